@@ -1,0 +1,22 @@
+import type { FieldChange } from "../object/field-change.ts";
+import type { ObjectRef } from "../object/manifest.ts";
+import type { Problem } from "../object/problem.ts";
+import type { Action } from "../plan/plan.ts";
+
+/** One thing that happened during an apply. It is plain data, and holds no secret value. */
+export type ProgressEvent =
+  /** Another apply holds the stack's lock, and this one waits. */
+  | { type: "locked"; holder: string }
+  | { type: "started"; object: ObjectRef; action: Action }
+  | { type: "written"; object: ObjectRef; action: Action }
+  /** Sent again whenever `message` changes: `2 of 3 pods are ready`. */
+  | { type: "waiting"; object: ObjectRef; message: string }
+  | { type: "ready"; object: ObjectRef }
+  /** The server stored something other than the plan showed: `before` is as planned, `after` as stored. */
+  | { type: "differs"; object: ObjectRef; fields: FieldChange[] }
+  | { type: "failed"; object: ObjectRef; problem: Problem }
+  /** Not attempted, because something that it depends on failed or the apply was stopped. */
+  | { type: "skipped"; object: ObjectRef; action: Action; reason: string }
+  | { type: "warning"; problem: Problem };
+
+export type OnProgress = (event: ProgressEvent) => void;

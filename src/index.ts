@@ -1,0 +1,2 @@
+export { LeadlineError, type Problem } from "./object/problem.ts";
+export * from "./program/api.ts";

@@ -1,0 +1,36 @@
+import type { ObjectRef } from "./manifest.ts";
+
+/** Something that refuses a plan, fails a command or deserves a warning. */
+export interface Problem {
+  /** Stable, in kebab-case, for scripts to match on. */
+  code: string;
+  /** The cause and the way out. It holds no secret value. */
+  message: string;
+  object?: ObjectRef;
+  /** `file:line`, or the file alone where there is no line. */
+  source?: string;
+  /** The path of the field concerned. */
+  field?: string;
+}
+
+/** Every failure that Leadline foresees. Any other exception is a bug. */
+export class LeadlineError extends Error {
+  override readonly name = "LeadlineError";
+  readonly problems: Problem[];
+
+  constructor(problems: Problem | Problem[], options?: ErrorOptions) {
+    const all = [problems].flat();
+    super(all.map(({ source, message }) => (source ? `${source}: ${message}` : message)).join("\n"), options);
+    this.problems = all;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The problems of a foreseen failure. A bug is thrown on. */
+export function problemsOf(error: unknown): Problem[] {
+  if (error instanceof LeadlineError) return error.problems;
+  throw error;
+}

@@ -1,0 +1,78 @@
+import type { FieldChange } from "../object/field-change.ts";
+import type { HookEvent } from "../object/declaration.ts";
+import type { ObjectRef } from "../object/manifest.ts";
+import type { Problem } from "../object/problem.ts";
+
+/** What an apply would do. It is plain data, holds no secret value, and is what `--json` prints. */
+export interface Plan {
+  formatVersion: 1;
+  stack: string;
+  /** Where the stack's record lives. */
+  namespace: string;
+  cluster: ClusterSummary;
+  /** The revision that the plan starts from: 0 for a new stack. */
+  revision: number;
+  /** One entry for each object that is declared or recorded, unchanged ones included. */
+  changes: Change[];
+  /** The Helm hooks that the apply runs, in their order. */
+  hooks?: PlannedHook[];
+  /** Apply starts only when this is empty. */
+  problems: Problem[];
+  warnings: Problem[];
+}
+
+export interface ClusterSummary {
+  /** The kubeconfig context's name. */
+  context: string;
+  server: string;
+  /** What the cluster is known by, whatever its address and credentials. */
+  identity: string;
+  version: string;
+}
+
+/** What happens to an object's content. */
+export type Action = "create" | "update" | "replace" | "delete" | "unchanged" | "forget" | "deferred";
+
+/** From least to most harmful. The last two need consent. */
+export const IMPACTS = ["none", "restart", "downtime", "data-loss"] as const;
+export type Impact = (typeof IMPACTS)[number];
+
+/** What `--allow` can consent to. */
+export const CONSENTS = ["downtime", "data-loss", "mass-delete", "new-cluster"] as const;
+export type Consent = (typeof CONSENTS)[number];
+
+export interface Change extends ObjectRef {
+  action: Action;
+  impact: Impact;
+  /** Whether pods restart. Present on every update and replace. */
+  rollout?: boolean;
+  /** How many pods restart, where that is known. */
+  pods?: number;
+  /** Whether the API server confirmed this change. If not, `unverified` says why. */
+  verified: boolean;
+  unverified?: string;
+  /** Present on every update and replace. A create or a deferred change lists what is unknown or known to change. */
+  fields?: FieldChange[];
+  /** Why the object is replaced or forgotten, or why its impact needs consent. */
+  reason?: string;
+  /** Present when the stack takes the object over: the managers that it takes it from, if any. */
+  adopts?: string[];
+  /** The chain that an unknown value waits for, nearest first. */
+  waitsFor?: string[];
+  /** The objects of the stack that are written before this one. */
+  after?: ObjectRef[];
+  /** What a reviewer should know beyond the fields. */
+  notes?: string[];
+  /** `file:line` of the declaration. */
+  source?: string;
+}
+
+export interface PlannedHook extends ObjectRef {
+  event: HookEvent;
+  source?: string;
+}
+
+/** Whether an apply would do anything about this object. */
+export function isPending(change: Change): boolean {
+  return change.action !== "unchanged" || change.adopts !== undefined;
+}
