@@ -1,0 +1,105 @@
+/** For `*.cluster.test.ts` (controllers, no node) and `*.node.test.ts` (a simulated node too). */
+import { randomBytes } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { inject } from "vitest";
+import { type Sandbox, type SandboxOptions, startSandbox } from "../../src/sandbox/start.ts";
+import { eventually, must, type Result, type RunOptions, run, scratchFolder } from "./run.ts";
+import { tool } from "./tools.ts";
+
+/** The sandbox that this file shares with others. Keep to your own namespaces and names in it. */
+export function sharedSandbox(): { kubeconfig: string; server: string; version: string; tools: string } {
+  const sandbox = inject("sandbox");
+  if (!sandbox) throw new Error("Only *.cluster.test.ts and *.node.test.ts files have a sandbox.");
+  return sandbox;
+}
+
+/** The path of an administrator's kubeconfig for the shared sandbox. */
+export function sharedKubeconfig(): string {
+  return sharedSandbox().kubeconfig;
+}
+
+/** A sandbox of the test's own, with no node unless asked. The caller stops it. */
+export function privateSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  return startSandbox({ version: process.env.LEADLINE_TEST_KUBERNETES || undefined, node: false, ...options });
+}
+
+export function uniqueName(prefix = "test"): string {
+  return `${prefix}-${randomBytes(4).toString("hex")}`;
+}
+
+export interface KubectlOptions extends RunOptions {
+  /** The shared sandbox's by default. */
+  kubeconfig?: string;
+  namespace?: string;
+}
+
+function kubectlArguments(args: string[], { kubeconfig = sharedKubeconfig(), namespace }: KubectlOptions): string[] {
+  return ["--kubeconfig", kubeconfig, ...(namespace ? ["--namespace", namespace] : []), ...args];
+}
+
+/** Runs kubectl, which must succeed, and gives its standard output. */
+export async function kubectl(args: string[], options: KubectlOptions = {}): Promise<string> {
+  return must(await tool("kubectl"), kubectlArguments(args, options), options);
+}
+
+/** Runs kubectl where it may fail. */
+export async function tryKubectl(args: string[], options: KubectlOptions = {}): Promise<Result> {
+  return run(await tool("kubectl"), kubectlArguments(args, options), options);
+}
+
+/** Makes a namespace, and gives its name. The shared sandbox's has its default ServiceAccount by then. */
+export async function freshNamespace(prefix = "test", kubeconfig = sharedKubeconfig()): Promise<string> {
+  const name = uniqueName(prefix);
+  await kubectl(["create", "namespace", name], { kubeconfig });
+  if (kubeconfig === inject("sandbox")?.kubeconfig) {
+    const path = `/api/v1/namespaces/${name}/serviceaccounts/default`;
+    await eventually("the default account", async () => (await tryKubectl(["get", "--raw", path])).status === 0);
+  }
+  return name;
+}
+
+/** A copy of a sandbox's kubeconfig with another default namespace, token or server address. */
+export function kubeconfigWith(
+  changes: { namespace?: string; token?: string; server?: string },
+  kubeconfig = sharedKubeconfig(),
+): string {
+  let text = readFileSync(kubeconfig, "utf8");
+  if (changes.token) text = text.replace(/token: .*/, `token: "${changes.token}"`);
+  if (changes.server) text = text.replace(/server: .*/, `server: ${changes.server}`);
+  if (changes.namespace) text = `${text.replace(/ +namespace: .*\n/, "")}      namespace: ${changes.namespace}\n`;
+  const path = join(scratchFolder(), "kubeconfig");
+  writeFileSync(path, text, { mode: 0o600 });
+  return path;
+}
+
+export interface Rule {
+  apiGroups: string[];
+  resources: string[];
+  verbs: string[];
+  resourceNames?: string[];
+}
+
+/** The kubeconfig of a new user who has just `rules` in `namespace`, and `clusterRules` everywhere. */
+export async function limitedKubeconfig(options: {
+  namespace: string;
+  rules?: Rule[];
+  clusterRules?: Rule[];
+  kubeconfig?: string;
+}): Promise<string> {
+  const { namespace, rules = [], clusterRules = [], kubeconfig = sharedKubeconfig() } = options;
+  const name = uniqueName("limited");
+  const apiGroup = "rbac.authorization.k8s.io";
+  const common = { apiVersion: `${apiGroup}/v1`, metadata: { name } };
+  const subjects = [{ kind: "ServiceAccount", namespace, name }];
+  const grant = (kind: string, granted: Rule[]) => [
+    { ...common, kind, rules: granted },
+    { ...common, kind: `${kind}Binding`, subjects, roleRef: { apiGroup, kind, name } },
+  ];
+  const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name } };
+  const items = [account, ...grant("Role", rules), ...grant("ClusterRole", clusterRules)];
+  const stdin = JSON.stringify({ apiVersion: "v1", kind: "List", items });
+  await kubectl(["create", "--validate=false", "-f", "-"], { kubeconfig, namespace, stdin });
+  const token = (await kubectl(["create", "token", name], { kubeconfig, namespace })).trim();
+  return kubeconfigWith({ namespace, token }, kubeconfig);
+}

@@ -1,0 +1,36 @@
+import { join } from "node:path";
+import { inject } from "vitest";
+import { findInstaller, installPackages } from "../../src/sandbox/tools/conda.ts";
+import { installOnce } from "../../src/sandbox/tools/install.ts";
+import { programIn } from "../../src/sandbox/tools/path.ts";
+import { releaseFor } from "../../src/sandbox/tools/versions.ts";
+import type {} from "./setup/context.ts";
+
+/** The programs whose conda-forge package has another name. */
+const PACKAGES: Record<string, string> = {
+  helm: "kubernetes-helm",
+  tofu: "opentofu",
+  kubectl: `kubernetes-client=${releaseFor(process.env.LEADLINE_TEST_KUBERNETES || undefined)}`,
+};
+
+/** The folder of an environment with these conda-forge packages, installed in the cache once. */
+export async function packages(...specs: string[]): Promise<string> {
+  const folder = join(inject("toolCache"), specs.join("+").replace(/[^\w.+]+/g, "-"));
+  const env = inject("outerEnv");
+  await installOnce(folder, {}, async () => {
+    const installer = findInstaller(env);
+    if (!installer) throw new Error(`This test needs ${specs.join(" ")}. Install micromamba, mamba, conda or pixi.`);
+    await installPackages(installer, specs, folder, { env });
+  });
+  return folder;
+}
+
+/** The path of a program from conda-forge: `tool("helm")`, or `tool("helm", "kubernetes-helm=3")` for a version. */
+export async function tool(name: string, spec?: string): Promise<string> {
+  const beside = spec === undefined && inject("sandbox")?.tools;
+  const path =
+    (name === "kubectl" && beside && programIn([beside], name)) ||
+    programIn([join(await packages(spec ?? PACKAGES[name] ?? name), "bin")], name);
+  if (!path) throw new Error(`The package for ${name} has no program of that name.`);
+  return path;
+}
