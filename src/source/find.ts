@@ -1,0 +1,92 @@
+/** Tells what each source is, and lists what a folder holds. Nothing is read or rendered here. */
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, extname, join, resolve, sep } from "node:path";
+import { LeadlineError } from "../object/problem.ts";
+import { attempt } from "./text.ts";
+
+/** `name` is the path as the user spelled it, and `path` the real one, by which a repeat is known. */
+export interface Found {
+  /** A `folder-file` was met in a folder rather than named. A `reference` names no local path. */
+  type: "stdin" | "file" | "folder-file" | "chart" | "reference" | "kustomization";
+  name: string;
+  path: string;
+  /** Set for what lies below the folder that was named. */
+  nested?: boolean;
+}
+
+export const KUSTOMIZATIONS = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const MANIFEST = /\.(?:ya?ml|json)$/i;
+const ARCHIVE = /\.(?:tgz|tar\.gz)$/i;
+
+/** `report` takes the failure of one entry of a folder, so that the others are still found. */
+export function find(name: string, cwd: string, report: (error: unknown) => void): Found[] {
+  if (name === "-") return [{ type: "stdin", name: "<stdin>", path: "-" }];
+  if (name === "") throw new LeadlineError({ code: "source-not-found", message: "A source is empty. Give a path." });
+  const given = resolve(cwd, name);
+  if (!existsSync(given) && mayBeReference(name, cwd)) return [{ type: "reference", name, path: name }];
+  const stats = attempt(name, () => statSync(given));
+  if (!stats.isFile() && !stats.isDirectory()) return [{ type: "file", name, path: given }];
+  if (stats.isDirectory()) return inFolder(name, realpathSync(given), { seen: new Set(), report }, false);
+
+  const folder = { name: dirname(name), path: realpathSync(dirname(given)) };
+  if (basename(name) === "Chart.yaml") return [{ type: "chart", ...folder }];
+  if (KUSTOMIZATIONS.includes(basename(name))) return [{ type: "kustomization", ...folder }];
+  return [{ type: ARCHIVE.test(name) ? "chart" : "file", name, path: realpathSync(given) }];
+}
+
+/** A URL, or `repository/chart` where that cannot be a mistyped path in a folder that exists. */
+function mayBeReference(name: string, cwd: string): boolean {
+  if (/^[a-z][a-z\d+-]+:\/\//i.test(name)) return true;
+  return (
+    /^\w[\w.-]*\/[\w.-]+$/.test(name) &&
+    !MANIFEST.test(name) &&
+    !ARCHIVE.test(name) &&
+    !existsSync(resolve(cwd, dirname(name)))
+  );
+}
+
+interface Walk {
+  seen: Set<string>;
+  report(error: unknown): void;
+}
+
+function inFolder(name: string, path: string, walk: Walk, nested: boolean): Found[] {
+  if (walk.seen.has(path)) return [];
+  walk.seen.add(path);
+  const entries = attempt(name, () => readdirSync(path, { withFileTypes: true }));
+  const chart = entries.some((entry) => entry.name === "Chart.yaml");
+  const kustomization = entries.find((entry) => KUSTOMIZATIONS.includes(entry.name));
+  if (chart && kustomization) {
+    const message = `This folder is both a Helm chart and a Kustomize folder. Give ${join(name, "Chart.yaml")} or ${join(name, kustomization.name)} as the source.`;
+    throw new LeadlineError({ code: "ambiguous-source", message, source: name });
+  }
+  if (chart || kustomization) return [{ type: chart ? "chart" : "kustomization", name, path, nested }];
+
+  return entries
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry) => {
+      try {
+        return inEntry(entry, name, path, walk);
+      } catch (error) {
+        walk.report(error);
+        return [];
+      }
+    });
+}
+
+function inEntry(entry: Dirent, folderName: string, folder: string, walk: Walk): Found[] {
+  const name = folderName === "." ? entry.name : folderName + (/[\\/]$/.test(folderName) ? "" : sep) + entry.name;
+  const hidden = entry.name.startsWith(".");
+  let path = join(folder, entry.name);
+  if (entry.name === "node_modules") return [];
+  if (entry.isSymbolicLink()) {
+    // A link to nothing is an error wherever it may have led to manifests.
+    const harmless = hidden || (extname(entry.name) !== "" && !MANIFEST.test(entry.name));
+    if (harmless && !existsSync(path)) return [];
+    path = attempt(name, () => realpathSync(path));
+    if ((folder + sep).startsWith(join(path, sep))) return [];
+  }
+  const stats = entry.isSymbolicLink() ? statSync(path) : entry;
+  if (stats.isDirectory()) return hidden ? [] : inFolder(name, path, walk, true);
+  return stats.isFile() && MANIFEST.test(entry.name) ? [{ type: "folder-file", name, path }] : [];
+}
