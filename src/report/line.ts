@@ -1,0 +1,54 @@
+/** What a piece of text means. Each format picks its own look for it. */
+export type Tone = "added" | "removed" | "changed" | "replaced" | "danger" | "warning" | "unknown" | "quiet";
+
+/** Text as it came, not yet safe to print: each format makes it so, in one place. */
+export interface Span {
+  text: string;
+  tone?: Tone;
+  strong?: boolean;
+}
+
+/** One line of a report, before it is wrapped and coloured. */
+export interface Line {
+  /** Steps of indentation. */
+  depth: number;
+  /** One character in front, such as `+`. */
+  mark?: Span;
+  /** A name in front of the text, which the text wraps clear of. */
+  label?: string;
+  spans: Span[];
+  /** A remark for the right-hand column. */
+  aside?: Span[];
+  /** The line stands for more, which `--verbose` shows. */
+  folded?: boolean;
+}
+
+export const BLANK: Line = { depth: 0, spans: [] };
+
+export const MARKS = {
+  add: { text: "+", tone: "added" },
+  remove: { text: "-", tone: "removed" },
+  change: { text: "~", tone: "changed" },
+  move: { text: "↕", tone: "changed" },
+  same: { text: " " },
+} as const satisfies Record<string, Span>;
+
+export function textLine(depth: number, text: string, tone?: Tone): Line {
+  return { depth, spans: [{ text, tone }] };
+}
+
+export function foldLine(depth: number, text: string): Line {
+  return { ...textLine(depth, text, "quiet"), mark: { text: "…", tone: "quiet" }, folded: true };
+}
+
+export function indented(lines: Line[], steps: number): Line[] {
+  return lines.map((line) => ({ ...line, depth: line.depth + steps }));
+}
+
+export function joined(spans: Span[], separator: string): Span[] {
+  return spans.flatMap((span, index) => (index > 0 ? [{ text: separator, tone: "quiet" }, span] : [span]));
+}
+
+export function textOf(spans: Span[]): string {
+  return spans.map(({ text }) => text).join("");
+}

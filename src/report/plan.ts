@@ -1,0 +1,25 @@
+import { stringifyJson } from "../object/json.ts";
+import type { Plan } from "../plan/plan.ts";
+import { printableJson } from "./printable.ts";
+import type { Style } from "./style.ts";
+
+export const PLAN_FORMATS = ["terminal", "json", "markdown", "html"] as const;
+export type PlanFormat = (typeof PLAN_FORMATS)[number];
+
+export interface RenderOptions extends Style {
+  format: PlanFormat;
+  /** Show what is otherwise folded. */
+  verbose: boolean;
+}
+
+/** The whole plan, problems and warnings included, ending in a newline. */
+export async function renderPlan(plan: Plan, options: RenderOptions): Promise<string> {
+  switch (options.format) {
+    case "json":
+      return `${printableJson(stringifyJson(plan, 2))}\n`;
+    case "terminal":
+    case "markdown":
+    case "html":
+      return (await import("./terminal.ts")).renderTerminal(plan, options);
+  }
+}

@@ -1,0 +1,9 @@
+import type { Problem } from "../object/problem.ts";
+import { draw } from "./draw.ts";
+import type { Style } from "./style.ts";
+import { problemLines } from "./view/problems.ts";
+
+/** Errors, or warnings, each with its place, its message and its code. */
+export function renderProblems(problems: Problem[], options: Style & { warning?: boolean }): string {
+  return draw(problemLines(problems, options.warning ? "warning" : "error"), options);
+}

@@ -1,0 +1,36 @@
+import type { OnProgress } from "../apply/progress.ts";
+import { stringifyJson } from "../object/json.ts";
+import { draw } from "./draw.ts";
+import { printableJson } from "./printable.ts";
+import { eventLines } from "./progress/events.ts";
+import { createLiveView } from "./progress/live.ts";
+import type { Style } from "./style.ts";
+
+export interface ProgressOptions extends Style {
+  stream: NodeJS.WritableStream & { rows?: number; columns?: number };
+  /** `live` redraws in place, and so needs a terminal. `lines` and `json` only ever append. */
+  format: "live" | "lines" | "json";
+}
+
+export interface Progress {
+  onProgress: OnProgress;
+  /** Call this before anything else is written to the terminal. */
+  close: () => void;
+}
+
+/** Shows an apply's events as they happen. */
+export function createProgress(options: ProgressOptions): Progress {
+  const { stream, format, color } = options;
+  if (format === "live") return createLiveView(stream, options);
+  const onProgress: OnProgress = (event) => {
+    const time = new Date().toISOString();
+    if (format === "json") {
+      stream.write(`${printableJson(stringifyJson({ time, ...event }))}\n`);
+      return;
+    }
+    // A log is not wrapped, so that a search finds whole lines.
+    const text = draw(eventLines(event), { color, width: Infinity });
+    stream.write(text.replace(/^(?=.)/gm, `${time.slice(0, 19)}Z `));
+  };
+  return { onProgress, close: () => {} };
+}

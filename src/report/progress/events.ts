@@ -1,0 +1,52 @@
+import type { ProgressEvent } from "../../apply/progress.ts";
+import { describe, type ObjectRef } from "../../object/manifest.ts";
+import type { Action } from "../../plan/plan.ts";
+import { indented, type Line, type Tone } from "../line.ts";
+import { fieldLines } from "../view/fields.ts";
+import { problemLines } from "../view/problems.ts";
+
+const VERBS: Record<Action, { doing: string; done: string }> = {
+  create: { doing: "creating", done: "created" },
+  update: { doing: "updating", done: "updated" },
+  replace: { doing: "replacing", done: "replaced" },
+  delete: { doing: "deleting", done: "deleted" },
+  unchanged: { doing: "recording", done: "recorded" },
+  forget: { doing: "forgetting", done: "forgotten" },
+  deferred: { doing: "applying", done: "applied" },
+};
+const VERB_WIDTH = 11;
+
+/** An event in words: what happened, to what, and any details under it. */
+export function eventLines(event: ProgressEvent): Line[] {
+  switch (event.type) {
+    case "locked":
+      return [status("waiting", "warning", `for the stack's lock, held by ${event.holder}`)];
+    case "started":
+      return [status(VERBS[event.action].doing, "quiet", event.object)];
+    case "written":
+      return [status(VERBS[event.action].done, "added", event.object)];
+    case "waiting":
+      return [status("waiting", "warning", event.object, event.message)];
+    case "ready":
+      return [status("ready", "added", event.object)];
+    case "differs":
+      return [
+        status("differs", "warning", event.object, "the server stored something other than the plan showed"),
+        ...indented(fieldLines(event.fields, false), 2),
+      ];
+    case "failed":
+      return [status("failed", "danger", event.object, event.problem.message.split(/\r?\n/)[0])];
+    case "skipped":
+      return [status("skipped", "warning", event.object, event.reason)];
+    case "warning":
+      return problemLines([event.problem], "warning");
+  }
+}
+
+function status(verb: string, tone: Tone, subject: ObjectRef | string, detail?: string): Line {
+  const text = typeof subject === "string" ? subject : describe(subject);
+  return {
+    depth: 0,
+    spans: [{ text: verb.padEnd(VERB_WIDTH), tone }, { text }, { text: detail ? `: ${detail}` : "" }],
+  };
+}

@@ -1,0 +1,61 @@
+import type { createLogUpdate } from "log-update";
+import type { OnProgress } from "../../apply/progress.ts";
+import { draw } from "../draw.ts";
+import type { Line } from "../line.ts";
+import type { Style } from "../style.ts";
+import { type Board, boardLines, record } from "./board.ts";
+import { eventLines } from "./events.ts";
+
+const TALLEST = 14;
+const FRAME_MS = 100;
+
+/** A few rows that are redrawn in place. What must not scroll out of them, such as a failure, is written above. */
+export function createLiveView(
+  stream: NodeJS.WritableStream & { rows?: number; columns?: number },
+  style: Style,
+): { onProgress: OnProgress; close: () => void } {
+  const board: Board = new Map();
+  const began = Date.now();
+  let update: ReturnType<typeof createLogUpdate> | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  let closed = false;
+
+  const frame = (): string => {
+    const height = Math.max(1, Math.min(TALLEST, (stream.rows || Infinity) - 2));
+    const lines = boardLines(board, height, Math.floor((Date.now() - began) / 1000));
+    // A long line gets a second row only while the whole view still fits.
+    const width = Math.min(style.width, stream.columns || Infinity);
+    const rows = lines.map((line) =>
+      draw([line], { ...style, width })
+        .trimEnd()
+        .split("\n"),
+    );
+    return (rows.flat().length <= height ? rows.flat() : rows.map(([first]) => first)).join("\n");
+  };
+  const keep = (lines: Line[]): void => {
+    update?.clear();
+    stream.write(draw(lines, style));
+  };
+
+  void import("log-update").then(({ createLogUpdate }) => {
+    if (closed) return;
+    // Hiding the cursor would install signal handlers, and the apply has its own.
+    update = createLogUpdate(stream, { showCursor: true });
+    timer = setInterval(() => board.size > 0 && update?.(frame()), FRAME_MS).unref();
+  });
+
+  return {
+    onProgress(event) {
+      if (event.type !== "locked" && event.type !== "warning" && event.type !== "differs") record(board, event);
+      if (["locked", "warning", "differs", "failed"].includes(event.type)) keep(eventLines(event));
+    },
+    close() {
+      if (closed) return;
+      closed = true;
+      clearInterval(timer);
+      update?.clear();
+      update = undefined;
+      if (board.size > 0) stream.write(`${frame()}\n`);
+    },
+  };
+}

@@ -1,0 +1,26 @@
+import type { Plan } from "../plan/plan.ts";
+import { draw } from "./draw.ts";
+import { BLANK, type Line, textLine } from "./line.ts";
+import type { Style } from "./style.ts";
+import { outline } from "./view/outline.ts";
+import { problemLines } from "./view/problems.ts";
+import { consentLines, headerLines, hookLines, summary, unverifiedLines } from "./view/summary.ts";
+
+/** What matters most comes last, since the end is what stays on the screen. */
+export function renderTerminal(plan: Plan, options: Style & { verbose: boolean }): string {
+  const changes = outline(plan, options.verbose).flatMap(({ head, body }) => [head, ...body]);
+  const hint = changes.some(({ folded }) => folded)
+    ? [textLine(0, "--verbose shows what is folded (…).", "quiet")]
+    : [];
+  const paragraphs: Line[][] = [
+    headerLines(plan),
+    changes,
+    hookLines(plan),
+    unverifiedLines(plan),
+    problemLines(plan.warnings, "warning"),
+    consentLines(plan),
+    problemLines(plan.problems, "error"),
+    [...hint, { depth: 0, spans: summary(plan) }],
+  ];
+  return draw(paragraphs.flatMap((lines) => (lines.length > 0 ? [BLANK, ...lines] : [])).slice(1), options);
+}

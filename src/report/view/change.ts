@@ -1,0 +1,74 @@
+import type { FieldChange } from "../../object/field-change.ts";
+import { describe } from "../../object/manifest.ts";
+import type { Action, Change } from "../../plan/plan.ts";
+import { groupBy } from "../group.ts";
+import { foldLine, indented, joined, type Line, MARKS, type Span, textLine } from "../line.ts";
+import { count } from "../words.ts";
+import { fieldLines, isVital } from "./fields.ts";
+import { isSchemaField, schemaLines } from "./schema.ts";
+
+const MOST_FIELDS = 30;
+
+export const ACTION_MARKS: Record<Action, Span> = {
+  create: MARKS.add,
+  update: MARKS.change,
+  replace: { text: "±", tone: "replaced" },
+  delete: MARKS.remove,
+  unchanged: { text: "=", tone: "quiet" },
+  forget: { text: "/", tone: "quiet" },
+  deferred: { text: "?", tone: "unknown" },
+};
+
+export function needsConsent({ impact }: Change): boolean {
+  return impact === "downtime" || impact === "data-loss";
+}
+
+export function isDangerous(change: Change): boolean {
+  return change.action === "replace" || change.action === "delete" || needsConsent(change);
+}
+
+/** `~ Deployment shop/web    update, restarts 3 pods` */
+export function headOf(change: Change): Line {
+  const tone = needsConsent(change) ? "danger" : isDangerous(change) ? ACTION_MARKS[change.action].tone : undefined;
+  const spans = [{ text: describe(change), tone, strong: true }];
+  return { depth: 0, mark: ACTION_MARKS[change.action], spans, aside: verdictOf(change) };
+}
+
+/** What happens to the object, and what that does to those who use it. */
+export function verdictOf(change: Change): Span[] {
+  const { action, adopts, impact, rollout, pods, verified } = change;
+  const words: Span[] = [];
+  if (adopts) words.push({ text: "adopt", tone: "unknown" });
+  if (!adopts || action !== "unchanged")
+    words.push({ text: action, tone: ACTION_MARKS[action].tone, strong: isDangerous(change) });
+  if ((rollout || impact === "restart") && pods !== 0) {
+    words.push({ text: `restarts ${pods === undefined ? "pods" : count(pods, "pod")}`, tone: "warning" });
+  }
+  if (needsConsent(change)) words.push({ text: impact === "downtime" ? "DOWNTIME" : "DATA LOSS", tone: "danger" });
+  if (!verified && action !== "deferred") words.push({ text: "unverified", tone: "unknown" });
+  return joined(words, ", ");
+}
+
+/** What a reviewer is told beside the fields. `saidElsewhere` holds the unverified reasons that many objects share. */
+export function remarksOf(change: Change, saidElsewhere: ReadonlySet<string>): Line[] {
+  const { reason, adopts = [], waitsFor = [], notes = [], unverified } = change;
+  return [
+    ...(reason ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)] : []),
+    ...(adopts.length > 0 ? [textLine(2, `taken over from ${adopts.join(", ")}`)] : []),
+    ...(waitsFor.length > 0 ? [textLine(2, `waits for ${waitsFor.join(", which waits for ")}`, "unknown")] : []),
+    ...(unverified && !saidElsewhere.has(unverified) ? [textLine(2, `unverified: ${unverified}`, "unknown")] : []),
+    ...notes.map((note) => textLine(2, `note: ${note}`, "warning")),
+  ];
+}
+
+/** The given fields of a change. Nothing of a dangerous change is left out, but for the length of a value. */
+export function changedLines(change: Change, fields: FieldChange[], verbose: boolean): Line[] {
+  if (verbose) return indented(fieldLines(fields, true), 2);
+  const parts = groupBy(fields, (field) => isSchemaField(change, field));
+  const [schema = [], others = []] = [parts.get(true), parts.get(false)];
+  const all = isDangerous(change) || others.length <= MOST_FIELDS + 5;
+  const shown = others.filter((field, index) => all || index < MOST_FIELDS || isVital(field));
+  const more = others.length - shown.length;
+  const rest = more > 0 ? [foldLine(0, `and ${count(more, "more field")}`)] : [];
+  return indented([...fieldLines(shown, false), ...rest, ...schemaLines(schema)], 2);
+}

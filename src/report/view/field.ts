@@ -1,0 +1,102 @@
+import { type FieldChange, SECRET } from "../../object/field-change.ts";
+import { entries, equal, isObject, type Json, stringifyJson } from "../../object/json.ts";
+import { matches, type Path } from "../../object/path.ts";
+import { foldLine, indented, joined, type Line, MARKS, type Span } from "../line.ts";
+import { count, number } from "../words.ts";
+import { clipped, contrast, type Shown } from "./contrast.ts";
+import { exchange, lineDiff } from "./line-diff.ts";
+import { block, inline, spreadJson } from "./value.ts";
+
+const LONGEST_PAIR = 100;
+const MOST_LINES = 24;
+/** A difference of more lines than this is generated, such as a dashboard, and its first lines tell nothing. */
+const UNREADABLE = 100;
+
+/** What stands beside a field's name, and what goes under it. */
+interface Body extends Shown {
+  below?: Line[];
+}
+
+/** One field's lines. Unless it must be shown `whole`, a long value is folded. */
+export function linesOfField(field: FieldChange, path: Path, label: string, whole: boolean): Line[] {
+  const { below = [], ...beside } = folded(bodyOf(field, path, whole), whole);
+  const remarks: Span[] = [];
+  if (field.unknown) remarks.push({ text: `waits for ${field.unknown}`, tone: "unknown" });
+  if (field.forcesReplace) remarks.push({ text: `the server: ${field.forcesReplace}`, tone: "replaced" });
+  return [
+    { depth: 0, mark: MARKS[field.change], label, ...beside, aside: joined(remarks, "; ") },
+    ...indented(below, 2),
+  ];
+}
+
+function bodyOf({ change, before, after, from, to, secret }: FieldChange, path: Path, whole: boolean): Body {
+  if (change === "move") {
+    const places = from === undefined || to === undefined ? "" : ` from position ${from + 1} to ${to + 1}`;
+    return { spans: [{ text: `moves${places}`, tone: "changed" }] };
+  }
+  if (change === "add") return oneSide(after, path, "added", whole);
+  if (change === "remove") return oneSide(before, path, "removed", whole);
+  if (secret && equal(before, after)) return { spans: [{ text: `${SECRET} changes`, tone: "changed" }] };
+  if (before === undefined || after === undefined) {
+    return oneSide(before ?? after, path, before === undefined ? "added" : "removed", whole);
+  }
+  return bothSides(before, after, path, whole);
+}
+
+function oneSide(full: Json | undefined, path: Path, tone: "added" | "removed", whole: boolean): Body {
+  const value = withoutName(full, path);
+  if (value === undefined) return { spans: [] };
+  const text = inline(path, value);
+  if (text !== undefined) return clipped(text, tone, whole);
+  const lines = block(path, typeof value === "string" ? value.replace(/\n$/, "") : value);
+  return { spans: [], below: tone === "added" ? exchange([], lines, whole) : exchange(lines, [], whole) };
+}
+
+/** A list entry without the fields that its label has said. */
+function withoutName(value: Json | undefined, path: Path): Json | undefined {
+  const step = path.at(-1);
+  if (!isObject(step) || !matches(value, step)) return value;
+  const rest = entries(value).filter(([key]) => !Object.hasOwn(step, key));
+  const [[key, only] = []] = rest;
+  if (rest.length === 1 && key === "value" && path.at(-2) === "env") return only;
+  return rest.length > 0 ? Object.fromEntries(rest) : undefined;
+}
+
+function bothSides(before: Json, after: Json, path: Path, whole: boolean): Body {
+  const [oldJson, newJson] = [spreadJson(before), spreadJson(after)];
+  if (oldJson && newJson && oldJson !== newJson) {
+    const below = lineDiff(oldJson.split("\n"), newJson.split("\n"), whole);
+    return { spans: [{ text: "JSON on one line, spread out here", tone: "quiet" }], below };
+  }
+  const [old, fresh] = [inline(path, before), inline(path, after)];
+  if (old !== undefined && fresh !== undefined && old !== fresh) {
+    if (old.length + fresh.length > LONGEST_PAIR) return { spans: [], below: exchange([old], [fresh], whole) };
+    const [left, right] = contrast(old, fresh, true);
+    return { spans: [...left.spans, { text: " → " }, ...right.spans] };
+  }
+  const [oldLines, newLines] = [block(path, before), block(path, after)];
+  // Two values can read alike, as a port with and without a default does. Their JSON never does.
+  if (equal(oldLines, newLines))
+    return { spans: [], below: exchange([stringifyJson(before)], [stringifyJson(after)], whole) };
+  const [oldEnd, newEnd] = [before, after].map((value) => typeof value === "string" && value.endsWith("\n"));
+  const bothText = typeof before === "string" && typeof after === "string";
+  const ending = bothText && oldEnd !== newEnd ? `${newEnd ? "gains" : "loses"} its final newline` : "";
+  const below = lineDiff(oldEnd ? oldLines.slice(0, -1) : oldLines, newEnd ? newLines.slice(0, -1) : newLines, whole);
+  return { spans: ending ? [{ text: ending, tone: "changed" }] : [], below };
+}
+
+function folded(body: Body, whole: boolean): Body {
+  const { below = [] } = body;
+  if (whole || below.length <= MOST_LINES) return body;
+  if (below.length > UNREADABLE) return { spans: [{ text: `… ${tally(below)}`, tone: "quiet" }], folded: true };
+  const kept = MOST_LINES / 2;
+  return { ...body, below: [...below.slice(0, kept), foldLine(0, `and ${tally(below.slice(kept))}`)] };
+}
+
+function tally(lines: Line[]): string {
+  const [added = 0, removed = 0] = [MARKS.add, MARKS.remove].map(
+    (mark) => lines.filter((line) => line.mark === mark).length,
+  );
+  if (added > 0 && removed > 0) return `${count(added, "line")} added, ${number(removed)} removed`;
+  return added > 0 ? `${count(added, "line")} added` : `${count(removed, "line")} removed`;
+}

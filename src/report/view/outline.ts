@@ -1,0 +1,111 @@
+import { canonical } from "../../object/json.ts";
+import { describe, groupKindOf, groupOf } from "../../object/manifest.ts";
+import { type Action, type Change, isPending, type Plan } from "../../plan/plan.ts";
+import { groupBy } from "../group.ts";
+import { foldLine, indented, type Line, MARKS, textLine, textOf } from "../line.ts";
+import { count, number, some } from "../words.ts";
+import { ACTION_MARKS, changedLines, headOf, isDangerous, needsConsent, remarksOf, verdictOf } from "./change.ts";
+import { fieldLines, isVital } from "./fields.ts";
+import { findShared, type Shared } from "./shared.ts";
+import { sharedReasons } from "./summary.ts";
+
+/** More creates, or adoptions, than this are listed by kind. */
+const LONG_RUN = 20;
+const MOST_NAMES = 12;
+const ORDER: Action[] = ["unchanged", "create", "update", "deferred", "forget", "replace", "delete"];
+
+/** One object's change, or what several have in common. */
+export interface Section {
+  head: Line;
+  body: Line[];
+  changes: Change[];
+}
+
+/** A plan's changes as they are read, from the harmless to the harmful. */
+export function outline(plan: Plan, verbose: boolean): Section[] {
+  const rank = (change: Change): number => ORDER.indexOf(change.action) + (needsConsent(change) ? ORDER.length : 0);
+  const changes = plan.changes
+    .filter((change) => isPending(change) || change.notes?.length)
+    .sort((a, b) => rank(a) - rank(b));
+  const reasons = new Set(sharedReasons(plan).keys());
+  const { shared, covered } = findShared(verbose ? [] : changes);
+
+  const sections = changes.flatMap((change): Section[] => {
+    const fields = (change.fields ?? []).filter((field) => !covered.has(field));
+    const body = [...remarksOf(change, reasons), ...changedLines(change, fields, verbose)];
+    if (fields.length === (change.fields?.length ?? 0)) return [{ head: headOf(change), body, changes: [change] }];
+    const toldInFull = body.length === 0 && textOf(verdictOf(change)) === "update";
+    const rest = body.length === 0 ? [foldLine(2, "only the shared metadata above")] : body;
+    return toldInFull ? [] : [{ head: headOf(change), body: rest, changes: [change] }];
+  });
+  if (verbose) return sections;
+  const folded = foldRepeats(foldRuns(sections));
+  const updates = folded.filter(({ changes }) =>
+    changes.some((change) => rank(change) < ORDER.indexOf("update")),
+  ).length;
+  return folded.toSpliced(updates, 0, ...shared.map(sharedSection));
+}
+
+function sharedSection({ fields, changes }: Shared): Section {
+  const kinds = [...groupBy(changes, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
+  const objects =
+    changes.length <= 4
+      ? textLine(2, `on ${changes.map(describe).join(", ")}`, "quiet")
+      : foldLine(2, `on ${kinds.map(([kind, { length }]) => `${number(length)} ${kind}`).join(", ")}`);
+  const spans = [{ text: count(changes.length, "object"), strong: true }];
+  return {
+    head: { depth: 0, mark: MARKS.change, spans, aside: [{ text: "update, shared metadata", tone: "changed" }] },
+    body: [...indented(fieldLines(fields, false), 2), objects],
+    changes,
+  };
+}
+
+/** Turns a long run of creates or adoptions that need no remark into a list of names for each kind and namespace. */
+function foldRuns(sections: Section[]): Section[] {
+  const plain = ({ changes, body }: Section): boolean =>
+    changes.every(
+      (change) =>
+        !isDangerous(change) &&
+        !change.fields?.length &&
+        !change.notes?.length &&
+        (change.action === "create" ? body.length === 0 : change.action === "unchanged"),
+    );
+  if (sections.filter(plain).length <= LONG_RUN) return sections;
+  const groups = groupBy(sections, (section) => {
+    const [change] = section.changes;
+    if (!change || !plain(section)) return section;
+    const remarks = section.body.map(({ spans }) => textOf(spans));
+    return JSON.stringify([groupKindOf(change), change.namespace, change.cluster, textOf(verdictOf(change)), remarks]);
+  });
+  return [...groups.values()].map((group) => {
+    const changes = group.flatMap((section) => section.changes);
+    const [first] = changes;
+    if (!first || changes.length === 1) return group[0];
+    const names = changes.map(({ name }) => name);
+    const most = groupOf(first.apiVersion) === "rbac.authorization.k8s.io" ? Infinity : MOST_NAMES;
+    const where = [first.namespace, first.cluster].map((place) => (place ? ` in ${place}` : "")).join("");
+    const spans = [{ text: `${number(names.length)} × ${first.kind}${where}`, strong: true }];
+    return {
+      head: { depth: 0, mark: ACTION_MARKS[first.action], spans, aside: verdictOf(first) },
+      body: [names.length > most ? foldLine(2, some(names, most)) : textLine(2, names.join(", ")), ...group[0].body],
+      changes,
+    };
+  });
+}
+
+/** Points an update back at an earlier one with the very same lines, instead of repeating them. */
+function foldRepeats(sections: Section[]): Section[] {
+  const seen = new Map<string, Change>();
+  return sections.map((section) => {
+    const [change] = section.changes;
+    if (change?.action !== "update" || isDangerous(change) || section.body.length <= 3) return section;
+    if (change.fields?.some((field) => field.secret || isVital(field))) return section;
+    const key = canonical([
+      (change.fields ?? []).map((field) => ({ ...field })),
+      section.body.map(({ spans }) => textOf(spans)),
+    ]);
+    const earlier = seen.get(key);
+    if (!earlier) seen.set(key, change);
+    return earlier ? { ...section, body: [foldLine(2, `the same as ${describe(earlier)}`)] } : section;
+  });
+}

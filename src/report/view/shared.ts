@@ -1,0 +1,33 @@
+import type { FieldChange } from "../../object/field-change.ts";
+import { canonical } from "../../object/json.ts";
+import type { Change } from "../../plan/plan.ts";
+import { groupBy } from "../group.ts";
+import { isVital } from "./fields.ts";
+
+const FEWEST_OBJECTS = 3;
+
+/** Label and annotation changes that the same objects all have. */
+export interface Shared {
+  fields: FieldChange[];
+  changes: Change[];
+}
+
+/** Finds what is better said once than under each object, and gives the fields that this covers. */
+export function findShared(changes: Change[]): { shared: Shared[]; covered: Set<FieldChange> } {
+  const candidates = changes.flatMap((change, index) =>
+    (change.action === "update" ? (change.fields ?? []) : [])
+      .filter((field) => /^metadata\.(labels|annotations)\b/.test(field.path) && !field.secret && !isVital(field))
+      .map((field) => ({ change, index, field })),
+  );
+  const repeated = [...groupBy(candidates, ({ field }) => canonical({ ...field })).values()].filter(
+    (group) => group.length >= FEWEST_OBJECTS,
+  );
+  const bySameObjects = groupBy(repeated, (group) => group.map(({ index }) => index).join());
+  return {
+    shared: [...bySameObjects.values()].map((groups) => ({
+      fields: groups.map(([{ field }]) => field),
+      changes: groups[0].map(({ change }) => change),
+    })),
+    covered: new Set(repeated.flat().map(({ field }) => field)),
+  };
+}

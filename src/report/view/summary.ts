@@ -1,0 +1,103 @@
+import { describe } from "../../object/manifest.ts";
+import { type Action, type Change, isPending, type Plan } from "../../plan/plan.ts";
+import { groupBy } from "../group.ts";
+import { joined, type Line, type Span, textLine } from "../line.ts";
+import { count, number, some } from "../words.ts";
+import { padded } from "../wrap.ts";
+import { ACTION_MARKS, needsConsent, verdictOf } from "./change.ts";
+
+const FEWEST_SHARING = 3;
+const COUNTED: Action[] = ["create", "update", "replace", "delete", "forget", "deferred"];
+
+/** Which stack, where. */
+export function headerLines({ stack, namespace, cluster, revision }: Plan): Line[] {
+  const state: Span =
+    revision === 0 ? { text: "a new stack", tone: "added", strong: true } : { text: `at revision ${revision}` };
+  const details = [cluster.server, cluster.version].filter(Boolean).join(", ");
+  return [
+    {
+      depth: 0,
+      spans: [
+        { text: "Stack " },
+        { text: stack, strong: true },
+        { text: " in namespace " },
+        { text: namespace, strong: true },
+        { text: ", " },
+        state,
+      ],
+    },
+    {
+      depth: 0,
+      spans: [
+        { text: "Cluster " },
+        { text: cluster.context, strong: true },
+        { text: details && ` (${details})`, tone: "quiet" },
+      ],
+    },
+  ];
+}
+
+export function hookLines({ hooks = [] }: Plan): Line[] {
+  if (hooks.length === 0) return [];
+  const width = hooks.reduce((most, { event }) => Math.max(most, event.length), 0) + 3;
+  const lines = hooks.map((hook) => ({
+    depth: 2,
+    label: padded(hook.event, width),
+    spans: [{ text: describe(hook) }],
+  }));
+  return [textLine(0, "Hooks that run, in this order:"), ...lines];
+}
+
+/** The reasons for being unverified that are said once, each with its objects. */
+export function sharedReasons({ changes }: Plan): Map<string, Change[]> {
+  const groups = groupBy(changes.filter(isPending), ({ unverified = "" }) => unverified);
+  return new Map([...groups].filter(([reason, group]) => reason !== "" && group.length >= FEWEST_SHARING));
+}
+
+export function unverifiedLines(plan: Plan): Line[] {
+  return [...sharedReasons(plan)].flatMap(([reason, changes]) => [
+    {
+      depth: 0,
+      spans: [{ text: `${count(changes.length, "object")} unverified: `, tone: "unknown" }, { text: reason }],
+    },
+    textLine(2, some(changes.map(describe), FEWEST_SHARING), "quiet"),
+  ]);
+}
+
+/** The changes that cause downtime or lose data, once more, so that no length of plan can bury them. */
+export function consentLines({ changes }: Plan): Line[] {
+  return changes.filter(needsConsent).map((change) => ({
+    depth: 0,
+    mark: { text: "!", tone: "danger" },
+    spans: [{ text: describe(change), tone: "danger" }],
+    aside: verdictOf(change),
+  }));
+}
+
+/** `1 to update, 1 to replace, both verified by the API server. 41 unchanged.` */
+export function summary({ changes, problems, hooks = [] }: Plan): Span[] {
+  const pending = changes.filter(isPending);
+  const counts = COUNTED.flatMap((action): Span[] => {
+    const { length } = pending.filter((change) => change.action === action);
+    const text = `${number(length)} ${action === "deferred" ? action : `to ${action}`}`;
+    return length > 0 ? [{ text, tone: ACTION_MARKS[action].tone, strong: true }] : [];
+  });
+  const adopted = pending.filter(({ adopts }) => adopts).length;
+  if (adopted > 0) counts.push({ text: `${number(adopted)} to adopt`, tone: "unknown", strong: true });
+
+  const spans: Span[] = counts.length > 0 ? [...joined(counts, ", "), { text: `${verification(pending)}.` }] : [];
+  if (spans.length === 0 && problems.length === 0) spans.push({ text: "No changes.", strong: true });
+  const add = (text: string, tone?: Span["tone"]): number =>
+    spans.push({ text: spans.length > 0 ? ` ${text}` : text, tone });
+  if (hooks.length > 0) add(`${count(hooks.length, "hook")} to run.`);
+  if (changes.length > pending.length) add(`${number(changes.length - pending.length)} unchanged.`);
+  if (problems.length > 0) add(`Refused: ${count(problems.length, "problem")}.`, "danger");
+  return spans;
+}
+
+function verification(pending: Change[]): string {
+  const verified = pending.filter((change) => change.verified).length;
+  if (verified === pending.length) return `, ${["", "both "][verified - 1] ?? "all "}verified by the API server`;
+  if (verified === 0) return ", not verified by the API server";
+  return `; ${number(verified)} verified by the API server, ${number(pending.length - verified)} not`;
+}

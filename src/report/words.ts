@@ -1,0 +1,15 @@
+/** `1,234`. Done by hand, since loading a locale's data costs more than the rest of a report. */
+export function number(value: number): string {
+  return String(value).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** `1 pod`, `3 pods`. */
+export function count(value: number, noun: string, plural = `${noun}s`): string {
+  return `${number(value)} ${value === 1 ? noun : plural}`;
+}
+
+/** `a, b, c and 4 more`. */
+export function some(words: string[], most: number): string {
+  if (words.length <= most) return words.join(", ");
+  return `${words.slice(0, most).join(", ")} and ${number(words.length - most)} more`;
+}
