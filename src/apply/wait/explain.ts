@@ -1,0 +1,56 @@
+import { stripVTControlCharacters } from "node:util";
+import type { Cluster } from "../../cluster/cluster.ts";
+import type { Output, Trouble } from "../../kinds/readiness/evidence.ts";
+import { concealSecrets } from "../../kinds/readiness/conceal.ts";
+
+const LOG_LINES = 10;
+const LINE_LENGTH = 400;
+/** A kubelet that cannot be reached must not hold up the report. */
+const READ_MS = 4_000;
+
+/** The lines that follow a trouble's summary: what the container wrote, and the way out. It never throws. */
+export async function explain(cluster: Cluster, trouble: Trouble | undefined): Promise<string[]> {
+  if (!trouble) return [];
+  const output = trouble.output ? await quote(cluster, trouble.output) : [];
+  return trouble.advice ? [...output, trouble.advice] : output;
+}
+
+async function quote(cluster: Cluster, { text, log, secrets }: Output): Promise<string[]> {
+  const [written, read] = await Promise.all([
+    log && attempt(readLog(cluster, log)),
+    attempt(Promise.all(secrets.map((secret) => cluster.get(secret)))),
+  ]);
+  if (!text && !written) return [];
+  if (!read) return ["Its output is not shown: it may quote the pod's Secrets, which could not be read to mask them."];
+
+  const known = read.filter((secret) => secret !== undefined);
+  const linesOf = (output: string): string[] =>
+    concealSecrets(stripVTControlCharacters(output), known)
+      .split(/\r\n|[\r\n]/)
+      .map((line) => line.replace(/(?!\t)\p{Cc}/gu, "").trimEnd())
+      .filter((line) => line !== "")
+      .slice(-LOG_LINES)
+      .map((line) => (line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH)}…` : line));
+  return [
+    ...linesOf(text ?? ""),
+    ...(log && written ? [`The log of ${log.container} ends:`, ...linesOf(written).map((line) => `  | ${line}`)] : []),
+  ];
+}
+
+async function readLog(cluster: Cluster, { of, queries }: NonNullable<Output["log"]>): Promise<string | undefined> {
+  for (const query of queries) {
+    const path = `/api/v1/namespaces/${of.namespace}/${of.resource.plural}/${of.name}/${of.subresource}`;
+    const text = await cluster.text(path, { ...query, tailLines: String(LOG_LINES * 2) }).catch(() => "");
+    // The kubelet answers 200 with this when the run's log is already collected.
+    if (text.trim() !== "" && !text.startsWith("unable to retrieve container logs")) return text;
+  }
+  return undefined;
+}
+
+/** The answer, or nothing when it fails or is slow. */
+function attempt<T>(answer: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => resolve(undefined), READ_MS);
+    void answer.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer));
+  });
+}

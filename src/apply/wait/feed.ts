@@ -1,0 +1,73 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Cluster, Place, WatchEvent } from "../../cluster/cluster.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { LeadlineError } from "../../object/problem.ts";
+
+const POLL_MS = 1_000;
+/** A server that is restarting may be back before the wait runs out. */
+const PASSING = ["unreachable", "server-error"];
+
+/** A collection, or with `name` one object of it. */
+export type Source = Place & { name?: string };
+
+/** Told of a change to one object, or with no event, that anything may have changed. */
+export type Listener = (event?: WatchEvent & { object: Manifest }) => void;
+
+/** A local copy of a source, kept up to date. It may lag behind the server. */
+export interface Feed {
+  /** By name. Nothing until the first answer, and nothing once it is `broken`. */
+  objects?: Map<string, Manifest>;
+  /** Why the last read failed. */
+  fault?: unknown;
+  /** It has given up, for its `fault`. */
+  broken: boolean;
+  listeners: Set<Listener>;
+}
+
+/** Watches a source until `signal` aborts, and polls it where it cannot be watched. */
+export function openFeed(cluster: Cluster, source: Source, options: { signal: AbortSignal; watch: boolean }): Feed {
+  const { signal } = options;
+  const { name, ...place } = source;
+  const feed: Feed = { broken: false, listeners: new Set() };
+  const tell: Listener = (event) => {
+    for (const listener of feed.listeners) listener(event);
+  };
+
+  function take(event: WatchEvent): void {
+    feed.fault = undefined;
+    if (event.type === "listed") {
+      feed.objects = new Map(event.objects.map((object) => [object.metadata.name, object]));
+      return tell();
+    }
+    if (event.type === "deleted") feed.objects?.delete(event.object.metadata.name);
+    else feed.objects?.set(event.object.metadata.name, event.object);
+    tell(event);
+  }
+
+  async function watch(): Promise<void> {
+    const fieldSelector = name && `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+    for await (const event of cluster.watch(place, { signal, fieldSelector })) take(event);
+  }
+
+  async function poll(): Promise<void> {
+    while (!signal.aborted && !feed.broken) {
+      try {
+        const found = name ? [await cluster.get({ ...place, name })] : await cluster.list(place);
+        take({ type: "listed", objects: found.filter((object) => object !== undefined) });
+      } catch (error) {
+        feed.fault = error;
+        feed.broken = !isPassing(error);
+        if (feed.broken) feed.objects = undefined;
+        tell();
+      }
+      await sleep(POLL_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  void (options.watch ? watch().catch(poll) : poll());
+  return feed;
+}
+
+export function isPassing(error: unknown): boolean {
+  return error instanceof LeadlineError && error.problems.every(({ code }) => PASSING.includes(code));
+}

@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Address, Cluster } from "../../cluster/cluster.ts";
+import type { Look } from "../../kinds/readiness/evidence.ts";
+import { describe, type Manifest, type ObjectRef } from "../../object/manifest.ts";
+import { LeadlineError, messageOf } from "../../object/problem.ts";
+import type { OnProgress } from "../progress.ts";
+import type { Feeds } from "./feeds.ts";
+import { follow } from "./follow.ts";
+
+/** Time alone can change a verdict, so the local copies are judged again this often. It costs no request. */
+const TICK_MS = 500;
+/** A burst of changes is judged once. */
+const BURST_MS = 20;
+
+/** What all the waits of one waiter share. */
+export interface Context {
+  cluster: Cluster;
+  feeds: Feeds;
+  signal: AbortSignal;
+  timeoutMs: number;
+  onProgress: OnProgress;
+}
+
+/** What is known at one moment of a wait. */
+export interface Moment {
+  current: Manifest | undefined;
+  /** The newest copy of the object that the wait began with. */
+  last: Manifest | undefined;
+  look: Look;
+  /** Whether anything that was looked at in this moment has yet to arrive. */
+  incomplete: () => boolean;
+}
+
+/** `details` are the lines that a timeout adds to `message`. */
+export type Step<T> = { done: T } | { message: string; details?(): Promise<string[]> };
+
+/** Judges an object at each change until the judge is done or throws, the time is up, or the waiter is stopped. */
+export async function wait<T>(
+  context: Context,
+  target: { at: Address; ref: ObjectRef; start: Manifest | undefined; goal: string },
+  judge: (moment: Moment) => Step<T> | Promise<Step<T>>,
+): Promise<T> {
+  const { feeds, signal, timeoutMs, onProgress } = context;
+  const { at, ref, start, goal } = target;
+  const deadline = performance.now() + timeoutMs;
+  let changed = new AbortController();
+  const wake = (): void => changed.abort();
+  const follower = follow(context, at, start, wake);
+  let said: string | undefined;
+
+  signal.addEventListener("abort", wake);
+  try {
+    while (!signal.aborted) {
+      changed = new AbortController();
+      const current = await follower.current();
+      if (signal.aborted) break;
+      const step = await judge({ current, last: follower.last(), ...looking(feeds, wake) });
+      if ("done" in step) return step.done;
+      if (step.message !== said) onProgress({ type: "waiting", object: ref, message: step.message });
+      said = step.message;
+
+      const left = deadline - performance.now();
+      if (left <= 0) {
+        const fault = follower.fault();
+        const lines = [
+          `Timed out after ${duration(timeoutMs)} waiting for ${describe(ref)}${goal}: ${sentence(step.message)}`,
+          ...((await step.details?.()) ?? []),
+          ...(fault ? [`That may be out of date: ${messageOf(fault)}`] : []),
+          "If it only needs more time, raise --timeout.",
+        ];
+        throw new LeadlineError({ code: "timeout", message: lines.join("\n"), object: ref });
+      }
+      await sleep(Math.min(left, TICK_MS), undefined, { signal: changed.signal }).catch(() => sleep(BURST_MS));
+    }
+    const message = `Stopped waiting for ${describe(ref)}${goal}${said ? `: ${sentence(said)}` : "."}`;
+    throw new LeadlineError({ code: "interrupted", message, object: ref });
+  } finally {
+    signal.removeEventListener("abort", wake);
+    follower.stop();
+    feeds.leave(wake);
+  }
+}
+
+/** Looking at a source for the first time opens its feed, so nothing is watched that no rule asks for. */
+function looking(feeds: Feeds, wake: () => void): Pick<Moment, "look" | "incomplete"> {
+  let incomplete = false;
+  return {
+    look(query) {
+      const { objects, fault } = feeds.join(query, wake);
+      incomplete ||= !objects && !fault;
+      return objects && [...objects.values()];
+    },
+    incomplete: () => incomplete,
+  };
+}
+
+function duration(milliseconds: number): string {
+  return milliseconds >= 60_000 && milliseconds % 60_000 === 0
+    ? `${milliseconds / 60_000}m`
+    : `${milliseconds / 1000}s`;
+}
+
+export function sentence(text: string): string {
+  return /[.!?]$/.test(text) ? text : `${text}.`;
+}

@@ -1,0 +1,86 @@
+import { setMaxListeners } from "node:events";
+import type { Address, Cluster } from "../../cluster/cluster.ts";
+import { whyNotGone } from "../../kinds/readiness/assess.ts";
+import { readinessOf } from "../../kinds/readiness/readiness.ts";
+import type { Manifest, ObjectRef } from "../../object/manifest.ts";
+import { LeadlineError, problemsOf } from "../../object/problem.ts";
+import type { OnProgress } from "../progress.ts";
+import { createFeeds } from "./feeds.ts";
+import { awaitReady } from "./ready.ts";
+import { type Context, wait } from "./wait.ts";
+
+/**
+ * Waits for objects in one cluster. Any number of waits may run at once, and they share their watches.
+ * A wait that ends badly throws a `LeadlineError` about `ref`: `rollout-failed`, `timeout`, `interrupted`, or the
+ * cluster's own code when the object cannot be read.
+ */
+export interface Waiter {
+  /** Until the object is ready. `written` is the server's answer to the write, or to a read. */
+  ready(at: Address, written: Manifest, ref: ObjectRef): Promise<void>;
+  /** Until no object has that UID. */
+  gone(at: Address, uid: string, ref: ObjectRef): Promise<void>;
+  /** For as long as `pending` says what is awaited. Gives the copy that satisfied it. */
+  until(
+    at: Address,
+    ref: ObjectRef,
+    pending: (object: Manifest | undefined) => string | undefined,
+  ): Promise<Manifest | undefined>;
+  /** Ends every watch, and interrupts the waits that remain. */
+  close(): void;
+}
+
+export interface WaiterOptions {
+  signal: AbortSignal;
+  /** For each wait, from its own start. */
+  timeoutMs: number;
+  onProgress: OnProgress;
+}
+
+export function createWaiter(cluster: Cluster, options: WaiterOptions): Waiter {
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  const context: Context = { ...options, cluster, feeds: createFeeds(cluster), signal: stop.signal };
+
+  function close(): void {
+    options.signal.removeEventListener("abort", close);
+    stop.abort();
+    context.feeds.close();
+  }
+  if (options.signal.aborted) close();
+  else options.signal.addEventListener("abort", close);
+
+  async function until(goal: string, ...[at, ref, pending]: Parameters<Waiter["until"]>): ReturnType<Waiter["until"]> {
+    const start = await cluster.get(at);
+    if (pending(start) === undefined) return start;
+    return wait(context, { at, ref, start, goal }, ({ current }) => {
+      const message = pending(current);
+      return message === undefined ? { done: current } : { message };
+    });
+  }
+
+  return {
+    async ready(at, written, ref) {
+      if (readinessOf(written).state !== "ready") await about(ref, awaitReady(context, at, written, ref));
+      options.onProgress({ type: "ready", object: ref });
+    },
+    async gone(at, uid, ref) {
+      const pending = (object?: Manifest): string | undefined =>
+        object?.metadata.uid === uid ? whyNotGone(object) : undefined;
+      await about(ref, until(" to be deleted", at, ref, pending));
+    },
+    until: (at, ref, pending) => about(ref, until("", at, ref, pending)),
+    close,
+  };
+}
+
+/** Names the object in a failure that comes from the cluster. */
+function about<T>(object: ObjectRef, waiting: Promise<T>): Promise<T> {
+  return waiting.catch((error: unknown) => {
+    const problems = problemsOf(error);
+    if (problems.every((problem) => problem.object)) throw error;
+    throw new LeadlineError(
+      problems.map((problem) => ({ object, ...problem })),
+      { cause: error },
+    );
+  });
+}

@@ -1,0 +1,56 @@
+import { listAt } from "../../object/json.ts";
+import { groupKindOf, type Manifest } from "../../object/manifest.ts";
+import { wishOf } from "./annotation.ts";
+import { conditionsOf, UNOBSERVED } from "./conditions.ts";
+import type { Look, Trouble } from "./evidence.ts";
+import { readinessOf, rulesOf } from "./readiness.ts";
+import { failed, READY, type Readiness } from "./rules.ts";
+
+export interface Assessment {
+  readiness: Readiness;
+  /** The least patient first. */
+  troubles: Trouble[];
+  /** How long a `failed` must last to be believed. */
+  failureLingersMs: number;
+}
+
+/** An object's readiness in the light of the objects around it: its pods, their events, its storage class. */
+export function assess(object: Manifest, look: Look): Assessment {
+  const rules = rulesOf(object);
+  const wish = wishOf(object).type;
+  const patient = wish === "patient";
+  const own = readinessOf(object);
+  const excusable = own.state === "waiting" && !object.metadata.deletionTimestamp && (patient || wish === "usual");
+  const readiness = excusable && rules.excused?.(object, look) ? READY : own;
+  // Until the controller has seen the change, the status points at the previous rollout's pods.
+  const found = readiness.state === "ready" || readiness === UNOBSERVED ? [] : (rules.troubles?.(object, look) ?? []);
+  const troubles = found
+    .toSorted((a, b) => a.patienceMs - b.patienceMs || 0)
+    .map((trouble) => (patient ? { ...trouble, patienceMs: Infinity } : trouble));
+  return { readiness, troubles, failureLingersMs: rules.failureLingersMs ?? 0 };
+}
+
+/** The same for an object that no longer exists, from the last copy seen of it. */
+export function assessGone(last: Manifest, look: Look): Assessment {
+  const rules = rulesOf(last);
+  const ending = rules.ending?.(last, look);
+  return {
+    readiness: ending ?? failed("it was deleted before it was ready"),
+    troubles: ending?.state === "failed" ? (rules.troubles?.(last, look) ?? []) : [],
+    failureLingersMs: 0,
+  };
+}
+
+/** What keeps a deleted object from going. */
+export function whyNotGone(object: Manifest): string {
+  if (!object.metadata.deletionTimestamp) return "it still exists";
+  const namespace = groupKindOf(object) === "Namespace";
+  const finalizers = [...(object.metadata.finalizers ?? []), ...(namespace ? listAt(object, "spec.finalizers") : [])];
+  const names = finalizers.filter((name) => typeof name === "string");
+  const held = `it is held by the ${names.length === 1 ? "finalizer" : "finalizers"} ${names.join(", ")}`;
+  const conditions = namespace ? conditionsOf(object).filter(({ status }) => status === "True") : [];
+  return [
+    names.length > 0 ? held : "it is shutting down",
+    ...conditions.map(({ type, message }) => message ?? type),
+  ].join("; ");
+}

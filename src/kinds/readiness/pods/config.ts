@@ -1,0 +1,46 @@
+import { dig, type Json, listAt, own, textAt } from "../../../object/json.ts";
+import type { Manifest } from "../../../object/manifest.ts";
+import { CONFIG_MAPS, type Look, type Query, SECRETS, writtenAt } from "../evidence.ts";
+
+/** One use of a ConfigMap or Secret by a pod. */
+export interface Use {
+  query: Query & { name: string };
+  keys: string[];
+  optional: boolean;
+}
+
+export function configOf(pod: Manifest): Use[] {
+  const use = (resource: Query["resource"], reference: Json | undefined): Use[] => {
+    const name = textAt(reference, "name") ?? textAt(reference, "secretName");
+    if (!name) return [];
+    const keys = [reference, ...listAt(reference, "items")].flatMap((item) => textAt(item, "key") ?? []);
+    const query = { resource, namespace: pod.metadata.namespace, name };
+    return [{ query, keys, optional: dig(reference, "optional") === true }];
+  };
+  const uses = (holders: Json[], configMap: string, secret: string): Use[] =>
+    holders.flatMap((holder) => [...use(CONFIG_MAPS, dig(holder, configMap)), ...use(SECRETS, dig(holder, secret))]);
+  const within = (holders: Json[], path: string): Json[] => holders.flatMap((holder) => listAt(holder, path));
+
+  const containers = [...listAt(pod, "spec.initContainers"), ...listAt(pod, "spec.containers")];
+  const volumes = listAt(pod, "spec.volumes");
+  return [
+    ...uses(within(containers, "env"), "valueFrom.configMapKeyRef", "valueFrom.secretKeyRef"),
+    ...uses(within(containers, "envFrom"), "configMapRef", "secretRef"),
+    ...uses([...volumes, ...within(volumes, "projected.sources")], "configMap", "secret"),
+  ];
+}
+
+/** Whether all that a pod needs is known to be there now, whatever the kubelet found on its last try. */
+export function configIsComplete(pod: Manifest, look: Look): boolean {
+  const met = ({ query, keys }: Use): boolean => {
+    const [found] = look(query) ?? [];
+    const has = (key: string): boolean => (own(found?.data, key) ?? own(found?.binaryData, key)) !== undefined;
+    return found !== undefined && keys.every(has);
+  };
+  return configOf(pod).every((use) => use.optional || met(use));
+}
+
+/** Whether anything that a pod reads was written after a time. */
+export function configChangedSince(pod: Manifest, time: number, look: Look): boolean {
+  return configOf(pod).some(({ query }) => look(query)?.some((found) => writtenAt(found) > time));
+}

@@ -1,0 +1,34 @@
+import type { Manifest } from "../../object/manifest.ts";
+import type { Look, Trouble } from "./evidence.ts";
+
+export type Readiness =
+  { state: "ready" } | { state: "waiting"; message: string } | { state: "failed"; message: string };
+
+export const READY: Readiness = { state: "ready" };
+export const waiting = (message: string): Readiness => ({ state: "waiting", message });
+export const failed = (message: string): Readiness => ({ state: "failed", message });
+
+/** What is particular to the readiness of one kind. */
+export interface Rules {
+  readiness(object: Manifest): Readiness;
+  /** Whether `status.observedGeneration` is always set, so that its absence means that no controller has looked. */
+  observed?: boolean;
+  /** How long `failed` must last to be believed, where it can be left over from the previous rollout. */
+  failureLingersMs?: number;
+  /** Whether other objects show that there is nothing to wait for. */
+  excused?(object: Manifest, look: Look): boolean;
+  /** What other objects show to be in the way. */
+  troubles?(object: Manifest, look: Look): Trouble[];
+  /** For an object that may remove itself: how it ended, given the last copy seen of it. */
+  ending?(last: Manifest, look: Look): Readiness | undefined;
+}
+
+/** `2 of 3 pods are ready`. */
+export function tally(done: number, wanted: number, state: string): string {
+  return `${done} of ${wanted} ${wanted === 1 ? "pod is" : "pods are"} ${state}`;
+}
+
+/** `1 old pod has yet to stop`. */
+export function yetToStop(count: number, adjective: string): string {
+  return `${count} ${adjective} ${count === 1 ? "pod has" : "pods have"} yet to stop`;
+}
