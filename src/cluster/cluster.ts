@@ -28,7 +28,7 @@ export interface Cluster {
   can(verb: string, at: Place & { name?: string }): Promise<boolean>;
 
   /** Nothing when the object, its namespace or its resource does not exist. */
-  get(at: Address, options?: { metadataOnly?: boolean }): Promise<Manifest | undefined>;
+  get(at: Address, options?: Sending & { metadataOnly?: boolean }): Promise<Manifest | undefined>;
   /** One page. Every item has its own `apiVersion` and `kind`, with `metadataOnly` too. */
   page(at: Place, options?: Selection & { limit?: number; continue?: string }): Promise<Page>;
   /** Every page, starting over if the list expires. */
@@ -102,12 +102,19 @@ export type WatchEvent =
   /** Everything that there is. It replaces all that was seen before. */
   { type: "listed"; objects: Manifest[] } | { type: "changed" | "deleted"; object: Manifest };
 
-export interface WriteOptions {
+export interface Sending {
+  /** Goes ahead of every queued request, as the renewal of a lock must. */
+  urgent?: boolean;
+  /** Once it aborts, the request is not sent, or not sent again, and throws its reason. One under way finishes. */
+  unless?: AbortSignal;
+}
+
+export interface WriteOptions extends Sending {
   manager: string;
   dryRun?: boolean;
 }
 
-export interface DeleteOptions {
+export interface DeleteOptions extends Sending {
   /** Preconditions: a mismatch is a 409. */
   uid?: string;
   resourceVersion?: string;
@@ -135,8 +142,12 @@ export interface ConnectOptions {
   /** A file, in place of `$KUBECONFIG`; or a kubeconfig's text, which must be `trusted` to run or read anything. */
   kubeconfig?: string | { text: string; source: string; trusted?: boolean };
   context?: string;
-  /** Aborts every request. */
+  /** In place of the context's namespace. */
+  namespace?: string;
+  /** How long the server may stay silent, in place of `$LEADLINE_REQUEST_TIMEOUT`. A short one hastens retries too. */
+  requestTimeoutSeconds?: number;
+  /** Aborts every request, which then throws the signal's reason. */
   signal?: AbortSignal;
   /** Told of each request when it ends, with no body or credential. */
-  onRequest?(request: { method: string; path: string; status?: number; milliseconds: number }): void;
+  onRequest?: (request: { method: string; path: string; status?: number; milliseconds: number }) => void;
 }

@@ -1,0 +1,53 @@
+import { createHash, randomUUID } from "node:crypto";
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { type Json, parseJson, stringifyJson } from "../object/json.ts";
+
+/** Where Leadline keeps what it can fetch again. The folder may not exist yet. */
+export function cacheFolder(env = process.env, platform = process.platform): string {
+  if (env.LEADLINE_CACHE) return resolve(env.LEADLINE_CACHE);
+  if (env.XDG_CACHE_HOME && isAbsolute(env.XDG_CACHE_HOME)) return join(env.XDG_CACHE_HOME, "leadline");
+  if (platform === "win32") return join(env.LOCALAPPDATA || join(homedir(), "AppData", "Local"), "leadline", "cache");
+  return join(homedir(), ".cache", "leadline");
+}
+
+type Shelf = "discovery" | "openapi";
+
+/** Nothing when the entry is missing or damaged: its first line is a checksum of the rest. */
+export function readCache(shelf: Shelf, key: string): Json | undefined {
+  try {
+    const content = readFileSync(fileOf(shelf, key), "utf8");
+    const text = content.slice(content.indexOf("\n") + 1);
+    return content.startsWith(hash(text)) ? parseJson(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Other processes see all of an entry or none. A cache that cannot be written costs only time. */
+export function writeCache(shelf: Shelf, key: string, value: unknown): void {
+  try {
+    const file = fileOf(shelf, key);
+    const draft = `${file}.${randomUUID()}`;
+    const text = stringifyJson(value);
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    try {
+      writeFileSync(draft, `${hash(text)}\n${text}`);
+      renameSync(draft, file);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  } catch {}
+}
+
+/** Raise it when what an entry holds changes. */
+const FORMAT = 1;
+
+function fileOf(shelf: Shelf, key: string): string {
+  return join(cacheFolder(), shelf, hash(`${FORMAT} ${key}`));
+}
+
+function hash(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 32);
+}

@@ -1,0 +1,80 @@
+import { X509Certificate } from "node:crypto";
+import { LeadlineError, messageOf } from "../../object/problem.ts";
+import { codeOf } from "../kubeconfig/files.ts";
+import type { Credentials, Target } from "../kubeconfig/target.ts";
+
+const NETWORK: Record<string, string> = {
+  ECONNREFUSED: "the connection is refused",
+  ENOTFOUND: "its name does not resolve",
+  EAI_AGAIN: "its name does not resolve",
+  EHOSTUNREACH: "there is no route to it",
+  ENETUNREACH: "there is no route to it",
+  ETIMEDOUT: "the connection times out",
+};
+
+/** Whether an error says that nothing is there, as opposed to a connection that broke. */
+export function isAbsence(error: unknown): boolean {
+  return codeOf(error) in NETWORK || ["PROXY_REFUSED", "SILENCE"].includes(codeOf(error));
+}
+
+export function unreachable(target: Target, error: unknown): LeadlineError {
+  const why = NETWORK[codeOf(error)] ?? (isAbsence(error) ? messageOf(error) : "the connection keeps breaking");
+  const advice =
+    codeOf(error) === "SILENCE"
+      ? "If the server is only slow, raise $LEADLINE_REQUEST_TIMEOUT (in seconds)."
+      : "Check that the cluster is running, and your network or VPN.";
+  return new LeadlineError(
+    { code: "unreachable", message: `Cannot reach ${nameOf(target)}: ${why}. ${advice}` },
+    { cause: error },
+  );
+}
+
+const TLS: [RegExp, string][] = [
+  [/ALTNAME/, "its certificate is for another name. Correct the kubeconfig's server, or set tls-server-name"],
+  [
+    /^CERT_HAS_EXPIRED|NOT_YET_VALID/,
+    "its certificate has expired or is not valid yet. Check this machine's clock too",
+  ],
+  [/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/, "it demands a client certificate that it trusts. Get a new kubeconfig"],
+  [/WRONG_VERSION_NUMBER|PACKET_LENGTH/, "it does not speak TLS. Check the scheme and port of the kubeconfig's server"],
+  [
+    /SELF_SIGNED|^UNABLE_TO_|^CERT_|^INVALID_(CA|PURPOSE)/,
+    "its certificate is not signed by an authority that the kubeconfig trusts. If the cluster was rebuilt, get a new kubeconfig",
+  ],
+  [/^ERR_TLS_|^ERR_SSL_.*(HANDSHAKE|PROTOCOL)/, "the handshake fails"],
+];
+
+/** A failure of TLS that another try would not mend. */
+export function tlsFault(target: Target, error: unknown): LeadlineError | undefined {
+  const code = codeOf(error);
+  const why = TLS.find(([pattern]) => pattern.test(code))?.[1];
+  if (!why) return undefined;
+  return new LeadlineError({ code: "tls", message: `Cannot connect securely to ${nameOf(target)}: ${why} (${code}).` });
+}
+
+export function unauthorized(target: Target, credentials: Credentials): LeadlineError {
+  const expiry = expiryOf(credentials);
+  const why =
+    expiry < Date.now()
+      ? `they expired at ${new Date(expiry).toISOString().replace(".000", "")}`
+      : (credentials.authorization ?? credentials.certificate)
+        ? "they have expired or are not valid there"
+        : target.endpoint.server.startsWith("http:")
+          ? "none are sent over plain http"
+          : "the context has none";
+  return new LeadlineError({
+    code: "unauthorized",
+    message: `Unauthorized: ${nameOf(target)} refuses your credentials: ${why}. Log in again, or get a new kubeconfig.`,
+  });
+}
+
+/** When a certificate or a JSON web token runs out; `NaN` for anything else. */
+function expiryOf({ authorization, certificate }: Credentials): number {
+  if (certificate) return Date.parse(new X509Certificate(certificate.cert).validTo);
+  const claims = Buffer.from(authorization?.split(".")[1] ?? "", "base64url").toString();
+  return Number(/"exp":\s*(\d{1,11})\b/.exec(claims)?.[1]) * 1000;
+}
+
+function nameOf({ context, endpoint: { server, proxy } }: Target): string {
+  return `the cluster at ${server} (context "${context}"${proxy ? `, through the proxy ${proxy.host}` : ""})`;
+}

@@ -1,0 +1,73 @@
+import { type Json, stringifyJson } from "../object/json.ts";
+import type { Address, Answer, Cluster, Place, WriteOptions } from "./cluster.ts";
+import type { Call, Client } from "./http/client.ts";
+import { collectionPathOf, pathOf } from "./paths.ts";
+import { refusalOf } from "./refusal.ts";
+import { bodyOf, manifestOf, placeText, succeeded, warningsOf } from "./replies.ts";
+
+const JSON_TYPE = "application/json";
+
+export function createWrites(client: Client): Pick<Cluster, "apply" | "create" | "update" | "patch" | "delete"> {
+  async function write(
+    at: Place | Address,
+    body: Json,
+    { manager, dryRun, urgent, unless }: WriteOptions,
+    { method, type, query }: Pick<Call, "method" | "query"> & { type: string },
+  ): Promise<Answer> {
+    const reply = await client.send({
+      method,
+      path: method === "POST" ? collectionPathOf(at) : pathOf(at),
+      query: { fieldManager: manager, dryRun: dryRun ? "All" : undefined, ...query },
+      headers: { "content-type": type },
+      body: type.endsWith("yaml") ? asYaml(stringifyJson(body)) : stringifyJson(body),
+      urgent,
+      unless,
+    });
+    if (!succeeded(reply)) return { ok: false, refusal: refusalOf(reply) };
+    return { ok: true, object: manifestOf(bodyOf(reply, `write ${placeText(at)}`), at), warnings: warningsOf(reply) };
+  }
+  const strict = { fieldValidation: "Strict" };
+
+  return {
+    apply: (at, body, options) =>
+      write(at, body, options, {
+        method: "PATCH",
+        type: "application/apply-patch+yaml",
+        query: { ...strict, force: options.force ? "true" : undefined },
+      }),
+    create: (at, body, options) => write(at, body, options, { method: "POST", type: JSON_TYPE, query: strict }),
+    update: (at, body, options) => write(at, body, options, { method: "PUT", type: JSON_TYPE, query: strict }),
+    patch: (at, body, options) => write(at, body, options, { method: "PATCH", type: "application/merge-patch+json" }),
+    async delete(at, { uid, resourceVersion, propagation = "Background", gracePeriodSeconds, dryRun, urgent, unless }) {
+      const reply = await client.send({
+        method: "DELETE",
+        // Spelled out, so that an address with no name is an error and never the whole collection.
+        path: pathOf({ ...at, name: at.name ?? "" }),
+        // The server reads only the body. The query is for whoever reads the logs.
+        query: { dryRun: dryRun ? "All" : undefined },
+        headers: { "content-type": JSON_TYPE },
+        body: stringifyJson({
+          apiVersion: "v1",
+          kind: "DeleteOptions",
+          preconditions: { uid, resourceVersion },
+          propagationPolicy: propagation,
+          gracePeriodSeconds,
+          dryRun: dryRun ? ["All"] : undefined,
+        }),
+        urgent,
+        unless,
+      });
+      if (!succeeded(reply)) return { ok: false, refusal: refusalOf(reply) };
+      bodyOf(reply, `delete ${placeText(at)}`);
+      return { ok: true, object: undefined, warnings: warningsOf(reply) };
+    },
+  };
+}
+
+/** The server reads an apply as YAML, which refuses or folds some characters that JSON leaves unescaped. */
+function asYaml(json: string): string {
+  return json.replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
