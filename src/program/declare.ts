@@ -1,0 +1,83 @@
+import type { Declared, Expression, Origin, Referent } from "../object/declaration.ts";
+import { isObject, type Json, textAt } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
+import { formatPath, isWithin, type Path, valueAt, withValue } from "../object/path.ts";
+import { capture } from "./capture.ts";
+import { refTo } from "./handle.ts";
+import { mistake } from "./place.ts";
+import { inputsAt, isSensitive } from "./secrecy.ts";
+
+/** What names an object. The plan is made of these, so none can wait for a value. */
+const IDENTITY: Path[] = [["apiVersion"], ["kind"], ["metadata", "name"], ["metadata", "namespace"]];
+
+export type Content = Pick<Declared, "manifest" | "inputs" | "after">;
+
+/** A program's manifest as a copy, with its references taken out and its name settled. */
+export function contentOf(written: unknown, origin: Origin): Content {
+  const captured = capture(written, "the manifest", origin);
+  let { value } = captured;
+  const content: Required<Omit<Content, "manifest">> = { inputs: [], after: [] };
+  for (const input of captured.inputs) {
+    const { path, value: expression } = input;
+    if (IDENTITY.some((naming) => isWithin(naming, path))) {
+      value = withValue(value, path, valueNow(expression, formatPath(path) || "A whole manifest", origin));
+      content.after.push(...expression.sources.map(({ from }) => from));
+    } else if (expression.sources.length === 0 && !expression.secret) {
+      value = withValue(value, path, expression.compute([]));
+    } else content.inputs.push(input);
+  }
+  return { manifest: checked(value, origin), ...content };
+}
+
+/** The value of an expression that is needed while the program runs, from what the program itself spelled out. */
+export function valueNow(expression: Expression, subject: string, origin: Origin): Json {
+  if (isSensitive(expression)) {
+    const message = `${subject} cannot come from a secret value, since it could not be masked there.`;
+    throw mistake("reference-not-allowed", message, origin);
+  }
+  const resolve = ({ sources, compute }: Expression, seen: Expression[]): Json =>
+    compute(
+      sources.map(({ from, path }) => {
+        const inputs = inputsAt(from, path);
+        const circular = inputs.some((input) => seen.includes(input.value));
+        const fill = (filled: Json, input: (typeof inputs)[number]): Json =>
+          withValue(filled, input.path, resolve(input.value, [...seen, input.value]));
+        const value = circular ? undefined : valueAt(inputs.reduce(fill, spelledOut(from)), path);
+        if (value !== undefined && value !== null) return value;
+        const { kind, name } = refTo(from);
+        const wayOut = path.at(-1) === "namespace" ? "Use s.namespace, or write" : "Write";
+        const message = `${subject} must be known before anything is planned, but it refers to ${formatPath(path)} of ${kind} ${name}, which the program does not spell out. ${wayOut} the value itself.`;
+        throw mistake("reference-not-allowed", message, origin);
+      }),
+    );
+  return resolve(expression, []);
+}
+
+function spelledOut(referent: Referent): Json {
+  if ("manifest" in referent) return referent.manifest;
+  const { apiVersion, kind, name, namespace } = referent.read;
+  return { apiVersion, kind, metadata: { name, namespace } };
+}
+
+function checked(value: Json, origin: Origin): Manifest {
+  const refuse = (message: string): never => {
+    throw mistake("invalid-manifest", message, origin);
+  };
+  if (Array.isArray(value) || (isObject(value) && Array.isArray(value.items) && !textAt(value, "metadata.name"))) {
+    return refuse("This is a list of manifests. Add them one by one: for (const manifest of list) s.add(manifest).");
+  }
+  if (!isObject(value)) {
+    const hint = typeof value === "string" ? " For a YAML file, use s.include(path)." : "";
+    return refuse(`A manifest is an object with apiVersion, kind and metadata.name.${hint}`);
+  }
+  const subject = `This ${textAt(value, "kind") || "manifest"}`;
+  for (const path of IDENTITY) {
+    const found = valueAt(value, path) ?? "";
+    if (typeof found !== "string") refuse(`${subject} has a ${formatPath(path)} that is not a string.`);
+    if (found !== "" || path.at(-1) === "namespace") continue;
+    const generated = path.at(-1) === "name" && textAt(value, "metadata.generateName");
+    refuse(`${subject} has no ${formatPath(path)}.${generated ? " A stack knows its objects by name, so generateName will not do." : ""}`);
+  }
+  const manifest = value as Manifest;
+  return manifest.metadata.namespace ? manifest : withValue(manifest, ["metadata", "namespace"], undefined);
+}

@@ -1,0 +1,50 @@
+import { dirname, resolve } from "node:path";
+import type { Declaration } from "../object/declaration.ts";
+import { isObject } from "../object/json.ts";
+import type { SourceOptions } from "../source/load.ts";
+import { contained } from "./contain.ts";
+import { mistake, shownPath } from "./place.ts";
+import { checkReferents, type Recording, stackScope } from "./recorder.ts";
+import { definitionOf, isStack, type Stack, stackOf } from "./stack.ts";
+
+export { isStack, type Stack };
+
+export interface RunOptions {
+  /** For what the program includes. Its `namespace` is the program's `s.namespace`. */
+  sources: SourceOptions;
+  env?: string;
+}
+
+/** Imports a program and runs its function. `api` is what `import "leadline"` gives it. */
+export async function loadProgram(file: string, options: RunOptions & { api: object }): Promise<Declaration> {
+  return runProgram(await importProgram(resolve(options.sources.cwd ?? "", file), options.api), options);
+}
+
+/** Runs a program's top level, as its files are now, and gives the stack that it exports. */
+export async function importProgram(file: string, api: object): Promise<Stack> {
+  const path = resolve(file);
+  const origin = { file: shownPath(path) };
+  const { importModule } = await import("./loader/modules.ts");
+  const { exports } = await contained(origin, () => importModule(path, api));
+  const exported: unknown = isObject(exports) && "default" in exports ? exports.default : exports;
+  if (isStack(exported)) return stackOf(exported.name, { ...definitionOf(exported), folder: dirname(path) });
+  const named = isObject(exports) ? Object.keys(exports).find((name) => isStack(exports[name])) : undefined;
+  const wayOut = named ? `Add: export default ${named};` : 'Write: export default stack("name", (s) => { ... });';
+  throw mistake("invalid-program", `The program's default export is not a stack. ${wayOut}`, origin);
+}
+
+/** Runs a stack's function, and gives all that it declared. Each run starts afresh. */
+export async function runProgram(stack: Stack, { sources, env }: RunOptions): Promise<Declaration> {
+  const definition = definitionOf(stack);
+  const recording: Recording = { open: true, objects: [], reads: [], clusters: [], outputs: [] };
+  try {
+    await contained(definition.origin, async () => {
+      await definition.body(stackScope(recording, { namespace: sources.namespace ?? "default", env }));
+    });
+  } finally {
+    recording.open = false;
+  }
+  checkReferents(recording);
+  const { objects, reads, clusters, outputs } = recording;
+  return { stack: stack.name, objects, reads, clusters, outputs };
+}

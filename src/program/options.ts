@@ -1,0 +1,25 @@
+import type { Referent } from "../object/declaration.ts";
+import { isObject } from "../object/json.ts";
+import { referentsIn } from "./handle.ts";
+import { mistake } from "./place.ts";
+
+/** Programs run without a type check, so a misspelt option is caught here instead of being ignored. */
+export function checkOptions(options: unknown, method: string, known: string[]): void {
+  const list = known.join(", ");
+  if (!isObject(options)) throw mistake("invalid-program", `The options of ${method}() are an object with: ${list}.`);
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined) throw mistake("invalid-program", `${method}() has no option "${unknown}". It has: ${list}.`);
+}
+
+export function checkName(name: unknown, method: string): void {
+  if (typeof name !== "string" || name === "") throw mistake("invalid-program", `${method}() takes a name first.`);
+}
+
+export function referentsAfter(after: unknown = []): Referent[] {
+  return [after].flat().flatMap((entry) => {
+    const referents = referentsIn(entry);
+    if (referents) return referents;
+    const message = "after takes a list of what add() and read() return, or of awaited include()s: { after: [db] }.";
+    throw mistake("invalid-program", message);
+  });
+}

@@ -1,0 +1,66 @@
+/** The types of the values that flow between objects. */
+
+declare const VALUE: unique symbol;
+
+/**
+ * A value that an object will hold, or one worked out from such values. It may stand anywhere in a manifest. The
+ * program itself never sees the value: build on it with `text` or `map`.
+ */
+export interface Reference<T> {
+  /** Only the compiler knows this member. */
+  readonly [VALUE]: T;
+}
+
+/** A value, or a reference to one. */
+export type Input<T> = T | Reference<T>;
+
+/** A `Reference` whose fields and list positions are references too. */
+export type Out<T> = unknown extends T
+  ? UntypedOut
+  : [T] extends [string | number | boolean | bigint | null | undefined]
+    ? Reference<T>
+    : [T] extends [readonly (infer Entry)[]]
+      ? ListOut<NonNullable<Entry>>
+      : Reference<T> & { readonly [Key in keyof T]-?: Out<Present<T[Key]>> };
+
+type Present<T> = unknown extends T ? T : NonNullable<T>;
+
+// Naming the first positions spares them the `undefined` that `noUncheckedIndexedAccess` adds.
+interface ListOut<Entry> extends Reference<Entry[]>, Readonly<Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7, Out<Entry>>> {
+  readonly [position: number]: Out<Entry>;
+}
+
+/** A reference into something with no known type. It fits any field. */
+export interface UntypedOut extends Reference<never> {
+  readonly [field: string]: UntypedOut;
+}
+
+/** What `T` is once every reference in it has its value. */
+export type Resolved<T> = unknown extends T
+  ? T
+  : T extends Reference<infer Value>
+    ? ResolvedReference<Value>
+    : T extends Date
+      ? string
+      : T extends object
+        ? { -readonly [Key in keyof T]: Resolved<T[Key]> }
+        : T;
+
+type ResolvedReference<Value> = [Value] extends [never] ? unknown : Value;
+
+/** What the server holds for a field of type `T`: a field that takes a reference also takes the plain value. */
+export type Stored<T> = unknown extends T
+  ? T
+  : T extends Reference<unknown> | Date | null
+    ? never
+    : T extends object
+      ? { -readonly [Key in keyof T]: Stored<T[Key]> }
+      : T;
+
+/** A list field. */
+export type List<T> = readonly Input<T>[];
+
+/** A field that maps free keys to values. An `undefined` value is left out. */
+export interface Dictionary<T> {
+  [key: string]: Input<T> | undefined;
+}
