@@ -35,9 +35,9 @@ export function valueNow(expression: Expression, subject: string, origin: Origin
     const message = `${subject} cannot come from a secret value, since it could not be masked there.`;
     throw mistake("reference-not-allowed", message, origin);
   }
-  const resolve = ({ sources, compute }: Expression, seen: Expression[]): Json =>
-    compute(
-      sources.map(({ from, path }) => {
+  const resolve = (part: Expression, seen: Expression[]): Json =>
+    part.compute(
+      part.sources.map(({ from, path }) => {
         const inputs = inputsAt(from, path);
         const circular = inputs.some((input) => seen.includes(input.value));
         const fill = (filled: Json, input: (typeof inputs)[number]): Json =>
@@ -76,8 +76,16 @@ function checked(value: Json, origin: Origin): Manifest {
     if (typeof found !== "string") refuse(`${subject} has a ${formatPath(path)} that is not a string.`);
     if (found !== "" || path.at(-1) === "namespace") continue;
     const generated = path.at(-1) === "name" && textAt(value, "metadata.generateName");
-    refuse(`${subject} has no ${formatPath(path)}.${generated ? " A stack knows its objects by name, so generateName will not do." : ""}`);
+    refuse(
+      `${subject} has no ${formatPath(path)}.${generated ? " A stack knows its objects by name, so generateName will not do." : ""}`,
+    );
   }
   const manifest = value as Manifest;
   return manifest.metadata.namespace ? manifest : withValue(manifest, ["metadata", "namespace"], undefined);
+}
+
+/** Content with more to wait for, and without empty lists. */
+export function ordered({ manifest, inputs = [], after = [] }: Content, more: Referent[]): Content {
+  const all = [...new Set([...more, ...after])];
+  return { manifest, ...(inputs.length > 0 && { inputs }), ...(all.length > 0 && { after: all }) };
 }

@@ -94,11 +94,16 @@ export function map<const Source, Result>(
     const result = call(value);
     if (result instanceof Promise) {
       result.catch(() => {});
-      throw mistake("mapping-failed", "The function given to map() is async. It must return its value at once.", origin);
+      throw mistake(
+        "mapping-failed",
+        "The function given to map() is async. It must return its value at once.",
+        origin,
+      );
     }
     const captured = capture(result, "the result of map()", origin);
     if (captured.inputs.length === 0) return captured.value;
-    const message = "The function given to map() returned a reference. Pass all that it needs: map([a, b], ([a, b]) => ...).";
+    const message =
+      "The function given to map() returned a reference. Pass all that it needs: map([a, b], ([a, b]) => ...).";
     throw mistake("mapping-failed", message, origin);
   });
 }
@@ -116,10 +121,14 @@ export function secret<T>(value: T | undefined): Out<Resolved<T>> {
 }
 
 function derived<T>(input: Expression, maker: string, origin: Origin, step: (value: Json) => Json): T {
-  return reference(computed(then(input, step), `The result of ${maker}`, origin));
+  return referenceTo(followedBy(input, step), `The result of ${maker}`, origin);
 }
 
-function then(input: Expression, step: (value: Json) => Json): Expression {
+export function referenceTo<T>(expression: Expression, label: string, origin: Origin): T {
+  return reference(computed(expression, label, origin));
+}
+
+function followedBy(input: Expression, step: (value: Json) => Json): Expression {
   return { ...input, compute: (values) => step(input.compute(values)) };
 }
 
@@ -132,6 +141,6 @@ function computed(expression: Expression, label: string, origin: Origin): Target
   return {
     label,
     expression: () => expression,
-    child: (key) => computed(then(expression, pick(key)), `${label}.${key}`, origin),
+    child: (key) => computed(followedBy(expression, pick(key)), `${label}.${key}`, origin),
   };
 }

@@ -1,4 +1,5 @@
 import type { BuiltInKinds } from "./generated/kinds.ts";
+import type { v1 } from "./generated/meta.ts";
 
 /**
  * The type of each kind, under its `apiVersion` and `kind` with a space between them. `leadline types` adds custom
@@ -18,5 +19,6 @@ export type Manifest<ApiVersion extends string, Kind extends string> = `${ApiVer
 export interface UntypedManifest {
   apiVersion: string;
   kind: string;
+  metadata: v1.Metadata;
   [field: string]: unknown;
 }

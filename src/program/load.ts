@@ -4,7 +4,8 @@ import { isObject } from "../object/json.ts";
 import type { SourceOptions } from "../source/load.ts";
 import { contained } from "./contain.ts";
 import { mistake, shownPath } from "./place.ts";
-import { checkReferents, type Recording, stackScope } from "./recorder.ts";
+import { type Recording, stackScope } from "./recorder.ts";
+import { checkReferents } from "./referents.ts";
 import { definitionOf, isStack, type Stack, stackOf } from "./stack.ts";
 
 export { isStack, type Stack };
@@ -35,16 +36,20 @@ export async function importProgram(file: string, api: object): Promise<Stack> {
 
 /** Runs a stack's function, and gives all that it declared. Each run starts afresh. */
 export async function runProgram(stack: Stack, { sources, env }: RunOptions): Promise<Declaration> {
-  const definition = definitionOf(stack);
-  const recording: Recording = { open: true, objects: [], reads: [], clusters: [], outputs: [] };
+  const { body, origin, folder } = definitionOf(stack);
+  const lists = { groups: [], reads: [], clusters: [], outputs: [], includes: [] };
+  const recording: Recording = { ...lists, sources, folder, open: true };
   try {
-    await contained(definition.origin, async () => {
-      await definition.body(stackScope(recording, { namespace: sources.namespace ?? "default", env }));
+    await contained(origin, async () => {
+      await body(stackScope(recording, env));
+      // An include that failed fails the run even if the program caught it: its objects would be deleted as dropped.
+      for (const include of recording.includes) await include;
     });
   } finally {
     recording.open = false;
   }
-  checkReferents(recording);
-  const { objects, reads, clusters, outputs } = recording;
-  return { stack: stack.name, objects, reads, clusters, outputs };
+  const { groups, reads, clusters, outputs } = recording;
+  const declaration = { stack: stack.name, objects: groups.flat(), reads, clusters, outputs };
+  checkReferents(declaration);
+  return declaration;
 }

@@ -4,11 +4,12 @@ import { referentsIn } from "./handle.ts";
 import { mistake } from "./place.ts";
 
 /** Programs run without a type check, so a misspelt option is caught here instead of being ignored. */
-export function checkOptions(options: unknown, method: string, known: string[]): void {
+export function checkOptions(options: unknown, subject: string, known: string[]): void {
   const list = known.join(", ");
-  if (!isObject(options)) throw mistake("invalid-program", `The options of ${method}() are an object with: ${list}.`);
+  if (!isObject(options)) throw mistake("invalid-program", `${subject} must be an object with any of: ${list}.`);
   const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined) throw mistake("invalid-program", `${method}() has no option "${unknown}". It has: ${list}.`);
+  if (unknown !== undefined)
+    throw mistake("invalid-program", `${subject} cannot have "${unknown}". It can have: ${list}.`);
 }
 
 export function checkName(name: unknown, method: string): void {

@@ -1,27 +1,46 @@
-import { type Declaration, type Declared, type DeclaredCluster, type Expression, type Origin, placeOf, type Referent } from "../object/declaration.ts";
-import { describe, refOf } from "../object/manifest.ts";
+import {
+  type Declared,
+  type DeclaredCluster,
+  type Origin,
+  type Output,
+  placeOf,
+  type Read,
+} from "../object/declaration.ts";
+import { refOf } from "../object/manifest.ts";
+import type { SourceOptions } from "../source/load.ts";
 import { expressionOf } from "./capture.ts";
-import { type Content, contentOf } from "./declare.ts";
-import { handleOf, refTo } from "./handle.ts";
+import { contentOf, ordered } from "./declare.ts";
+import { handleOf } from "./handle.ts";
+import { readIncluded } from "./include.ts";
+import { included } from "./included.ts";
 import { checkName, checkOptions, referentsAfter } from "./options.ts";
 import { here, mistake } from "./place.ts";
 import type { ClusterOptions, Scope, StackScope } from "./scope.ts";
 
 /** One run of a program's function. */
-export interface Recording extends Required<Omit<Declaration, "stack">> {
+export interface Recording {
+  readonly sources: SourceOptions;
+  readonly folder: string;
+  /** The objects of each call, in the order of the calls, however long an include takes. */
+  readonly groups: Declared[][];
+  readonly reads: Read[];
+  readonly clusters: DeclaredCluster[];
+  readonly outputs: Output[];
+  /** Every include, awaited by the program or not. */
+  readonly includes: Promise<unknown>[];
   open: boolean;
 }
 
-export function stackScope(recording: Recording, target: { namespace: string; env?: string }): StackScope {
+export function stackScope(recording: Recording, env: string | undefined): StackScope {
   return {
-    ...scope(recording, undefined),
-    namespace: target.namespace,
-    env: target.env,
+    ...scope(recording, {}),
+    namespace: recording.sources.namespace,
+    env,
     cluster(name, options) {
       const origin = enter(recording, "cluster");
       checkUnique(name, "cluster", recording.clusters);
       recording.clusters.push(clusterOf(name, options, origin));
-      return scope(recording, name);
+      return scope(recording, { cluster: name });
     },
     output(name, value) {
       const origin = enter(recording, "output");
@@ -31,34 +50,46 @@ export function stackScope(recording: Recording, target: { namespace: string; en
   };
 }
 
-function scope(recording: Recording, cluster: string | undefined): Scope {
+function scope(recording: Recording, where: { cluster?: string }): Scope {
   return {
     add(manifest, options = {}) {
       const origin = enter(recording, "add");
-      checkOptions(options, "add", ["after"]);
-      const declared: Declared = { ...ordered(contentOf(manifest, origin), referentsAfter(options.after)), origin };
-      if (cluster) declared.cluster = cluster;
-      recording.objects.push(declared);
+      checkOptions(options, "The second argument of add()", ["after"]);
+      const declared = { ...ordered(contentOf(manifest, origin), referentsAfter(options.after)), origin, ...where };
+      recording.groups.push([declared]);
       return handleOf(declared);
     },
     read(object, options = {}) {
       const origin = enter(recording, "read");
-      checkOptions(options, "read", ["after"]);
+      checkOptions(options, "The second argument of read()", ["after"]);
       const { manifest, after } = ordered(contentOf(object, origin), referentsAfter(options.after));
-      const read = { read: refOf(manifest, cluster), origin, ...(after && { after }) };
+      const read = { read: refOf(manifest, where.cluster), origin, ...(after && { after }) };
       recording.reads.push(read);
       return handleOf(read);
+    },
+    include(source, options = {}) {
+      const origin = enter(recording, "include");
+      checkOptions(options, "The second argument of include()", ["after", "helm"]);
+      const after = referentsAfter(options.after);
+      const { folder, sources } = recording;
+      // A chart for another cluster must not look things up in the stack's own.
+      const target = where.cluster ? { ...sources, cluster: undefined } : sources;
+      const group: Declared[] = [];
+      const done = readIncluded({ source, helm: options.helm, origin, folder }, target).then((objects) => {
+        for (const object of objects) group.push({ ...object, ...ordered(object, after), ...where });
+        return included(String(source), group, (method) => enter(recording, method));
+      });
+      // Its failure is reported when the run ends, if the program does not await it.
+      done.catch(() => {});
+      recording.groups.push(group);
+      recording.includes.push(done);
+      return done;
     },
   };
 }
 
-export function ordered({ manifest, inputs = [], after = [] }: Content, more: Referent[]): Content {
-  const all = [...new Set([...more, ...after])];
-  return { manifest, ...(inputs.length > 0 && { inputs }), ...(all.length > 0 && { after: all }) };
-}
-
 /** The line of a call on `s`. A late call would otherwise be lost, and its object deleted as dropped. */
-export function enter(recording: Recording, method: string): Origin {
+function enter(recording: Recording, method: string): Origin {
   if (recording.open) return here();
   const message = `${method}() was called after the stack's function had ended. Await whatever calls it, and do not call it from map().`;
   throw mistake("invalid-program", message);
@@ -73,7 +104,7 @@ function checkUnique(name: string, method: string, earlier: { name: string; orig
 }
 
 function clusterOf(name: string, options: ClusterOptions, origin: Origin): DeclaredCluster {
-  checkOptions(options, "cluster", ["context", "kubeconfig", "trusted"]);
+  checkOptions(options, "The second argument of cluster()", ["context", "kubeconfig", "trusted"]);
   const { context, kubeconfig, trusted } = options;
   const refuse = (fault: string): never => {
     throw mistake("invalid-program", `The cluster "${name}" ${fault}`);
@@ -87,22 +118,4 @@ function clusterOf(name: string, options: ClusterOptions, origin: Origin): Decla
   const cluster: DeclaredCluster = { name, origin, ...(context && { context }), ...(trusted && { trusted }) };
   if (kubeconfig === undefined) return cluster;
   return { ...cluster, kubeconfig: expressionOf(kubeconfig, `the kubeconfig of ${name}`, origin) };
-}
-
-/** Refuses a reference to what the declaration lacks: a dropped object, or one of another run. */
-export function checkReferents({ objects, reads, clusters, outputs }: Recording): void {
-  const known = new Set<Referent>([...objects, ...reads]);
-  const check = (origin: Origin, used: Referent[]): void => {
-    const stranger = used.find((referent) => !known.has(referent));
-    if (!stranger) return;
-    const message = `This refers to ${describe(refTo(stranger))}, which was dropped or belongs to another stack. To use an object that this stack does not hold, use read().`;
-    throw mistake("unknown-referent", message, origin);
-  };
-  const sourcesOf = (value?: Expression): Referent[] => value?.sources.map(({ from }) => from) ?? [];
-  for (const { origin, after = [], inputs = [] } of objects) {
-    check(origin, [...after, ...inputs.flatMap(({ value }) => sourcesOf(value))]);
-  }
-  for (const { origin, after = [] } of reads) check(origin, after);
-  for (const { origin, kubeconfig } of clusters) check(origin, sourcesOf(kubeconfig));
-  for (const { origin, value } of outputs) check(origin, sourcesOf(value));
 }

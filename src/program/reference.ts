@@ -31,7 +31,10 @@ const CONVERSIONS: Record<string, string> = {
  */
 export function reference<T>(target: Target, reached?: { from: Target; key: string }): T {
   const refuse = (use: string, { label } = target): never => {
-    throw mistake("reference-misused", `${label} is a reference, so it has no value yet and cannot be ${use}. ${AS_TEXT}`);
+    throw mistake(
+      "reference-misused",
+      `${label} is a reference, so it has no value yet and cannot be ${use}. ${AS_TEXT}`,
+    );
   };
   const shell = Object.assign(() => {}, { [inspect.custom]: () => `[Reference: ${target.label}]` });
   return new Proxy(shell, {

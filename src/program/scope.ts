@@ -1,6 +1,6 @@
 /** What a program's function is handed, as the editor shows it. */
 import type { Manifest } from "./kinds.ts";
-import type { Input, Out, Stored } from "./values.ts";
+import type { Draft, Input, Out, Stored } from "./values.ts";
 
 /** One object of the stack, or one that it reads. */
 export interface Handle<T = unknown> {
@@ -17,7 +17,7 @@ type HandleOf<ApiVersion extends string, Kind extends string> = Handle<Stored<Ma
 
 export interface Ordering {
   /** What must be ready first. References give their own order, so this is for what they do not show. */
-  after?: readonly { readonly out: unknown }[];
+  after?: readonly ({ readonly out: unknown } | Included)[];
 }
 
 /** Declares objects in one cluster. */
@@ -39,6 +39,61 @@ export interface Scope {
     object: { apiVersion: ApiVersion; kind: Kind; metadata: { name: Input<string>; namespace?: Input<string> } },
     options?: Ordering,
   ): HandleOf<ApiVersion, Kind>;
+
+  /**
+   * Adds the objects of a manifest file, a folder, a Kustomize folder or a Helm chart. A path is relative to the
+   * program. Await it to patch, drop or refer to what it holds.
+   *
+   * @example await s.include("./manifests")
+   * @example await s.include("podinfo", { helm: { repo: "https://charts.example.com", values: { replicaCount: 2 } } })
+   */
+  include(source: string | URL, options?: Ordering & { helm?: ChartOptions }): Promise<Included>;
+}
+
+/** How a chart is found and rendered. That happens before the plan, so a value cannot wait for another object. */
+export interface ChartOptions {
+  /** The chart's values. They override `valuesFiles`. To put a reference or a secret in an object, use `patch`. */
+  values?: object;
+  /** Files of values, relative to the program. A later one overrides an earlier one. */
+  valuesFiles?: readonly string[];
+  /** The version, or a range, of a chart from a repository or a registry. */
+  version?: string;
+  /** The URL of the repository in which to find the chart by its name. */
+  repo?: string;
+  /** The release's name. The default is the stack's. */
+  release?: Input<string>;
+  /** The release's namespace. The default is the stack's. */
+  namespace?: Input<string>;
+}
+
+/** Picks included objects by the fields that it gives, as their manifests spell them. `{}` picks all. */
+export interface Selector<ApiVersion extends string = string, Kind extends string = string> {
+  apiVersion?: ApiVersion;
+  kind?: Kind;
+  name?: string;
+  namespace?: string;
+}
+
+/** What `include` added. A selector that matches nothing is an error, so that no patch is lost in silence. */
+export interface Included {
+  /** The names of its objects, each of which is a selector. */
+  readonly objects: { apiVersion: string; kind: string; name: string; namespace?: string }[];
+
+  /** The handle of the one object that matches. */
+  get<ApiVersion extends string, Kind extends string>(selector: Selector<ApiVersion, Kind>): HandleOf<ApiVersion, Kind>;
+
+  /**
+   * Changes each object that matches, in place. A reference may stand in for any value.
+   *
+   * @example app.patch({ apiVersion: "apps/v1", kind: "Deployment" }, (web) => { web.spec.replicas = 3; })
+   */
+  patch<ApiVersion extends string, Kind extends string>(
+    selector: Selector<ApiVersion, Kind>,
+    change: (manifest: Draft<Manifest<ApiVersion, Kind>>) => void,
+  ): Included;
+
+  /** Leaves each object that matches out of the stack. */
+  drop(selector: Selector): Included;
 }
 
 /** How to reach another cluster. Give `context`, `kubeconfig` or both. */

@@ -12,7 +12,7 @@ export interface Stack {
 }
 
 export interface Definition {
-  body(s: StackScope): unknown;
+  body: (s: StackScope) => unknown;
   origin: Origin;
   /** What the paths in the program are relative to. */
   folder: string;

@@ -57,6 +57,22 @@ export type Stored<T> = unknown extends T
       ? { -readonly [Key in keyof T]: Stored<T[Key]> }
       : T;
 
+/** A manifest to change in place: its objects and lists are really there, and its plain values may be references. */
+export type Draft<T> = Editable<T> &
+  (T extends { spec?: infer Spec } ? { spec: NonNullable<Editable<Spec>> } : unknown);
+
+type Editable<T> = unknown extends T
+  ? T
+  : T extends Reference<infer Value>
+    ? [Value] extends [object]
+      ? never
+      : T
+    : T extends Date
+      ? T
+      : T extends object
+        ? { -readonly [Key in keyof T]: Editable<T[Key]> }
+        : T;
+
 /** A list field. */
 export type List<T> = readonly Input<T>[];
 

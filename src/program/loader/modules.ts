@@ -51,7 +51,9 @@ export async function importModule(entry: string, api: object): Promise<Module> 
       return wait ? Promise.resolve(done).then(() => imported.exports) : imported.exports;
     };
     const resolveUrl = (id: string): string => jiti.esmResolve(id, { parentURL: pathToFileURL(file) });
-    const require = Object.assign((id: string) => load(id, false), { resolve: (id: string) => locate(jiti, id, file, false) });
+    const require = Object.assign((id: string) => load(id, false), {
+      resolve: (id: string) => locate(jiti, id, file, false),
+    });
     const code = transpile(jiti, source, file, async);
     const run = runInThisContext(`(${async ? "async " : ""}function (${PARAMETERS}) { ${code}\n})`, {
       filename: file,
@@ -103,7 +105,10 @@ function transpile(jiti: Jiti, source: string, file: string, async: boolean): st
   const failure = /^exports\.__JITI_ERROR__ = (.*)/s.exec(code)?.[1];
   if (failure === undefined) return code;
   const { line, message } = JSON.parse(failure) as ParseFailure;
-  throw mistake("program-syntax", `Syntax error: ${message.trim()}`, { file: shownPath(file), line: line || undefined });
+  throw mistake("program-syntax", `Syntax error: ${message.trim()}`, {
+    file: shownPath(file),
+    line: line || undefined,
+  });
 }
 
 /** A path, or the name of one of Node's own modules. */
