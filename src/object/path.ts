@@ -61,9 +61,11 @@ function spelledAlike(a: Json | undefined, b: Json | undefined): boolean {
   return a === b || (a !== undefined && b !== undefined && String(a) === String(b));
 }
 
-/** Whether a list entry is the one that a step names. */
+/** Whether a list entry is the one that a step names. The server leaves out a naming field that is empty. */
 export function matches(entry: Json | undefined, step: JsonObject): boolean {
-  return Object.entries(step).every(([key, value]) => spelledAlike(key === "" ? entry : own(entry, key), value));
+  return Object.entries(step).every(([key, value]) =>
+    spelledAlike(key === "" ? entry : (own(entry, key) ?? ""), value),
+  );
 }
 
 function sameStep(a: Step, b: Step | undefined): boolean {
@@ -111,4 +113,9 @@ function rebuild(node: Json | undefined, [step, ...rest]: Path, value: Json | un
 
 export function without<T extends Json>(root: T, paths: readonly Path[]): T {
   return paths.reduce((rest, path) => withValue(rest, path, undefined), root);
+}
+
+/** Whether one path lies at or below the other. */
+export function overlaps(a: Path, b: Path): boolean {
+  return isWithin(a, b) || isWithin(b, a);
 }

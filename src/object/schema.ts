@@ -1,4 +1,5 @@
-import type { Json } from "./json.ts";
+import { isObject, type Json, type JsonObject, own } from "./json.ts";
+import { childAt, type Path } from "./path.ts";
 
 /** An OpenAPI v3 schema as Kubernetes publishes it, with every reference resolved. It may contain itself. */
 export interface Schema {
@@ -47,4 +48,37 @@ export function propertySchema(schema: Schema | undefined, key: string): Schema 
 export function fieldSchema(schema: Schema | undefined, key: string): Schema | undefined {
   const values = schema?.additionalProperties;
   return propertySchema(schema, key) ?? (typeof values === "object" ? values : undefined);
+}
+
+export function schemaAt(schema: Schema | undefined, path: Path): Schema | undefined {
+  return path.reduce((parent, step) => (typeof step === "string" ? fieldSchema(parent, step) : parent?.items), schema);
+}
+
+/** The fields that name a list's entries: `[""]` for a set of values, and nothing for a list that is one value. */
+export function listKeys(schema: Schema | undefined): string[] | undefined {
+  const merges = schema?.["x-kubernetes-patch-strategy"]?.includes("merge");
+  const mergeKey = schema?.["x-kubernetes-patch-merge-key"];
+  const type = schema?.["x-kubernetes-list-type"] ?? (merges ? (mergeKey ? "map" : "set") : "atomic");
+  if (type === "atomic") return undefined;
+  return type === "set" ? [""] : (schema?.["x-kubernetes-list-map-keys"] ?? [mergeKey ?? "name"]);
+}
+
+/** The step that names one entry of a list with these keys. */
+export function entryStep(entry: Json, keys: string[]): JsonObject {
+  return Object.fromEntries(keys.map((key) => [key, key === "" ? entry : (own(entry, key) ?? "")]));
+}
+
+/** Whether a value is owned and replaced as a whole, instead of field by field or entry by entry. */
+export function isAtomic(value: Json | undefined, schema: Schema | undefined): boolean {
+  if (Array.isArray(value)) return listKeys(schema) === undefined;
+  return !isObject(value) || schema?.["x-kubernetes-map-type"] === "atomic";
+}
+
+/** The same place with list entries named by identity, so that it can be found in another copy of the object. */
+export function byIdentity(value: Json | undefined, schema: Schema | undefined, [step, ...rest]: Path): Path {
+  if (step === undefined) return [];
+  const child = childAt(value, step);
+  const keys = listKeys(schema) ?? (typeof own(child, "name") === "string" ? ["name"] : undefined);
+  const named = typeof step === "number" && keys && child !== undefined ? entryStep(child, keys) : step;
+  return [named, ...byIdentity(child, schemaAt(schema, [step]), rest)];
 }

@@ -1,0 +1,73 @@
+import { dig, entries, isObject, listAt, own, textAt } from "../object/json.ts";
+import { groupOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
+import type { Schema } from "../object/schema.ts";
+import type { Kind, ResourceName } from "./kind.ts";
+
+export const customResource: Kind = {
+  teardown: "custom",
+  replace: () => ({
+    impact: "data-loss",
+    reason: "its controller may delete whatever it stands for, a database perhaps",
+  }),
+};
+
+export const DEFINITIONS: ResourceName = {
+  apiVersion: "apiextensions.k8s.io/v1",
+  kind: "CustomResourceDefinition",
+  plural: "customresourcedefinitions",
+};
+
+/** The name of the CRD that a custom resource comes from. */
+export function definitionName({ apiVersion, plural }: ResourceName): string {
+  return `${plural}.${groupOf(apiVersion)}`;
+}
+
+function isInstance(definition: Manifest, object: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
+  return (
+    object.kind === textAt(definition, "spec.names.kind") &&
+    groupOf(object.apiVersion) === textAt(definition, "spec.group")
+  );
+}
+
+const TEXTS: Schema = { type: "object", additionalProperties: { type: "string" } };
+
+/** A CRD says nothing of metadata, which the server knows by itself. */
+const METADATA: Schema = {
+  type: "object",
+  properties: {
+    ...Object.fromEntries(["name", "namespace", "generateName"].map((key) => [key, { type: "string" }])),
+    labels: TEXTS,
+    annotations: TEXTS,
+    finalizers: { type: "array", "x-kubernetes-list-type": "set" },
+    ownerReferences: { type: "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["uid"] },
+  },
+};
+
+export const customResourceDefinition: Kind = {
+  teardown: "definition",
+
+  defines: (object) =>
+    listAt(object, "spec.versions")
+      .filter((version) => own(version, "served"))
+      .map((version) => {
+        const found = dig(version, "schema.openAPIV3Schema");
+        const schema = (isObject(found) ? found : {}) as Schema;
+        return {
+          apiVersion: `${textAt(object, "spec.group")}/${textAt(version, "name")}`,
+          kind: textAt(object, "spec.names.kind") ?? "",
+          plural: textAt(object, "spec.names.plural") ?? "",
+          namespaced: textAt(object, "spec.scope") === "Namespaced",
+          subresources: entries(own(version, "subresources")).map(([name]) => name),
+          schema: { ...schema, properties: { ...schema.properties, metadata: METADATA } },
+        };
+      }),
+
+  contents: {
+    holds: isInstance,
+    places: (definition, served) =>
+      served
+        .filter((resource) => isInstance(definition, resource))
+        .slice(0, 1)
+        .map((resource) => ({ resource })),
+  },
+};

@@ -1,0 +1,53 @@
+import { dig, listAt, numberAt, own, textAt } from "../object/json.ts";
+import { selects } from "../object/labels.ts";
+import type { Manifest } from "../object/manifest.ts";
+import { withValue } from "../object/path.ts";
+import type { Kind } from "./kind.ts";
+import { containersOf, TEMPLATE, templateRollout, withPods } from "./pod-template.ts";
+
+const REVISION = ["metadata", "annotations", "deployment.kubernetes.io/revision"];
+const pods = withPods(TEMPLATE);
+
+export const deployment: Kind = {
+  ...pods,
+  normalize: (manifest) => withValue(manifest, REVISION, undefined),
+  derived: (object) => [REVISION, ...(pods.derived?.(object) ?? [])],
+
+  rollout: (live, next) =>
+    templateRollout(
+      live,
+      next,
+      dig(next, "spec.paused") ? "It is paused: its pods change only once it is resumed." : undefined,
+    ),
+
+  replace(live, next) {
+    const obstacle = obstacleToHandover(live, next);
+    if (obstacle)
+      return { impact: "downtime", reason: `its old pods must stop before the new ones start, since ${obstacle}` };
+    return {
+      impact: "restart",
+      notes: ["The old pods keep serving until the new ones are ready."],
+      survivors: {
+        resources: [{ apiVersion: "apps/v1", kind: "ReplicaSet", plural: "replicasets" }],
+        until: "ready",
+        serving: (numberAt(live, "status.readyReplicas") ?? 0) > 0,
+        drained: selects(dig(next, "spec.selector"), dig(live, "spec.template.metadata.labels")),
+      },
+    };
+  },
+};
+
+function obstacleToHandover(live: Manifest, next: Manifest): string | undefined {
+  if (textAt(next, "spec.strategy.type") === "Recreate") return "its strategy is Recreate";
+  if (dig(next, "spec.paused")) return "it is paused";
+  const held = hostPorts(live);
+  const port = hostPorts(next).find((port) => held.includes(port));
+  return port === undefined ? undefined : `both use host port ${port}`;
+}
+
+function hostPorts(object: Manifest): number[] {
+  const spec = dig(object, "spec.template.spec");
+  return containersOf(spec)
+    .flatMap((container) => listAt(container, "ports"))
+    .flatMap((port) => numberAt(port, own(spec, "hostNetwork") ? "containerPort" : "hostPort") || []);
+}

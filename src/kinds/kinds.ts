@@ -1,0 +1,62 @@
+import { groupKindOf, groupOf, type ObjectRef } from "../object/manifest.ts";
+import { apiService, webhookConfiguration } from "./api-extension.ts";
+import { customResource, customResourceDefinition } from "./custom-resource.ts";
+import { daemonSet } from "./daemon-set.ts";
+import { deployment } from "./deployment.ts";
+import { cronJob, job } from "./job.ts";
+import type { Kind } from "./kind.ts";
+import { namespace } from "./namespace.ts";
+import { ingress, networkPolicy } from "./networking.ts";
+import { pod, replicaSet } from "./pod.ts";
+import { clusterRole, roleBinding } from "./rbac.ts";
+import { secret } from "./secret.ts";
+import { service } from "./service.ts";
+import { statefulSet } from "./stateful-set.ts";
+import { persistentVolume, persistentVolumeClaim } from "./storage.ts";
+
+const support: Kind = { teardown: "support" };
+const definition: Kind = { teardown: "definition" };
+
+const KINDS = new Map<string, Kind>([
+  ["APIService.apiregistration.k8s.io", apiService],
+  ["ClusterRole.rbac.authorization.k8s.io", clusterRole],
+  ["ClusterRoleBinding.rbac.authorization.k8s.io", roleBinding],
+  ["ConfigMap", support],
+  ["CronJob.batch", cronJob],
+  ["CustomResourceDefinition.apiextensions.k8s.io", customResourceDefinition],
+  ["DaemonSet.apps", daemonSet],
+  ["Deployment.apps", deployment],
+  ["Ingress.networking.k8s.io", ingress],
+  ["Job.batch", job],
+  ["LimitRange", { ...support, governs: "defaults" }],
+  ["MutatingWebhookConfiguration.admissionregistration.k8s.io", webhookConfiguration],
+  ["Namespace", namespace],
+  ["NetworkPolicy.networking.k8s.io", networkPolicy],
+  ["PersistentVolume", persistentVolume],
+  ["PersistentVolumeClaim", persistentVolumeClaim],
+  ["Pod", pod],
+  ["PriorityClass.scheduling.k8s.io", definition],
+  ["ReplicaSet.apps", replicaSet],
+  ["ReplicationController", replicaSet],
+  ["ResourceQuota", { ...support, governs: "quota" }],
+  ["Role.rbac.authorization.k8s.io", support],
+  ["RoleBinding.rbac.authorization.k8s.io", roleBinding],
+  ["Secret", secret],
+  ["Service", service],
+  ["ServiceAccount", support],
+  ["StatefulSet.apps", statefulSet],
+  ["StorageClass.storage.k8s.io", definition],
+  ["ValidatingWebhookConfiguration.admissionregistration.k8s.io", webhookConfiguration],
+]);
+
+const BUILT_IN_GROUP =
+  /^(|apps|autoscaling|batch|extensions|policy|(admissionregistration|apiextensions|apiregistration|authentication|authorization|certificates|coordination|discovery|events|flowcontrol\.apiserver|internal\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io)$/;
+
+/** Whether a kind comes from a CRD or another server, and not with Kubernetes. */
+export function isCustom({ apiVersion }: Pick<ObjectRef, "apiVersion">): boolean {
+  return !BUILT_IN_GROUP.test(groupOf(apiVersion));
+}
+
+export function kindOf(object: Pick<ObjectRef, "apiVersion" | "kind">): Kind {
+  return KINDS.get(groupKindOf(object)) ?? (isCustom(object) ? customResource : {});
+}

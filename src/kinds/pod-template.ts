@@ -1,0 +1,93 @@
+import { dig, equal, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
+import { type Path, valueAt } from "../object/path.ts";
+import type { Kind, Need, Rollout } from "./kind.ts";
+
+export const TEMPLATE: Path = ["spec", "template"];
+
+/** What every kind that makes pods has in common. */
+export function withPods(template: Path): Kind {
+  const spec = [...template, "spec"];
+  return {
+    podTemplate: template,
+    needs: (object) => needsOf(valueAt(object, spec), object.metadata.namespace, template.length === 0),
+    derived: () => [
+      [...spec, "serviceAccount"],
+      [...template, "metadata", "creationTimestamp"],
+    ],
+    defaults: (live) => defaultPullPolicies(live, spec),
+  };
+}
+
+export function containersOf(spec: Json | undefined): Json[] {
+  return [...listAt(spec, "initContainers"), ...listAt(spec, "containers")];
+}
+
+/** A rollout of all replicas, when the pod template changes. */
+export function templateRollout(live: Manifest, next: Manifest, note?: string): Rollout | undefined {
+  if (equal(valueAt(live, TEMPLATE), valueAt(next, TEMPLATE))) return undefined;
+  return { pods: numberAt(live, "status.desiredNumberScheduled") ?? numberAt(live, "spec.replicas"), note };
+}
+
+export function onDeleteNote(next: Manifest): string | undefined {
+  return textAt(next, "spec.updateStrategy.type") === "OnDelete"
+    ? "Its update strategy is OnDelete: each pod changes only when someone deletes it."
+    : undefined;
+}
+
+function defaultPullPolicies(live: Manifest, spec: Path): Path[] {
+  return ["initContainers", "containers"].flatMap((list) =>
+    listAt(valueAt(live, spec), list).flatMap((container) => {
+      const pinned = /:(?!latest(@|$))[^/]+$/.test(textAt(container, "image") ?? "");
+      const isDefault = textAt(container, "imagePullPolicy") === (pinned ? "IfNotPresent" : "Always");
+      return isDefault ? [[...spec, list, { name: own(container, "name") }, "imagePullPolicy"]] : [];
+    }),
+  );
+}
+
+/** Admission looks up a bare Pod's account and classes; a template's are looked up only when pods are made from it. */
+function needsOf(spec: Json | undefined, namespace: string | undefined, admitted: boolean): Need[] {
+  const needs: Need[] = [];
+  const add = (kind: string, source: Json | undefined, key: string, more?: Partial<Need>): void => {
+    const name = textAt(source, key);
+    if (name)
+      needs.push({ apiVersion: "v1", kind, namespace, name, optional: own(source, "optional") === true, ...more });
+  };
+  const checked = (...keys: string[]): Partial<Need> =>
+    admitted ? { checkedAt: keys.map((key) => ["spec", key]) } : {};
+  const config = { config: true };
+
+  const account = textAt(spec, "serviceAccountName") || textAt(spec, "serviceAccount") || "default";
+  add("ServiceAccount", { account }, "account", checked("serviceAccountName", "serviceAccount"));
+  const global = { namespace: undefined };
+  add("PriorityClass", spec, "priorityClassName", {
+    ...global,
+    apiVersion: "scheduling.k8s.io/v1",
+    ...checked("priorityClassName", "priority"),
+  });
+  add("RuntimeClass", spec, "runtimeClassName", {
+    ...global,
+    apiVersion: "node.k8s.io/v1",
+    ...checked("runtimeClassName"),
+  });
+  for (const secret of listAt(spec, "imagePullSecrets")) add("Secret", secret, "name");
+  for (const volume of listAt(spec, "volumes")) {
+    add("PersistentVolumeClaim", own(volume, "persistentVolumeClaim"), "claimName");
+    add("Secret", own(volume, "secret"), "secretName", config);
+    for (const source of [volume, ...listAt(volume, "projected.sources")]) {
+      add("ConfigMap", own(source, "configMap"), "name", config);
+      add("Secret", own(source, "secret"), "name", config);
+    }
+  }
+  for (const container of containersOf(spec)) {
+    for (const source of listAt(container, "envFrom")) {
+      add("ConfigMap", own(source, "configMapRef"), "name", config);
+      add("Secret", own(source, "secretRef"), "name", config);
+    }
+    for (const variable of listAt(container, "env")) {
+      add("ConfigMap", dig(variable, "valueFrom.configMapKeyRef"), "name", config);
+      add("Secret", dig(variable, "valueFrom.secretKeyRef"), "name", config);
+    }
+  }
+  return needs;
+}

@@ -1,0 +1,65 @@
+import { dig, equal, type Json, listAt, own, textAt } from "../object/json.ts";
+import type { Path } from "../object/path.ts";
+import { amountOf } from "../object/quantity.ts";
+import type { Kind } from "./kind.ts";
+import { containersOf, TEMPLATE, withPods } from "./pod-template.ts";
+
+const images = (object: Json): Json[] =>
+  containersOf(own(object, "spec")).map((container) => own(container, "image") ?? null);
+
+export const pod: Kind = {
+  ...withPods([]),
+
+  derived(object) {
+    // Admission mounts the account's token under a name that is new each time.
+    const isToken = (entry: Json): boolean => textAt(entry, "name")?.startsWith("kube-api-access-") ?? false;
+    const volumes = listAt(object, "spec.volumes").filter(isToken);
+    const mounts = ["initContainers", "containers"].flatMap((list) =>
+      listAt(object.spec, list).flatMap((container) =>
+        listAt(container, "volumeMounts")
+          .filter(isToken)
+          .map(
+            (mount): Path => [
+              "spec",
+              list,
+              { name: own(container, "name") },
+              "volumeMounts",
+              { mountPath: own(mount, "mountPath") },
+            ],
+          ),
+      ),
+    );
+    return [
+      ["spec", "serviceAccount"],
+      ["spec", "nodeName"],
+      ...volumes.map((volume) => ["spec", "volumes", { name: own(volume, "name") }]),
+      ...mounts,
+    ];
+  },
+
+  rollout: (live, next) => (equal(images(live), images(next)) ? undefined : { pods: 1 }),
+
+  replace: () => ({ impact: "downtime", reason: "the pod stops before its replacement starts" }),
+
+  dataLoss: (live) =>
+    listAt(live, "spec.volumes").some((volume) => own(volume, "ephemeral"))
+      ? "the claims of its ephemeral volumes go with it"
+      : undefined,
+
+  usage(object, resource) {
+    const [, side = "requests", name] = /^(?:(requests|limits)\.)?(?!pods$|count\/)(.+)$/.exec(resource) ?? [];
+    if (!name) return undefined;
+    const amounts = (list: string): number[] =>
+      listAt(object.spec, list).map((container) => amountOf(own(dig(container, `resources.${side}`), name)));
+    return Math.max(
+      amounts("containers").reduce((sum, amount) => sum + amount, 0),
+      ...amounts("initContainers"),
+    );
+  },
+};
+
+/** A ReplicaSet or a ReplicationController. Neither touches its running pods when its template changes. */
+export const replicaSet: Kind = {
+  ...withPods(TEMPLATE),
+  replace: () => ({ impact: "downtime", reason: "its pods stop before their replacements start" }),
+};

@@ -1,0 +1,33 @@
+import { listAt, textAt } from "../object/json.ts";
+import { withValue } from "../object/path.ts";
+import type { Kind } from "./kind.ts";
+
+export const clusterRole: Kind = {
+  teardown: "support",
+  // A controller gathers an aggregated role's rules, and overwrites any that are declared.
+  normalize: (manifest) => (manifest.aggregationRule ? withValue(manifest, ["rules"], undefined) : manifest),
+  allocated: (object) => (object.aggregationRule ? [["rules"]] : []),
+};
+
+/** A RoleBinding or a ClusterRoleBinding. */
+export const roleBinding: Kind = {
+  teardown: "support",
+
+  // The server reads the role to see that whoever binds it holds its rights.
+  needs(object) {
+    const [kind = "", name = ""] = [textAt(object, "roleRef.kind"), textAt(object, "roleRef.name")];
+    const namespace = kind === "Role" ? object.metadata.namespace : undefined;
+    return [{ apiVersion: "rbac.authorization.k8s.io/v1", kind, namespace, name, checkedAt: [] }];
+  },
+
+  // Pods wait for their account, so this way they start with its rights.
+  precedes: (object) =>
+    listAt(object, "subjects")
+      .filter((subject) => textAt(subject, "kind") === "ServiceAccount")
+      .map((subject) => ({
+        apiVersion: "v1",
+        kind: "ServiceAccount",
+        namespace: textAt(subject, "namespace") ?? object.metadata.namespace,
+        name: textAt(subject, "name") ?? "",
+      })),
+};

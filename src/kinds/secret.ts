@@ -1,0 +1,31 @@
+import { entries, isObject, own } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
+import type { Kind } from "./kind.ts";
+
+const isToken = (object: Manifest): boolean => object.type === "kubernetes.io/service-account-token";
+
+export const secret: Kind = {
+  secrets: ["data", "stringData"],
+  teardown: "support",
+
+  // The server owns `stringData` apart from `data`, so a dropped key would stay and a hand edit would go unnoticed.
+  normalize(manifest) {
+    const { stringData, ...rest } = manifest;
+    const pairs = entries(stringData);
+    const isMalformed =
+      !isObject(stringData) || !isObject(rest.data ?? {}) || pairs.some(([, value]) => typeof value !== "string");
+    if (isMalformed) return manifest;
+    const encoded = pairs.map(([key, value]) => [key, Buffer.from(value as string).toString("base64")]);
+    return pairs.length === 0 ? rest : { ...rest, data: Object.fromEntries([...entries(rest.data), ...encoded]) };
+  },
+
+  allocated: (object) => (isToken(object) ? ["token", "ca.crt", "namespace"].map((key) => ["data", key]) : []),
+
+  // A token made before its account is deleted at once.
+  needs(object) {
+    const name = own(object.metadata.annotations, "kubernetes.io/service-account.name");
+    return typeof name === "string"
+      ? [{ apiVersion: "v1", kind: "ServiceAccount", namespace: object.metadata.namespace, name }]
+      : [];
+  },
+};

@@ -1,0 +1,63 @@
+import { dig, entries, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
+import { type Path, valueAt, without } from "../object/path.ts";
+import type { Claim, Kind } from "./kind.ts";
+
+const CLUSTER_IP = ["spec", "clusterIP"];
+const CLUSTER_IPS = ["spec", "clusterIPs"];
+
+function nodePortPaths(object: Json): Path[] {
+  const named = (port: Json) => ({
+    port: own(port, "port"),
+    ...(own(port, "protocol") !== undefined && { protocol: own(port, "protocol") }),
+  });
+  return [
+    ...listAt(object, "spec.ports").map((port) => ["spec", "ports", named(port), "nodePort"]),
+    ["spec", "healthCheckNodePort"],
+  ];
+}
+
+export const service: Kind = {
+  // An empty address and port 0 both ask for one to be allocated, as leaving them out does.
+  normalize: (manifest) =>
+    without(
+      manifest,
+      [CLUSTER_IP, ...nodePortPaths(manifest)].filter(
+        (path) => valueAt(manifest, path) === "" || valueAt(manifest, path) === 0,
+      ),
+    ),
+
+  allocated: (object) => [
+    ...(textAt(object, "spec.clusterIP") === "None" ? [] : [CLUSTER_IP, CLUSTER_IPS]),
+    ...nodePortPaths(object),
+  ],
+  derived: () => [CLUSTER_IPS],
+
+  replace: () => ({
+    impact: "downtime",
+    reason: "it takes no traffic until it is created again, and its address may change",
+  }),
+
+  claims(object) {
+    const addresses = new Set([dig(object, "spec.clusterIP"), ...listAt(object, "spec.clusterIPs")]);
+    const claims: Claim[] = [...addresses].flatMap((address) =>
+      typeof address === "string" && address && address !== "None"
+        ? [{ what: `cluster IP ${address}`, paths: [CLUSTER_IP, CLUSTER_IPS] }]
+        : [],
+    );
+    for (const path of nodePortPaths(object)) {
+      const port = numberAt({ port: valueAt(object, path) }, "port");
+      if (!port) continue;
+      const doubt =
+        port < 30000 || port > 32767
+          ? "it is outside the usual range, 30000 to 32767, which a dry run does not check"
+          : undefined;
+      claims.push({ what: `node port ${port}`, paths: [path], doubt });
+    }
+    return claims;
+  },
+
+  routesTo(object) {
+    const selector = dig(object, "spec.selector");
+    return entries(selector).length > 0 && textAt(object, "spec.type") !== "ExternalName" ? selector : undefined;
+  },
+};

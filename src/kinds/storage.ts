@@ -1,0 +1,45 @@
+import { dig, listAt, textAt } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
+import type { Path } from "../object/path.ts";
+import { amountOf } from "../object/quantity.ts";
+import type { Kind, Need } from "./kind.ts";
+
+function storageClassOf(object: Manifest): Need[] {
+  const name = textAt(object, "spec.storageClassName");
+  return name ? [{ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", name }] : [];
+}
+
+/** The marks that binding and provisioning leave. */
+function bindingMarks(object: Manifest): Path[] {
+  const annotations = Object.keys(object.metadata.annotations ?? {}).filter((key) =>
+    /^(pv|volume(\.beta)?)\.kubernetes\.io\//.test(key),
+  );
+  const finalizers = ["pvc", "pv"].map((kind) => [
+    "metadata",
+    "finalizers",
+    { "": `kubernetes.io/${kind}-protection` },
+  ]);
+  return [...annotations.map((key) => ["metadata", "annotations", key]), ...finalizers];
+}
+
+const isBound = (object: Manifest): boolean => textAt(object, "status.phase") === "Bound";
+
+export const persistentVolumeClaim: Kind = {
+  teardown: "support",
+  needs: storageClassOf,
+  derived: bindingMarks,
+  allocated: (object) => (isBound(object) ? [["spec", "volumeName"]] : []),
+  dataLoss: () => "the data in its volume may go with it",
+  usage: (object, resource) =>
+    resource.endsWith("requests.storage") ? amountOf(dig(object, "spec.resources.requests.storage")) : undefined,
+  exclusive: (object) =>
+    !listAt(object, "spec.accessModes").some((mode) => mode === "ReadWriteMany" || mode === "ReadOnlyMany"),
+};
+
+export const persistentVolume: Kind = {
+  teardown: "definition",
+  needs: storageClassOf,
+  derived: bindingMarks,
+  allocated: (object) => (isBound(object) ? [["spec", "claimRef"]] : []),
+  dataLoss: () => "the data in it may go with it",
+};

@@ -1,0 +1,30 @@
+import { textAt } from "./json.ts";
+import type { Manifest } from "./manifest.ts";
+import { type Path, parsePath } from "./path.ts";
+
+/** The one thing that a stack adds to its objects. It gives even an empty object a field for the stack to own. */
+export const STACK_ANNOTATION = "leadline/stack";
+
+export const SWITCHES = ["keep", "protect", "create-only", "disposable", "restart-on-config"] as const;
+export const SETTINGS = ["take", "leave", "after", "wait"] as const;
+
+export function isOn(object: Manifest | undefined, name: (typeof SWITCHES)[number]): boolean {
+  return textAt(object?.metadata.annotations, `leadline/${name}`) === "true";
+}
+
+/** Whether an object stays in place when it is dropped. */
+export function isKept(object: Manifest): boolean {
+  return isOn(object, "keep") || object.metadata.annotations?.["helm.sh/resource-policy"] === "keep";
+}
+
+/** The items of a setting, which commas or white space separate, though not inside brackets. */
+export function itemsOf(object: Manifest, name: (typeof SETTINGS)[number]): string[] {
+  return (
+    textAt(object.metadata.annotations, `leadline/${name}`)?.match(/(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\]|[^,\s])+/g) ??
+    []
+  );
+}
+
+export function pathsOf(object: Manifest, name: "take" | "leave"): Path[] {
+  return itemsOf(object, name).map(parsePath);
+}

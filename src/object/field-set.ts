@@ -1,0 +1,124 @@
+import { canonical, entries, isObject, type Json, type JsonObject, own, parseJson } from "./json.ts";
+import { matches, type Path, type Step } from "./path.ts";
+import { entryStep, fieldSchema, isAtomic, listKeys, propertySchema, type Schema } from "./schema.ts";
+
+/** A set of field paths as a tree. It is what `managedFields` spells as `fieldsV1`, and is keyed the same way. */
+export interface FieldSet {
+  /** Whether the path to here is itself in the set, and not only on the way to others. */
+  member: boolean;
+  children: Map<string, FieldSet>;
+}
+
+export const NO_FIELDS: FieldSet = { member: false, children: new Map() };
+
+function keyOfStep(step: Step): string {
+  if (typeof step === "string") return `f:${step}`;
+  if (typeof step === "number") return `i:${step}`;
+  return "" in step ? `v:${canonical(step[""])}` : `k:${canonical(step)}`;
+}
+
+const parsedSteps = new Map<string, Step>();
+
+function stepOfKey(key: string): Step {
+  if (key.startsWith("f:")) return key.slice(2);
+  let step = parsedSteps.get(key);
+  if (step === undefined) {
+    const value = parseJson(key.slice(2));
+    step = key.startsWith("v:") ? { "": value } : (value as number | JsonObject);
+    if (parsedSteps.size > 10_000) parsedSteps.clear();
+    parsedSteps.set(key, step);
+  }
+  return step;
+}
+
+export function parseFields(fieldsV1: Json | undefined, isRoot = true): FieldSet {
+  const below = entries(fieldsV1).filter(([key]) => key !== ".");
+  return {
+    member: !isRoot && (below.length === 0 || own(fieldsV1, ".") !== undefined),
+    children: new Map(below.map(([key, child]) => [keyOfStep(stepOfKey(key)), parseFields(child, false)])),
+  };
+}
+
+export function toFieldsV1({ member, children }: FieldSet): JsonObject {
+  const below = Object.fromEntries([...children].map(([key, child]) => [key, toFieldsV1(child)]));
+  return member && children.size > 0 ? { ".": {}, ...below } : below;
+}
+
+/** The fields that applying `value` would own. */
+export function fieldsOf(value: Json, schema: Schema | undefined, member = false): FieldSet {
+  const children = new Map<string, FieldSet>();
+  if (isAtomic(value, schema)) return { member: true, children };
+  if (Array.isArray(value)) {
+    const keys = listKeys(schema) ?? [];
+    for (const entry of value) {
+      const key = keyOfStep(entryStep(entry, keys));
+      const fields = fieldsOf(keys[0] === "" ? null : entry, schema?.items, true);
+      children.set(key, union([children.get(key) ?? NO_FIELDS, fields]));
+    }
+    return { member, children };
+  }
+  for (const [key, child] of entries(value)) {
+    const fields = fieldsOf(child, fieldSchema(schema, key), !propertySchema(schema, key));
+    if (!isEmpty(fields)) children.set(keyOfStep(key), fields);
+  }
+  return { member: member || entries(value).length === 0, children };
+}
+
+export function fieldsAt(paths: Path[]): FieldSet {
+  const wrap = (child: FieldSet, step: Step): FieldSet => ({
+    member: false,
+    children: new Map([[keyOfStep(step), child]]),
+  });
+  return union(paths.map((path) => path.reduceRight(wrap, { member: true, children: new Map() })));
+}
+
+export function isEmpty(set: FieldSet): boolean {
+  return !set.member && set.children.size === 0;
+}
+
+export function union(sets: FieldSet[]): FieldSet {
+  const children = new Map<string, FieldSet>();
+  for (const [key, child] of sets.flatMap((set) => [...set.children])) {
+    const earlier = children.get(key);
+    children.set(key, earlier ? union([earlier, child]) : child);
+  }
+  return { member: sets.some((set) => set.member), children };
+}
+
+export function filterFields(set: FieldSet, keep: (path: Path) => boolean, path: Path = []): FieldSet {
+  const children = new Map<string, FieldSet>();
+  for (const [key, child] of set.children) {
+    const kept = filterFields(child, keep, [...path, stepOfKey(key)]);
+    if (!isEmpty(kept)) children.set(key, kept);
+  }
+  return { member: set.member && keep(path), children };
+}
+
+/** The part of a set at and below a path; nothing when it has no field there. */
+export function subset(set: FieldSet | undefined, path: Path): FieldSet | undefined {
+  return path.reduce((parent, step) => parent?.children.get(keyOfStep(step)), set);
+}
+
+export function branches(set: FieldSet): [Step, FieldSet][] {
+  return [...set.children].map(([key, child]) => [stepOfKey(key), child]);
+}
+
+export function leaves(set: FieldSet, path: Path = []): Path[] {
+  if (set.children.size === 0) return set.member ? [path] : [];
+  return branches(set).flatMap(([step, child]) => leaves(child, [...path, step]));
+}
+
+/**
+ * The values that a `fieldsV1` covers, with list entries in the object's own order. It runs for every object of
+ * every plan, so it reads `fieldsV1` as it comes.
+ */
+export function project(value: Json | undefined, fieldsV1: Json | undefined): Json {
+  const keys = isObject(fieldsV1) ? Object.keys(fieldsV1).filter((key) => key !== ".") : [];
+  if (keys.length === 0 || value === undefined) return value ?? null;
+  if (!Array.isArray(value)) return keys.map((key) => project(own(value, key.slice(2)), own(fieldsV1, key)));
+  const steps = keys.map(stepOfKey);
+  return value.flatMap((entry, index) => {
+    const key = keys[steps.findIndex((step) => (isObject(step) ? matches(entry, step) : step === index))];
+    return key === undefined ? [] : [project(entry, own(fieldsV1, key))];
+  });
+}

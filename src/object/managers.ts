@@ -1,0 +1,53 @@
+import type { ManagedFields, Manifest } from "./manifest.ts";
+
+/** A stack within its cluster. */
+export interface StackId {
+  namespace: string;
+  name: string;
+}
+
+const PREFIX = "leadline/";
+
+/** The stack's field manager. It depends on nothing else, so it is the same from every machine. */
+export function managerOf({ namespace, name }: StackId): string {
+  return `${PREFIX}${namespace}/${name}`;
+}
+
+/** `namespace/name` of the stack that a manager belongs to, if it is a stack's. */
+export function stackOf(manager: string | undefined): string | undefined {
+  return manager?.startsWith(PREFIX) ? manager.slice(PREFIX.length) : undefined;
+}
+
+/** The managers of an object's content. Who reports its status is of no account. */
+export function managersOf(object: Manifest): ManagedFields[] {
+  return (object.metadata.managedFields ?? []).filter((entry) => entry.subresource !== "status");
+}
+
+export function isManagedBy(object: Manifest, manager: string): boolean {
+  return managersOf(object).some((entry) => entry.manager === manager);
+}
+
+/** Holds whatever an object had when it was first applied to, if it had no managers until then. */
+export const UNTRACKED = "before-first-apply";
+export const CLIENT_SIDE_APPLY = "kubectl-client-side-apply";
+
+const WHOLE_OBJECT_TOOLS = new RegExp(
+  `^(${[
+    UNTRACKED,
+    "kubectl-(client-side-apply|create|replace|last-applied)",
+    "helm|HashiCorp|pulumi-(resource-)?kubernetes",
+    "argocd-(application-)?controller|kustomize-controller|helm-controller",
+    "timoni|kluctl|kapp|werf.*",
+  ].join("|")})(\\.exe)?$`,
+);
+const PATCHING_TOOLS = /^(kubectl|Terraform|pulumi-kubernetes-[0-9a-f]{8})$/;
+
+/**
+ * Whether a manager is a tool that deploys: one that always declares the `whole` object, or one that may only `patch`
+ * an object that is another's. Plain `kubectl` is a deploy only when it applies; otherwise it is a scale or an undo.
+ */
+export function deployTool({ manager = "", operation, subresource }: ManagedFields): "whole" | "patch" | undefined {
+  if (subresource) return undefined;
+  if (WHOLE_OBJECT_TOOLS.test(manager) || stackOf(manager)) return "whole";
+  return operation === "Apply" && PATCHING_TOOLS.test(manager) ? "patch" : undefined;
+}

@@ -1,0 +1,63 @@
+import { canonical, entries, isObject, type Json, type JsonObject, own, setOwn } from "./json.ts";
+import { entryStep, fieldSchema, isAtomic, listKeys, type Schema } from "./schema.ts";
+
+/**
+ * `base` with everything that `declared` says written over it. This is only ever a candidate to put to the server,
+ * never a prediction of what the server does.
+ */
+export function overlay<T extends Json>(base: Json | undefined, declared: T, schema: Schema | undefined): T {
+  if (isAtomic(declared, schema)) return declared;
+  if (Array.isArray(declared)) return (Array.isArray(base) ? overlayList(base, declared, schema) : declared) as T;
+  if (!isObject(base)) return declared;
+  const merged: JsonObject = { ...base };
+  for (const [key, value] of entries(declared))
+    setOwn(merged, key, overlay(own(base, key), value, fieldSchema(schema, key)));
+  return merged as T;
+}
+
+/** Declared entries come in their declared order, and each other entry stays behind the one that it followed. */
+function overlayList(base: Json[], declared: Json[], schema: Schema | undefined): Json[] {
+  const [baseIds, declaredIds] = [identities(base, schema), identities(declared, schema)];
+  const followers = new Map<string | undefined, Json[]>();
+  let leader: string | undefined;
+  base.forEach((entry, index) => {
+    const id = baseIds[index] ?? "";
+    if (declaredIds.includes(id)) leader = id;
+    else followers.set(leader, [...(followers.get(leader) ?? []), entry]);
+  });
+  const merged = declared.flatMap((entry, index) => {
+    const id = declaredIds[index] ?? "";
+    const once = (ids: string[]): boolean => ids.indexOf(id) === ids.lastIndexOf(id);
+    // Where a key is given twice there is no telling which entry is which, so the declared ones stand alone.
+    const earlier = once(baseIds) && once(declaredIds) ? base[baseIds.indexOf(id)] : undefined;
+    const behind = declaredIds.lastIndexOf(id) === index ? (followers.get(id) ?? []) : [];
+    return [overlay(earlier, entry, schema?.items), ...behind];
+  });
+  return [...(followers.get(undefined) ?? []), ...merged];
+}
+
+function identities(list: Json[], schema: Schema | undefined): string[] {
+  const keys = listKeys(schema) ?? [];
+  return list.map((entry) => canonical(entryStep(entry, keys)));
+}
+
+/** Whether some list has two entries with one key. That is often valid, but server-side apply cannot send it. */
+export function hasDuplicateKeys(value: Json, schema: Schema | undefined): boolean {
+  if (isAtomic(value, schema)) return false;
+  if (!Array.isArray(value))
+    return entries(value).some(([key, child]) => hasDuplicateKeys(child, fieldSchema(schema, key)));
+  return (
+    new Set(identities(value, schema)).size < value.length ||
+    value.some((entry) => hasDuplicateKeys(entry, schema?.items))
+  );
+}
+
+/** Whether `actual` holds all that `declared` says. The server adds defaults, and leaves out zero values. */
+export function carries(actual: Json | undefined, declared: Json): boolean {
+  if (Array.isArray(declared)) {
+    const list = Array.isArray(actual) ? actual : [];
+    return list.length === declared.length && declared.every((entry, index) => carries(list[index], entry));
+  }
+  if (isObject(declared)) return entries(declared).every(([key, value]) => carries(own(actual, key), value));
+  return actual === declared || (actual === undefined && !declared);
+}
