@@ -1,5 +1,6 @@
 import type { BuiltInKinds } from "./generated/kinds.ts";
 import type { v1 } from "./generated/meta.ts";
+import type { Input } from "./values.ts";
 
 /**
  * The type of each kind, under its `apiVersion` and `kind` with a space between them. `leadline types` adds custom
@@ -22,3 +23,15 @@ export interface UntypedManifest {
   metadata: v1.Metadata;
   [field: string]: unknown;
 }
+
+/** What `add` takes for a kind. An interface of the program's own has no index signature, so it needs the last case. */
+export type Addable<ApiVersion extends string, Kind extends string> = `${ApiVersion} ${Kind}` extends keyof Kinds
+  ? Kinds[`${ApiVersion} ${Kind}`]
+  : UntypedManifest | { metadata: { name: Input<string> } };
+
+/** The manifests that a selector can match: with no `apiVersion`, the kind in any of them. */
+export type Selected<ApiVersion extends string, Kind extends string> = string extends Kind
+  ? UntypedManifest
+  : [keyof Kinds & `${ApiVersion} ${Kind}`] extends [never]
+    ? UntypedManifest
+    : Kinds[keyof Kinds & `${ApiVersion} ${Kind}`];

@@ -1,6 +1,6 @@
 /** What a program's function is handed, as the editor shows it. */
-import type { Manifest } from "./kinds.ts";
-import type { Draft, Input, Out, Stored } from "./values.ts";
+import type { Addable, Manifest, Selected } from "./kinds.ts";
+import type { Draft, Input, Out } from "./values.ts";
 
 /** One object of the stack, or one that it reads. */
 export interface Handle<T = unknown> {
@@ -13,7 +13,18 @@ export interface Handle<T = unknown> {
   readonly out: Out<T>;
 }
 
-type HandleOf<ApiVersion extends string, Kind extends string> = Handle<Stored<Manifest<ApiVersion, Kind>>>;
+type HandleOf<ApiVersion extends string, Kind extends string> = Handle<Manifest<ApiVersion, Kind>>;
+
+/**
+ * What chooses a manifest's type. An object that serializes itself, as those of cdk8s and kubernetes-models do, has
+ * types of its own. Overloads or a union would say the same, and make every compile error long.
+ */
+interface Typed<ApiVersion, Kind, Serializer> {
+  apiVersion: ApiVersion;
+  kind: Kind;
+  toJSON?: Serializer;
+  toJson?: Serializer;
+}
 
 export interface Ordering {
   /** What must be ready first. References give their own order, so this is for what they do not show. */
@@ -26,8 +37,9 @@ export interface Scope {
    * Adds an object to the stack. The manifest is copied, so later changes to it have no effect. Its type is chosen
    * by `apiVersion` and `kind`, and a reference may stand in for any field.
    */
-  add<ApiVersion extends string, Kind extends string>(
-    manifest: { apiVersion: ApiVersion; kind: Kind } & Manifest<ApiVersion, Kind>,
+  add<ApiVersion extends string, Kind extends string, Serializer = never>(
+    manifest: Typed<ApiVersion, Kind, Serializer> &
+      ([Serializer] extends [never] ? Addable<ApiVersion, Kind> : unknown),
     options?: Ordering,
   ): HandleOf<ApiVersion, Kind>;
 
@@ -80,7 +92,9 @@ export interface Included {
   readonly objects: { apiVersion: string; kind: string; name: string; namespace?: string }[];
 
   /** The handle of the one object that matches. */
-  get<ApiVersion extends string, Kind extends string>(selector: Selector<ApiVersion, Kind>): HandleOf<ApiVersion, Kind>;
+  get<ApiVersion extends string, Kind extends string>(
+    selector: Selector<ApiVersion, Kind>,
+  ): Handle<Selected<ApiVersion, Kind>>;
 
   /**
    * Changes each object that matches, in place. A reference may stand in for any value.
@@ -89,7 +103,7 @@ export interface Included {
    */
   patch<ApiVersion extends string, Kind extends string>(
     selector: Selector<ApiVersion, Kind>,
-    change: (manifest: Draft<Manifest<ApiVersion, Kind>>) => void,
+    change: (manifest: Draft<Selected<ApiVersion, Kind>>) => void,
   ): Included;
 
   /** Leaves each object that matches out of the stack. */

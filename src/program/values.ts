@@ -14,16 +14,27 @@ export interface Reference<T> {
 /** A value, or a reference to one. */
 export type Input<T> = T | Reference<T>;
 
+/** A list field. */
+export type List<T> = readonly Input<T>[];
+
+/** A field that maps free keys to values. An `undefined` value is left out. */
+export interface Dictionary<T> {
+  [key: string]: Input<T> | undefined;
+}
+
 /** A `Reference` whose fields and list positions are references too. */
 export type Out<T> = unknown extends T
   ? UntypedOut
   : [T] extends [string | number | boolean | bigint | null | undefined]
     ? Reference<T>
     : [T] extends [readonly (infer Entry)[]]
-      ? ListOut<NonNullable<Entry>>
-      : Reference<T> & { readonly [Key in keyof T]-?: Out<Present<T[Key]>> };
+      ? ListOut<Held<Entry>>
+      : ObjectOut<T>;
 
-type Present<T> = unknown extends T ? T : NonNullable<T>;
+/** What the server holds in a field that takes `T`, when it holds anything. */
+type Held<T> = Exclude<T, Reference<unknown> | Date | null | undefined>;
+
+type ObjectOut<T> = Reference<T> & { readonly [Key in keyof T]-?: Out<Held<T[Key]>> };
 
 // Naming the first positions spares them the `undefined` that `noUncheckedIndexedAccess` adds.
 interface ListOut<Entry> extends Reference<Entry[]>, Readonly<Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7, Out<Entry>>> {
@@ -39,27 +50,19 @@ export interface UntypedOut extends Reference<never> {
 export type Resolved<T> = unknown extends T
   ? T
   : T extends Reference<infer Value>
-    ? ResolvedReference<Value>
+    ? [Value] extends [never]
+      ? unknown
+      : Resolved<Value>
     : T extends Date
       ? string
       : T extends object
         ? { -readonly [Key in keyof T]: Resolved<T[Key]> }
         : T;
 
-type ResolvedReference<Value> = [Value] extends [never] ? unknown : Value;
-
-/** What the server holds for a field of type `T`: a field that takes a reference also takes the plain value. */
-export type Stored<T> = unknown extends T
-  ? T
-  : T extends Reference<unknown> | Date | null
-    ? never
-    : T extends object
-      ? { -readonly [Key in keyof T]: Stored<T[Key]> }
-      : T;
-
 /** A manifest to change in place: its objects and lists are really there, and its plain values may be references. */
-export type Draft<T> = Editable<T> &
-  (T extends { spec?: infer Spec } ? { spec: NonNullable<Editable<Spec>> } : unknown);
+export type Draft<T> = T extends { spec?: infer Spec }
+  ? Editable<T> & { spec: NonNullable<Editable<Spec>> }
+  : Editable<T>;
 
 type Editable<T> = unknown extends T
   ? T
@@ -72,11 +75,3 @@ type Editable<T> = unknown extends T
       : T extends object
         ? { -readonly [Key in keyof T]: Editable<T[Key]> }
         : T;
-
-/** A list field. */
-export type List<T> = readonly Input<T>[];
-
-/** A field that maps free keys to values. An `undefined` value is left out. */
-export interface Dictionary<T> {
-  [key: string]: Input<T> | undefined;
-}

@@ -57,7 +57,7 @@ export declare namespace v1 {
   /** MatchResources decides whether to run the admission control policy on an object based on whether it meets the match criteria. The exclude rules take precedence over include rules (if a resource matches both, it is excluded) */
   export interface MatchResources {
     /** ExcludeResourceRules describes what operations on what resources/subresources the ValidatingAdmissionPolicy should not care about. The exclude rules take precedence over include rules (if a resource matches both, it is excluded) */
-    excludeResourceRules?: Input<List<NamedRuleWithOperations>>;
+    excludeResourceRules?: Input<List<NamedRuleWithOperations>> | undefined;
     /**
      * matchPolicy defines how the "MatchResources" list is used to match incoming requests. Allowed values are "Exact" or "Equivalent".
      *
@@ -71,7 +71,7 @@ export declare namespace v1 {
      *  - `"Equivalent"` means requests should be sent to the webhook if they modify a resource listed in rules via another API group or version.
      *  - `"Exact"` means requests should only be sent to the webhook if they exactly match a given rule.
      */
-    matchPolicy?: Input<"Equivalent" | "Exact">;
+    matchPolicy?: Input<"Equivalent" | "Exact"> | undefined;
     /**
      * NamespaceSelector decides whether to run the admission control policy on an object based on whether the namespace for that object matches the selector. If the object itself is a namespace, the matching is performed on object.metadata.labels. If the object is another cluster scoped resource, it never skips the policy.
      *
@@ -105,11 +105,11 @@ export declare namespace v1 {
      *
      * Default to the empty LabelSelector, which matches everything.
      */
-    namespaceSelector?: Input<meta.v1.LabelSelector>;
+    namespaceSelector?: Input<meta.v1.LabelSelector> | undefined;
     /** ObjectSelector decides whether to run the validation based on if the object has matching labels. objectSelector is evaluated against both the oldObject and newObject that would be sent to the cel validation, and is considered to match if either object matches the selector. A null object (oldObject in the case of create, or newObject in the case of delete) or an object that cannot have labels (like a DeploymentRollback or a PodProxyOptions object) is not considered to match. Use the object selector only if the webhook is opt-in, because end users may skip the admission webhook by setting the labels. Default to the empty LabelSelector, which matches everything. */
-    objectSelector?: Input<meta.v1.LabelSelector>;
+    objectSelector?: Input<meta.v1.LabelSelector> | undefined;
     /** ResourceRules describes what operations on what resources/subresources the ValidatingAdmissionPolicy matches. The policy cares about an operation if it matches _any_ Rule. */
-    resourceRules?: Input<List<NamedRuleWithOperations>>;
+    resourceRules?: Input<List<NamedRuleWithOperations>> | undefined;
   }
   /** MutatingWebhook describes an admission webhook and the resources and operations it applies to. */
   export interface MutatingWebhook {
@@ -124,7 +124,7 @@ export declare namespace v1 {
      *  - `"Fail"` means that an error calling the webhook causes the admission to fail.
      *  - `"Ignore"` means that an error calling the webhook is ignored.
      */
-    failurePolicy?: Input<"Fail" | "Ignore">;
+    failurePolicy?: Input<"Fail" | "Ignore"> | undefined;
     /**
      * MatchConditions is a list of conditions that must be met for a request to be sent to this webhook. Match conditions filter requests that have already been matched by the rules, namespaceSelector, and objectSelector. An empty list of matchConditions matches all requests. There are a maximum of 64 match conditions allowed.
      *
@@ -135,7 +135,7 @@ export declare namespace v1 {
      *      - If failurePolicy=Fail, reject the request
      *      - If failurePolicy=Ignore, the error is ignored and the webhook is skipped
      */
-    matchConditions?: Input<List<MatchCondition>>;
+    matchConditions?: Input<List<MatchCondition>> | undefined;
     /**
      * matchPolicy defines how the "rules" list is used to match incoming requests. Allowed values are "Exact" or "Equivalent".
      *
@@ -149,7 +149,7 @@ export declare namespace v1 {
      *  - `"Equivalent"` means requests should be sent to the webhook if they modify a resource listed in rules via another API group or version.
      *  - `"Exact"` means requests should only be sent to the webhook if they exactly match a given rule.
      */
-    matchPolicy?: Input<"Equivalent" | "Exact">;
+    matchPolicy?: Input<"Equivalent" | "Exact"> | undefined;
     /** The name of the admission webhook. Name should be fully qualified, e.g., imagepolicy.kubernetes.io, where "imagepolicy" is the name of the webhook, and kubernetes.io is the name of the organization. Required. */
     name: Input<string>;
     /**
@@ -185,9 +185,9 @@ export declare namespace v1 {
      *
      * Default to the empty LabelSelector, which matches everything.
      */
-    namespaceSelector?: Input<meta.v1.LabelSelector>;
+    namespaceSelector?: Input<meta.v1.LabelSelector> | undefined;
     /** ObjectSelector decides whether to run the webhook based on if the object has matching labels. objectSelector is evaluated against both the oldObject and newObject that would be sent to the webhook, and is considered to match if either object matches the selector. A null object (oldObject in the case of create, or newObject in the case of delete) or an object that cannot have labels (like a DeploymentRollback or a PodProxyOptions object) is not considered to match. Use the object selector only if the webhook is opt-in, because end users may skip the admission webhook by setting the labels. Default to the empty LabelSelector, which matches everything. */
-    objectSelector?: Input<meta.v1.LabelSelector>;
+    objectSelector?: Input<meta.v1.LabelSelector> | undefined;
     /**
      * reinvocationPolicy indicates whether this webhook should be called multiple times as part of a single admission evaluation. Allowed values are "Never" and "IfNeeded".
      *
@@ -197,9 +197,9 @@ export declare namespace v1 {
      *
      * Defaults to "Never".
      */
-    reinvocationPolicy?: Input<string>;
+    reinvocationPolicy?: Input<string> | undefined;
     /** Rules describes what operations on what resources/subresources the webhook cares about. The webhook cares about an operation if it matches _any_ Rule. However, in order to prevent ValidatingAdmissionWebhooks and MutatingAdmissionWebhooks from putting the cluster in a state which cannot be recovered from without completely disabling the plugin, ValidatingAdmissionWebhooks and MutatingAdmissionWebhooks are never called on admission requests for ValidatingWebhookConfiguration and MutatingWebhookConfiguration objects. */
-    rules?: Input<List<RuleWithOperations>>;
+    rules?: Input<List<RuleWithOperations>> | undefined;
     /**
      * SideEffects states whether this webhook has side effects. Acceptable values are: None, NoneOnDryRun (webhooks created via v1beta1 may also specify Some or Unknown). Webhooks with side effects MUST implement a reconciliation system, since a request may be rejected by a future step in the admission chain and the side effects therefore need to be undone. Requests with the dryRun attribute will be auto-rejected if they match a webhook with sideEffects == Unknown or Some.
      *
@@ -211,7 +211,7 @@ export declare namespace v1 {
      */
     sideEffects: Input<"None" | "NoneOnDryRun" | "Some" | "Unknown">;
     /** TimeoutSeconds specifies the timeout for this webhook. After the timeout passes, the webhook call will be ignored or the API call will fail based on the failure policy. The timeout value must be between 1 and 30 seconds. Default to 10 seconds. */
-    timeoutSeconds?: Input<number>;
+    timeoutSeconds?: Input<number> | undefined;
   }
   /** MutatingWebhookConfiguration describes the configuration of and admission webhook that accept or reject and may change the object. */
   export interface MutatingWebhookConfiguration {
@@ -220,18 +220,18 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Webhooks is a list of webhooks and the affected resources and operations. */
-    webhooks?: Input<List<MutatingWebhook>>;
+    webhooks?: Input<List<MutatingWebhook>> | undefined;
   }
   /** NamedRuleWithOperations is a tuple of Operations and Resources with ResourceNames. */
   export interface NamedRuleWithOperations {
     /** APIGroups is the API groups the resources belong to. '*' is all groups. If '*' is present, the length of the slice must be one. Required. */
-    apiGroups?: Input<List<string>>;
+    apiGroups?: Input<List<string>> | undefined;
     /** APIVersions is the API versions the resources belong to. '*' is all versions. If '*' is present, the length of the slice must be one. Required. */
-    apiVersions?: Input<List<string>>;
+    apiVersions?: Input<List<string>> | undefined;
     /** Operations is the operations the admission hook cares about - CREATE, UPDATE, DELETE, CONNECT or * for all of those operations and any future admission operations that are added. If '*' is present, the length of the slice must be one. Required. */
-    operations?: Input<List<"*" | "CONNECT" | "CREATE" | "DELETE" | "UPDATE">>;
+    operations?: Input<List<"*" | "CONNECT" | "CREATE" | "DELETE" | "UPDATE">> | undefined;
     /** ResourceNames is an optional white list of names that the rule applies to.  An empty set means that everything is allowed. */
-    resourceNames?: Input<List<string>>;
+    resourceNames?: Input<List<string>> | undefined;
     /**
      * Resources is a list of resources this rule applies to.
      *
@@ -241,16 +241,16 @@ export declare namespace v1 {
      *
      * Depending on the enclosing object, subresources might not be allowed. Required.
      */
-    resources?: Input<List<string>>;
+    resources?: Input<List<string>> | undefined;
     /** scope specifies the scope of this rule. Valid values are "Cluster", "Namespaced", and "*" "Cluster" means that only cluster-scoped resources will match this rule. Namespace API objects are cluster-scoped. "Namespaced" means that only namespaced resources will match this rule. "*" means that there are no scope restrictions. Subresources match the scope of their parent resource. Default is "*". */
-    scope?: Input<string>;
+    scope?: Input<string> | undefined;
   }
   /** ParamKind is a tuple of Group Kind and Version. */
   export interface ParamKind {
     /** APIVersion is the API group version the resources belong to. In format of "group/version". Required. */
-    apiVersion?: Input<string>;
+    apiVersion?: Input<string> | undefined;
     /** Kind is the API kind the resources belong to. Required. */
-    kind?: Input<string>;
+    kind?: Input<string> | undefined;
   }
   /** ParamRef describes how to locate the params to be used as input to expressions of rules applied by a policy binding. */
   export interface ParamRef {
@@ -261,7 +261,7 @@ export declare namespace v1 {
      *
      * A single parameter used for all admission requests can be configured by setting the `name` field, leaving `selector` blank, and setting namespace if `paramKind` is namespace-scoped.
      */
-    name?: Input<string>;
+    name?: Input<string> | undefined;
     /**
      * namespace is the namespace of the referenced resource. Allows limiting the search for params to a specific namespace. Applies to both `name` and `selector` fields.
      *
@@ -271,7 +271,7 @@ export declare namespace v1 {
      *
      * - If `paramKind` is namespace-scoped, the namespace of the object being evaluated for admission will be used when this field is left unset. Take care that if this is left empty the binding must not match any cluster-scoped resources, which will result in an error.
      */
-    namespace?: Input<string>;
+    namespace?: Input<string> | undefined;
     /**
      * `parameterNotFoundAction` controls the behavior of the binding when the resource exists, and name or selector is valid, but there are no parameters matched by the binding. If the value is set to `Allow`, then no matched parameters will be treated as successful validation by the binding. If set to `Deny`, then no matched parameters will be subject to the `failurePolicy` of the policy.
      *
@@ -279,7 +279,7 @@ export declare namespace v1 {
      *
      * Required
      */
-    parameterNotFoundAction?: Input<string>;
+    parameterNotFoundAction?: Input<string> | undefined;
     /**
      * selector can be used to match multiple param objects based on their labels. Supply selector: {} to match all resources of the ParamKind.
      *
@@ -287,16 +287,16 @@ export declare namespace v1 {
      *
      * One of `name` or `selector` must be set, but `name` and `selector` are mutually exclusive properties. If one is set, the other must be unset.
      */
-    selector?: Input<meta.v1.LabelSelector>;
+    selector?: Input<meta.v1.LabelSelector> | undefined;
   }
   /** RuleWithOperations is a tuple of Operations and Resources. It is recommended to make sure that all the tuple expansions are valid. */
   export interface RuleWithOperations {
     /** APIGroups is the API groups the resources belong to. '*' is all groups. If '*' is present, the length of the slice must be one. Required. */
-    apiGroups?: Input<List<string>>;
+    apiGroups?: Input<List<string>> | undefined;
     /** APIVersions is the API versions the resources belong to. '*' is all versions. If '*' is present, the length of the slice must be one. Required. */
-    apiVersions?: Input<List<string>>;
+    apiVersions?: Input<List<string>> | undefined;
     /** Operations is the operations the admission hook cares about - CREATE, UPDATE, DELETE, CONNECT or * for all of those operations and any future admission operations that are added. If '*' is present, the length of the slice must be one. Required. */
-    operations?: Input<List<"*" | "CONNECT" | "CREATE" | "DELETE" | "UPDATE">>;
+    operations?: Input<List<"*" | "CONNECT" | "CREATE" | "DELETE" | "UPDATE">> | undefined;
     /**
      * Resources is a list of resources this rule applies to.
      *
@@ -306,9 +306,9 @@ export declare namespace v1 {
      *
      * Depending on the enclosing object, subresources might not be allowed. Required.
      */
-    resources?: Input<List<string>>;
+    resources?: Input<List<string>> | undefined;
     /** scope specifies the scope of this rule. Valid values are "Cluster", "Namespaced", and "*" "Cluster" means that only cluster-scoped resources will match this rule. Namespace API objects are cluster-scoped. "Namespaced" means that only namespaced resources will match this rule. "*" means that there are no scope restrictions. Subresources match the scope of their parent resource. Default is "*". */
-    scope?: Input<string>;
+    scope?: Input<string> | undefined;
   }
   /** ServiceReference holds a reference to Service.legacy.k8s.io */
   export interface ServiceReference {
@@ -317,14 +317,14 @@ export declare namespace v1 {
     /** `namespace` is the namespace of the service. Required */
     namespace: Input<string>;
     /** `path` is an optional URL path which will be sent in any request to this service. */
-    path?: Input<string>;
+    path?: Input<string> | undefined;
     /** If specified, the port on the service that hosting webhook. Default to 443 for backward compatibility. `port` should be a valid port number (1-65535, inclusive). */
-    port?: Input<number>;
+    port?: Input<number> | undefined;
   }
   /** TypeChecking contains results of type checking the expressions in the ValidatingAdmissionPolicy */
   export interface TypeChecking {
     /** The type checking warnings for each expression. */
-    expressionWarnings?: Input<List<ExpressionWarning>>;
+    expressionWarnings?: Input<List<ExpressionWarning>> | undefined;
   }
   /** ValidatingAdmissionPolicy describes the definition of an admission validation policy that accepts or rejects an object without changing it. */
   export interface ValidatingAdmissionPolicy {
@@ -333,9 +333,9 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Specification of the desired behavior of the ValidatingAdmissionPolicy. */
-    spec?: Input<ValidatingAdmissionPolicySpec>;
+    spec?: Input<ValidatingAdmissionPolicySpec> | undefined;
     /** The status of the ValidatingAdmissionPolicy, including warnings that are useful to determine if the policy behaves in the expected way. Populated by the system. Read-only. */
-    status?: Input<ValidatingAdmissionPolicyStatus>;
+    status?: Input<ValidatingAdmissionPolicyStatus> | undefined;
   }
   /**
    * ValidatingAdmissionPolicyBinding binds the ValidatingAdmissionPolicy with paramerized resources. ValidatingAdmissionPolicyBinding and parameter CRDs together define how cluster administrators configure policies for clusters.
@@ -350,16 +350,16 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Specification of the desired behavior of the ValidatingAdmissionPolicyBinding. */
-    spec?: Input<ValidatingAdmissionPolicyBindingSpec>;
+    spec?: Input<ValidatingAdmissionPolicyBindingSpec> | undefined;
   }
   /** ValidatingAdmissionPolicyBindingSpec is the specification of the ValidatingAdmissionPolicyBinding. */
   export interface ValidatingAdmissionPolicyBindingSpec {
     /** MatchResources declares what resources match this binding and will be validated by it. Note that this is intersected with the policy's matchConstraints, so only requests that are matched by the policy can be selected by this. If this is unset, all resources matched by the policy are validated by this binding When resourceRules is unset, it does not constrain resource matching. If a resource is matched by the other fields of this object, it will be validated. Note that this is differs from ValidatingAdmissionPolicy matchConstraints, where resourceRules are required. */
-    matchResources?: Input<MatchResources>;
+    matchResources?: Input<MatchResources> | undefined;
     /** paramRef specifies the parameter resource used to configure the admission control policy. It should point to a resource of the type specified in ParamKind of the bound ValidatingAdmissionPolicy. If the policy specifies a ParamKind and the resource referred to by ParamRef does not exist, this binding is considered mis-configured and the FailurePolicy of the ValidatingAdmissionPolicy applied. If the policy does not specify a ParamKind then this field is ignored, and the rules are evaluated without a param. */
-    paramRef?: Input<ParamRef>;
+    paramRef?: Input<ParamRef> | undefined;
     /** PolicyName references a ValidatingAdmissionPolicy name which the ValidatingAdmissionPolicyBinding binds to. If the referenced resource does not exist, this binding is considered invalid and will be ignored Required. */
-    policyName?: Input<string>;
+    policyName?: Input<string> | undefined;
     /**
      * validationActions declares how Validations of the referenced ValidatingAdmissionPolicy are enforced. If a validation evaluates to false it is always enforced according to these actions.
      *
@@ -381,12 +381,12 @@ export declare namespace v1 {
      *
      * Required.
      */
-    validationActions?: Input<List<"Audit" | "Deny" | "Warn">>;
+    validationActions?: Input<List<"Audit" | "Deny" | "Warn">> | undefined;
   }
   /** ValidatingAdmissionPolicySpec is the specification of the desired behavior of the AdmissionPolicy. */
   export interface ValidatingAdmissionPolicySpec {
     /** auditAnnotations contains CEL expressions which are used to produce audit annotations for the audit event of the API request. validations and auditAnnotations may not both be empty; a least one of validations or auditAnnotations is required. */
-    auditAnnotations?: Input<List<AuditAnnotation>>;
+    auditAnnotations?: Input<List<AuditAnnotation>> | undefined;
     /**
      * failurePolicy defines how to handle failures for the admission policy. Failures can occur from CEL expression parse errors, type check errors, runtime errors and invalid or mis-configured policy definitions or bindings.
      *
@@ -402,7 +402,7 @@ export declare namespace v1 {
      *  - `"Fail"` means that an error calling the webhook causes the admission to fail.
      *  - `"Ignore"` means that an error calling the webhook is ignored.
      */
-    failurePolicy?: Input<"Fail" | "Ignore">;
+    failurePolicy?: Input<"Fail" | "Ignore"> | undefined;
     /**
      * MatchConditions is a list of conditions that must be met for a request to be validated. Match conditions filter requests that have already been matched by the rules, namespaceSelector, and objectSelector. An empty list of matchConditions matches all requests. There are a maximum of 64 match conditions allowed.
      *
@@ -415,28 +415,28 @@ export declare namespace v1 {
      *      - If failurePolicy=Fail, reject the request
      *      - If failurePolicy=Ignore, the policy is skipped
      */
-    matchConditions?: Input<List<MatchCondition>>;
+    matchConditions?: Input<List<MatchCondition>> | undefined;
     /** MatchConstraints specifies what resources this policy is designed to validate. The AdmissionPolicy cares about a request if it matches _all_ Constraints. However, in order to prevent clusters from being put into an unstable state that cannot be recovered from via the API ValidatingAdmissionPolicy cannot match ValidatingAdmissionPolicy and ValidatingAdmissionPolicyBinding. Required. */
-    matchConstraints?: Input<MatchResources>;
+    matchConstraints?: Input<MatchResources> | undefined;
     /** ParamKind specifies the kind of resources used to parameterize this policy. If absent, there are no parameters for this policy and the param CEL variable will not be provided to validation expressions. If ParamKind refers to a non-existent kind, this policy definition is mis-configured and the FailurePolicy is applied. If paramKind is specified but paramRef is unset in ValidatingAdmissionPolicyBinding, the params variable will be null. */
-    paramKind?: Input<ParamKind>;
+    paramKind?: Input<ParamKind> | undefined;
     /** Validations contain CEL expressions which is used to apply the validation. Validations and AuditAnnotations may not both be empty; a minimum of one Validations or AuditAnnotations is required. */
-    validations?: Input<List<Validation>>;
+    validations?: Input<List<Validation>> | undefined;
     /**
      * Variables contain definitions of variables that can be used in composition of other expressions. Each variable is defined as a named CEL expression. The variables defined here will be available under `variables` in other expressions of the policy except MatchConditions because MatchConditions are evaluated before the rest of the policy.
      *
      * The expression of a variable can refer to other variables defined earlier in the list but not those after. Thus, Variables must be sorted by the order of first appearance and acyclic.
      */
-    variables?: Input<List<Variable>>;
+    variables?: Input<List<Variable>> | undefined;
   }
   /** ValidatingAdmissionPolicyStatus represents the status of an admission validation policy. */
   export interface ValidatingAdmissionPolicyStatus {
     /** The conditions represent the latest available observations of a policy's current state. */
-    conditions?: Input<List<meta.v1.Condition>>;
+    conditions?: Input<List<meta.v1.Condition>> | undefined;
     /** The generation observed by the controller. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
     /** The results of type checking for each expression. Presence of this field indicates the completion of the type checking. */
-    typeChecking?: Input<TypeChecking>;
+    typeChecking?: Input<TypeChecking> | undefined;
   }
   /** ValidatingWebhook describes an admission webhook and the resources and operations it applies to. */
   export interface ValidatingWebhook {
@@ -451,7 +451,7 @@ export declare namespace v1 {
      *  - `"Fail"` means that an error calling the webhook causes the admission to fail.
      *  - `"Ignore"` means that an error calling the webhook is ignored.
      */
-    failurePolicy?: Input<"Fail" | "Ignore">;
+    failurePolicy?: Input<"Fail" | "Ignore"> | undefined;
     /**
      * MatchConditions is a list of conditions that must be met for a request to be sent to this webhook. Match conditions filter requests that have already been matched by the rules, namespaceSelector, and objectSelector. An empty list of matchConditions matches all requests. There are a maximum of 64 match conditions allowed.
      *
@@ -462,7 +462,7 @@ export declare namespace v1 {
      *      - If failurePolicy=Fail, reject the request
      *      - If failurePolicy=Ignore, the error is ignored and the webhook is skipped
      */
-    matchConditions?: Input<List<MatchCondition>>;
+    matchConditions?: Input<List<MatchCondition>> | undefined;
     /**
      * matchPolicy defines how the "rules" list is used to match incoming requests. Allowed values are "Exact" or "Equivalent".
      *
@@ -476,7 +476,7 @@ export declare namespace v1 {
      *  - `"Equivalent"` means requests should be sent to the webhook if they modify a resource listed in rules via another API group or version.
      *  - `"Exact"` means requests should only be sent to the webhook if they exactly match a given rule.
      */
-    matchPolicy?: Input<"Equivalent" | "Exact">;
+    matchPolicy?: Input<"Equivalent" | "Exact"> | undefined;
     /** The name of the admission webhook. Name should be fully qualified, e.g., imagepolicy.kubernetes.io, where "imagepolicy" is the name of the webhook, and kubernetes.io is the name of the organization. Required. */
     name: Input<string>;
     /**
@@ -512,11 +512,11 @@ export declare namespace v1 {
      *
      * Default to the empty LabelSelector, which matches everything.
      */
-    namespaceSelector?: Input<meta.v1.LabelSelector>;
+    namespaceSelector?: Input<meta.v1.LabelSelector> | undefined;
     /** ObjectSelector decides whether to run the webhook based on if the object has matching labels. objectSelector is evaluated against both the oldObject and newObject that would be sent to the webhook, and is considered to match if either object matches the selector. A null object (oldObject in the case of create, or newObject in the case of delete) or an object that cannot have labels (like a DeploymentRollback or a PodProxyOptions object) is not considered to match. Use the object selector only if the webhook is opt-in, because end users may skip the admission webhook by setting the labels. Default to the empty LabelSelector, which matches everything. */
-    objectSelector?: Input<meta.v1.LabelSelector>;
+    objectSelector?: Input<meta.v1.LabelSelector> | undefined;
     /** Rules describes what operations on what resources/subresources the webhook cares about. The webhook cares about an operation if it matches _any_ Rule. However, in order to prevent ValidatingAdmissionWebhooks and MutatingAdmissionWebhooks from putting the cluster in a state which cannot be recovered from without completely disabling the plugin, ValidatingAdmissionWebhooks and MutatingAdmissionWebhooks are never called on admission requests for ValidatingWebhookConfiguration and MutatingWebhookConfiguration objects. */
-    rules?: Input<List<RuleWithOperations>>;
+    rules?: Input<List<RuleWithOperations>> | undefined;
     /**
      * SideEffects states whether this webhook has side effects. Acceptable values are: None, NoneOnDryRun (webhooks created via v1beta1 may also specify Some or Unknown). Webhooks with side effects MUST implement a reconciliation system, since a request may be rejected by a future step in the admission chain and the side effects therefore need to be undone. Requests with the dryRun attribute will be auto-rejected if they match a webhook with sideEffects == Unknown or Some.
      *
@@ -528,7 +528,7 @@ export declare namespace v1 {
      */
     sideEffects: Input<"None" | "NoneOnDryRun" | "Some" | "Unknown">;
     /** TimeoutSeconds specifies the timeout for this webhook. After the timeout passes, the webhook call will be ignored or the API call will fail based on the failure policy. The timeout value must be between 1 and 30 seconds. Default to 10 seconds. */
-    timeoutSeconds?: Input<number>;
+    timeoutSeconds?: Input<number> | undefined;
   }
   /** ValidatingWebhookConfiguration describes the configuration of and admission webhook that accept or reject and object without changing it. */
   export interface ValidatingWebhookConfiguration {
@@ -537,7 +537,7 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Webhooks is a list of webhooks and the affected resources and operations. */
-    webhooks?: Input<List<ValidatingWebhook>>;
+    webhooks?: Input<List<ValidatingWebhook>> | undefined;
   }
   /** Validation specifies the CEL expression which is used to apply the validation. */
   export interface Validation {
@@ -571,11 +571,11 @@ export declare namespace v1 {
      */
     expression: Input<string>;
     /** Message represents the message displayed when validation fails. The message is required if the Expression contains line breaks. The message must not contain line breaks. If unset, the message is "failed rule: {Rule}". e.g. "must be a URL with the host matching spec.host" If the Expression contains line breaks. Message is required. The message must not contain line breaks. If unset, the message is "failed Expression: {Expression}". */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** messageExpression declares a CEL expression that evaluates to the validation failure message that is returned when this rule fails. Since messageExpression is used as a failure message, it must evaluate to a string. If both message and messageExpression are present on a validation, then messageExpression will be used if validation fails. If messageExpression results in a runtime error, the runtime error is logged, and the validation failure message is produced as if the messageExpression field were unset. If messageExpression evaluates to an empty string, a string with only spaces, or a string that contains line breaks, then the validation failure message will also be produced as if the messageExpression field were unset, and the fact that messageExpression produced an empty string/string with only spaces/string with line breaks will be logged. messageExpression has access to all the same variables as the `expression` except for 'authorizer' and 'authorizer.requestResource'. Example: "object.x must be less than max ("+string(params.max)+")" */
-    messageExpression?: Input<string>;
+    messageExpression?: Input<string> | undefined;
     /** Reason represents a machine-readable description of why this validation failed. If this is the first validation in the list to fail, this reason, as well as the corresponding HTTP response code, are used in the HTTP response to the client. The currently supported reasons are: "Unauthorized", "Forbidden", "Invalid", "RequestEntityTooLarge". If not set, StatusReasonInvalid is used in the response to the client. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
   }
   /** Variable is the definition of a variable that is used for composition. A variable is defined as a named expression. */
   export interface Variable {
@@ -587,13 +587,13 @@ export declare namespace v1 {
   /** WebhookClientConfig contains the information to make a TLS connection with the webhook */
   export interface WebhookClientConfig {
     /** `caBundle` is a PEM encoded CA bundle which will be used to validate the webhook's server certificate. If unspecified, system trust roots on the apiserver are used. */
-    caBundle?: Input<string>;
+    caBundle?: Input<string> | undefined;
     /**
      * `service` is a reference to the service for this webhook. Either `service` or `url` must be specified.
      *
      * If the webhook is running within the cluster, then you should use `service`.
      */
-    service?: Input<ServiceReference>;
+    service?: Input<ServiceReference> | undefined;
     /**
      * `url` gives the location of the webhook, in standard URL form (`scheme://host:port/path`). Exactly one of `url` or `service` must be specified.
      *
@@ -607,6 +607,6 @@ export declare namespace v1 {
      *
      * Attempting to use a user or basic auth e.g. "user:password@" is not allowed. Fragments ("#...") and query parameters ("?...") are not allowed, either.
      */
-    url?: Input<string>;
+    url?: Input<string> | undefined;
   }
 }

@@ -12,18 +12,18 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Spec contains information for locating and communicating with a server */
-    spec?: Input<APIServiceSpec>;
+    spec?: Input<APIServiceSpec> | undefined;
     /** Status contains derived information about an API server */
-    status?: Input<APIServiceStatus>;
+    status?: Input<APIServiceStatus> | undefined;
   }
   /** APIServiceCondition describes the state of an APIService at a particular point */
   export interface APIServiceCondition {
     /** Last time the condition transitioned from one status to another. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** Human-readable message indicating details about last transition. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** Unique, one-word, CamelCase reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** Status is the status of the condition. Can be True, False, Unknown. */
     status: Input<string>;
     /** Type is the type of the condition. */
@@ -32,32 +32,32 @@ export declare namespace v1 {
   /** APIServiceSpec contains information for locating and communicating with a server. Only https is supported, though you are able to disable certificate verification. */
   export interface APIServiceSpec {
     /** CABundle is a PEM encoded CA bundle which will be used to validate an API server's serving certificate. If unspecified, system trust roots on the apiserver are used. */
-    caBundle?: Input<string>;
+    caBundle?: Input<string> | undefined;
     /** Group is the API group name this server hosts */
-    group?: Input<string>;
+    group?: Input<string> | undefined;
     /** GroupPriorityMinimum is the priority this group should have at least. Higher priority means that the group is preferred by clients over lower priority ones. Note that other versions of this group might specify even higher GroupPriorityMinimum values such that the whole group gets a higher priority. The primary sort is based on GroupPriorityMinimum, ordered highest number to lowest (20 before 10). The secondary sort is based on the alphabetical comparison of the name of the object.  (v1.bar before v1.foo) We'd recommend something like: *.k8s.io (except extensions) at 18000 and PaaSes (OpenShift, Deis) are recommended to be in the 2000s */
     groupPriorityMinimum: Input<number>;
     /** InsecureSkipTLSVerify disables TLS certificate verification when communicating with this server. This is strongly discouraged.  You should use the CABundle instead. */
-    insecureSkipTLSVerify?: Input<boolean>;
+    insecureSkipTLSVerify?: Input<boolean> | undefined;
     /** Service is a reference to the service for this API server.  It must communicate on port 443. If the Service is nil, that means the handling for the API groupversion is handled locally on this server. The call will simply delegate to the normal handler chain to be fulfilled. */
-    service?: Input<ServiceReference>;
+    service?: Input<ServiceReference> | undefined;
     /** Version is the API version this server hosts.  For example, "v1" */
-    version?: Input<string>;
+    version?: Input<string> | undefined;
     /** VersionPriority controls the ordering of this API version inside of its group.  Must be greater than zero. The primary sort is based on VersionPriority, ordered highest to lowest (20 before 10). Since it's inside of a group, the number can be small, probably in the 10s. In case of equal version priorities, the version string will be used to compute the order inside a group. If the version string is "kube-like", it will sort above non "kube-like" version strings, which are ordered lexicographically. "Kube-like" versions start with a "v", then are followed by a number (the major version), then optionally the string "alpha" or "beta" and another number (the minor version). These are sorted first by GA > beta > alpha (where GA is a version with no suffix such as beta or alpha), and then by comparing major version, then minor version. An example sorted list of versions: v10, v2, v1, v11beta2, v10beta3, v3beta1, v12alpha1, v11alpha2, foo1, foo10. */
     versionPriority: Input<number>;
   }
   /** APIServiceStatus contains derived information about an API server */
   export interface APIServiceStatus {
     /** Current service state of apiService. */
-    conditions?: Input<List<APIServiceCondition>>;
+    conditions?: Input<List<APIServiceCondition>> | undefined;
   }
   /** ServiceReference holds a reference to Service.legacy.k8s.io */
   export interface ServiceReference {
     /** Name is the name of the service */
-    name?: Input<string>;
+    name?: Input<string> | undefined;
     /** Namespace is the namespace of the service */
-    namespace?: Input<string>;
+    namespace?: Input<string> | undefined;
     /** If specified, the port on the service that hosting webhook. Default to 443 for backward compatibility. `port` should be a valid port number (1-65535, inclusive). */
-    port?: Input<number>;
+    port?: Input<number> | undefined;
   }
 }

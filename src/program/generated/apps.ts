@@ -13,7 +13,7 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Data is the serialized representation of the state. */
-    data?: Input<Dictionary<unknown>>;
+    data?: Input<Dictionary<unknown>> | undefined;
     /** Revision indicates the revision of the state represented by Data. */
     revision: Input<number>;
   }
@@ -24,18 +24,18 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** The desired behavior of this daemon set. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<DaemonSetSpec>;
+    spec?: Input<DaemonSetSpec> | undefined;
     /** The current status of this daemon set. This data may be out of date by some window of time. Populated by the system. Read-only. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    status?: Input<DaemonSetStatus>;
+    status?: Input<DaemonSetStatus> | undefined;
   }
   /** DaemonSetCondition describes the state of a DaemonSet at a certain point. */
   export interface DaemonSetCondition {
     /** Last time the condition transitioned from one status to another. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** A human readable message indicating details about the transition. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** The reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** Status of the condition, one of True, False, Unknown. */
     status: Input<string>;
     /** Type of DaemonSet condition. */
@@ -44,43 +44,43 @@ export declare namespace v1 {
   /** DaemonSetSpec is the specification of a daemon set. */
   export interface DaemonSetSpec {
     /** The minimum number of seconds for which a newly created DaemonSet pod should be ready without any of its container crashing, for it to be considered available. Defaults to 0 (pod will be considered available as soon as it is ready). */
-    minReadySeconds?: Input<number>;
+    minReadySeconds?: Input<number> | undefined;
     /** The number of old history to retain to allow rollback. This is a pointer to distinguish between explicit zero and not specified. Defaults to 10. */
-    revisionHistoryLimit?: Input<number>;
+    revisionHistoryLimit?: Input<number> | undefined;
     /** A label query over pods that are managed by the daemon set. Must match in order to be controlled. It must match the pod template's labels. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/labels/#label-selectors */
     selector: Input<meta.v1.LabelSelector>;
     /** An object that describes the pod that will be created. The DaemonSet will create exactly one copy of this pod on every node that matches the template's node selector (or on every node if no node selector is specified). The only allowed template.spec.restartPolicy value is "Always". More info: https://kubernetes.io/docs/concepts/workloads/controllers/replicationcontroller#pod-template */
     template: Input<core.v1.PodTemplateSpec>;
     /** An update strategy to replace existing DaemonSet pods with new pods. */
-    updateStrategy?: Input<DaemonSetUpdateStrategy>;
+    updateStrategy?: Input<DaemonSetUpdateStrategy> | undefined;
   }
   /** DaemonSetStatus represents the current status of a daemon set. */
   export interface DaemonSetStatus {
     /** Count of hash collisions for the DaemonSet. The DaemonSet controller uses this field as a collision avoidance mechanism when it needs to create the name for the newest ControllerRevision. */
-    collisionCount?: Input<number>;
+    collisionCount?: Input<number> | undefined;
     /** Represents the latest available observations of a DaemonSet's current state. */
-    conditions?: Input<List<DaemonSetCondition>>;
+    conditions?: Input<List<DaemonSetCondition>> | undefined;
     /** The number of nodes that are running at least 1 daemon pod and are supposed to run the daemon pod. More info: https://kubernetes.io/docs/concepts/workloads/controllers/daemonset/ */
     currentNumberScheduled: Input<number>;
     /** The total number of nodes that should be running the daemon pod (including nodes correctly running the daemon pod). More info: https://kubernetes.io/docs/concepts/workloads/controllers/daemonset/ */
     desiredNumberScheduled: Input<number>;
     /** The number of nodes that should be running the daemon pod and have one or more of the daemon pod running and available (ready for at least spec.minReadySeconds) */
-    numberAvailable?: Input<number>;
+    numberAvailable?: Input<number> | undefined;
     /** The number of nodes that are running the daemon pod, but are not supposed to run the daemon pod. More info: https://kubernetes.io/docs/concepts/workloads/controllers/daemonset/ */
     numberMisscheduled: Input<number>;
     /** numberReady is the number of nodes that should be running the daemon pod and have one or more of the daemon pod running with a Ready Condition. */
     numberReady: Input<number>;
     /** The number of nodes that should be running the daemon pod and have none of the daemon pod running and available (ready for at least spec.minReadySeconds) */
-    numberUnavailable?: Input<number>;
+    numberUnavailable?: Input<number> | undefined;
     /** The most recent generation observed by the daemon set controller. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
     /** The total number of nodes that are running updated daemon pod */
-    updatedNumberScheduled?: Input<number>;
+    updatedNumberScheduled?: Input<number> | undefined;
   }
   /** DaemonSetUpdateStrategy is a struct used to control the update strategy for a DaemonSet. */
   export interface DaemonSetUpdateStrategy {
     /** Rolling update config params. Present only if type = "RollingUpdate". */
-    rollingUpdate?: Input<RollingUpdateDaemonSet>;
+    rollingUpdate?: Input<RollingUpdateDaemonSet> | undefined;
     /**
      * Type of daemon set update. Can be "RollingUpdate" or "OnDelete". Default is RollingUpdate.
      *
@@ -88,7 +88,7 @@ export declare namespace v1 {
      *  - `"OnDelete"` Replace the old daemons only when it's killed
      *  - `"RollingUpdate"` Replace the old daemons by new ones using rolling update i.e replace them on each node one after the other.
      */
-    type?: Input<"OnDelete" | "RollingUpdate">;
+    type?: Input<"OnDelete" | "RollingUpdate"> | undefined;
   }
   /** Deployment enables declarative updates for Pods and ReplicaSets. */
   export interface Deployment {
@@ -97,20 +97,20 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Specification of the desired behavior of the Deployment. */
-    spec?: Input<DeploymentSpec>;
+    spec?: Input<DeploymentSpec> | undefined;
     /** Most recently observed status of the Deployment. */
-    status?: Input<DeploymentStatus>;
+    status?: Input<DeploymentStatus> | undefined;
   }
   /** DeploymentCondition describes the state of a deployment at a certain point. */
   export interface DeploymentCondition {
     /** Last time the condition transitioned from one status to another. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** The last time this condition was updated. */
-    lastUpdateTime?: Input<string | Date | null>;
+    lastUpdateTime?: Input<string | Date | null> | undefined;
     /** A human readable message indicating details about the transition. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** The reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** Status of the condition, one of True, False, Unknown. */
     status: Input<string>;
     /** Type of deployment condition. */
@@ -119,51 +119,51 @@ export declare namespace v1 {
   /** DeploymentSpec is the specification of the desired behavior of the Deployment. */
   export interface DeploymentSpec {
     /** Minimum number of seconds for which a newly created pod should be ready without any of its container crashing, for it to be considered available. Defaults to 0 (pod will be considered available as soon as it is ready) */
-    minReadySeconds?: Input<number>;
+    minReadySeconds?: Input<number> | undefined;
     /** Indicates that the deployment is paused. */
-    paused?: Input<boolean>;
+    paused?: Input<boolean> | undefined;
     /** The maximum time in seconds for a deployment to make progress before it is considered to be failed. The deployment controller will continue to process failed deployments and a condition with a ProgressDeadlineExceeded reason will be surfaced in the deployment status. Note that progress will not be estimated during the time a deployment is paused. Defaults to 600s. */
-    progressDeadlineSeconds?: Input<number>;
+    progressDeadlineSeconds?: Input<number> | undefined;
     /** Number of desired pods. This is a pointer to distinguish between explicit zero and not specified. Defaults to 1. */
-    replicas?: Input<number>;
+    replicas?: Input<number> | undefined;
     /** The number of old ReplicaSets to retain to allow rollback. This is a pointer to distinguish between explicit zero and not specified. Defaults to 10. */
-    revisionHistoryLimit?: Input<number>;
+    revisionHistoryLimit?: Input<number> | undefined;
     /** Label selector for pods. Existing ReplicaSets whose pods are selected by this will be the ones affected by this deployment. It must match the pod template's labels. */
     selector: Input<meta.v1.LabelSelector>;
     /** The deployment strategy to use to replace existing pods with new ones. */
-    strategy?: Input<DeploymentStrategy>;
+    strategy?: Input<DeploymentStrategy> | undefined;
     /** Template describes the pods that will be created. The only allowed template.spec.restartPolicy value is "Always". */
     template: Input<core.v1.PodTemplateSpec>;
   }
   /** DeploymentStatus is the most recently observed status of the Deployment. */
   export interface DeploymentStatus {
     /** Total number of available non-terminating pods (ready for at least minReadySeconds) targeted by this deployment. */
-    availableReplicas?: Input<number>;
+    availableReplicas?: Input<number> | undefined;
     /** Count of hash collisions for the Deployment. The Deployment controller uses this field as a collision avoidance mechanism when it needs to create the name for the newest ReplicaSet. */
-    collisionCount?: Input<number>;
+    collisionCount?: Input<number> | undefined;
     /** Represents the latest available observations of a deployment's current state. */
-    conditions?: Input<List<DeploymentCondition>>;
+    conditions?: Input<List<DeploymentCondition>> | undefined;
     /** The generation observed by the deployment controller. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
     /** Total number of non-terminating pods targeted by this Deployment with a Ready Condition. */
-    readyReplicas?: Input<number>;
+    readyReplicas?: Input<number> | undefined;
     /** Total number of non-terminating pods targeted by this deployment (their labels match the selector). */
-    replicas?: Input<number>;
+    replicas?: Input<number> | undefined;
     /**
      * Total number of terminating pods targeted by this deployment. Terminating pods have a non-null .metadata.deletionTimestamp and have not yet reached the Failed or Succeeded .status.phase.
      *
      * This is an alpha field. Enable DeploymentReplicaSetTerminatingReplicas to be able to use this field.
      */
-    terminatingReplicas?: Input<number>;
+    terminatingReplicas?: Input<number> | undefined;
     /** Total number of unavailable pods targeted by this deployment. This is the total number of pods that are still required for the deployment to have 100% available capacity. They may either be pods that are running but not yet available or pods that still have not been created. */
-    unavailableReplicas?: Input<number>;
+    unavailableReplicas?: Input<number> | undefined;
     /** Total number of non-terminating pods targeted by this deployment that have the desired template spec. */
-    updatedReplicas?: Input<number>;
+    updatedReplicas?: Input<number> | undefined;
   }
   /** DeploymentStrategy describes how to replace existing pods with new ones. */
   export interface DeploymentStrategy {
     /** Rolling update config params. Present only if DeploymentStrategyType = RollingUpdate. */
-    rollingUpdate?: Input<RollingUpdateDeployment>;
+    rollingUpdate?: Input<RollingUpdateDeployment> | undefined;
     /**
      * Type of deployment. Can be "Recreate" or "RollingUpdate". Default is RollingUpdate.
      *
@@ -171,7 +171,7 @@ export declare namespace v1 {
      *  - `"Recreate"` Kill all existing pods before creating new ones.
      *  - `"RollingUpdate"` Replace the old ReplicaSets by new one using rolling update i.e gradually scale down the old ReplicaSets and scale up the new one.
      */
-    type?: Input<"Recreate" | "RollingUpdate">;
+    type?: Input<"Recreate" | "RollingUpdate"> | undefined;
   }
   /** ReplicaSet ensures that a specified number of pod replicas are running at any given time. */
   export interface ReplicaSet {
@@ -180,18 +180,18 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Spec defines the specification of the desired behavior of the ReplicaSet. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<ReplicaSetSpec>;
+    spec?: Input<ReplicaSetSpec> | undefined;
     /** Status is the most recently observed status of the ReplicaSet. This data may be out of date by some window of time. Populated by the system. Read-only. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    status?: Input<ReplicaSetStatus>;
+    status?: Input<ReplicaSetStatus> | undefined;
   }
   /** ReplicaSetCondition describes the state of a replica set at a certain point. */
   export interface ReplicaSetCondition {
     /** The last time the condition transitioned from one status to another. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** A human readable message indicating details about the transition. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** The reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** Status of the condition, one of True, False, Unknown. */
     status: Input<string>;
     /** Type of replica set condition. */
@@ -200,26 +200,26 @@ export declare namespace v1 {
   /** ReplicaSetSpec is the specification of a ReplicaSet. */
   export interface ReplicaSetSpec {
     /** Minimum number of seconds for which a newly created pod should be ready without any of its container crashing, for it to be considered available. Defaults to 0 (pod will be considered available as soon as it is ready) */
-    minReadySeconds?: Input<number>;
+    minReadySeconds?: Input<number> | undefined;
     /** Replicas is the number of desired pods. This is a pointer to distinguish between explicit zero and unspecified. Defaults to 1. More info: https://kubernetes.io/docs/concepts/workloads/controllers/replicaset */
-    replicas?: Input<number>;
+    replicas?: Input<number> | undefined;
     /** Selector is a label query over pods that should match the replica count. Label keys and values that must match in order to be controlled by this replica set. It must match the pod template's labels. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/labels/#label-selectors */
     selector: Input<meta.v1.LabelSelector>;
     /** Template is the object that describes the pod that will be created if insufficient replicas are detected. More info: https://kubernetes.io/docs/concepts/workloads/controllers/replicaset/#pod-template */
-    template?: Input<core.v1.PodTemplateSpec>;
+    template?: Input<core.v1.PodTemplateSpec> | undefined;
   }
   /** ReplicaSetStatus represents the current status of a ReplicaSet. */
   export interface ReplicaSetStatus {
     /** The number of available non-terminating pods (ready for at least minReadySeconds) for this replica set. */
-    availableReplicas?: Input<number>;
+    availableReplicas?: Input<number> | undefined;
     /** Represents the latest available observations of a replica set's current state. */
-    conditions?: Input<List<ReplicaSetCondition>>;
+    conditions?: Input<List<ReplicaSetCondition>> | undefined;
     /** The number of non-terminating pods that have labels matching the labels of the pod template of the replicaset. */
-    fullyLabeledReplicas?: Input<number>;
+    fullyLabeledReplicas?: Input<number> | undefined;
     /** ObservedGeneration reflects the generation of the most recently observed ReplicaSet. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
     /** The number of non-terminating pods targeted by this ReplicaSet with a Ready Condition. */
-    readyReplicas?: Input<number>;
+    readyReplicas?: Input<number> | undefined;
     /** Replicas is the most recently observed number of non-terminating pods. More info: https://kubernetes.io/docs/concepts/workloads/controllers/replicaset */
     replicas: Input<number>;
     /**
@@ -227,28 +227,28 @@ export declare namespace v1 {
      *
      * This is an alpha field. Enable DeploymentReplicaSetTerminatingReplicas to be able to use this field.
      */
-    terminatingReplicas?: Input<number>;
+    terminatingReplicas?: Input<number> | undefined;
   }
   /** Spec to control the desired behavior of daemon set rolling update. */
   export interface RollingUpdateDaemonSet {
     /** The maximum number of nodes with an existing available DaemonSet pod that can have an updated DaemonSet pod during during an update. Value can be an absolute number (ex: 5) or a percentage of desired pods (ex: 10%). This can not be 0 if MaxUnavailable is 0. Absolute number is calculated from percentage by rounding up to a minimum of 1. Default value is 0. Example: when this is set to 30%, at most 30% of the total number of nodes that should be running the daemon pod (i.e. status.desiredNumberScheduled) can have their a new pod created before the old pod is marked as deleted. The update starts by launching new pods on 30% of nodes. Once an updated pod is available (Ready for at least minReadySeconds) the old DaemonSet pod on that node is marked deleted. If the old pod becomes unavailable for any reason (Ready transitions to false, is evicted, or is drained) an updated pod is immediately created on that node without considering surge limits. Allowing surge implies the possibility that the resources consumed by the daemonset on any given node can double if the readiness check fails, and so resource intensive daemonsets should take into account that they may cause evictions during disruption. */
-    maxSurge?: Input<number | string>;
+    maxSurge?: Input<number | string> | undefined;
     /** The maximum number of DaemonSet pods that can be unavailable during the update. Value can be an absolute number (ex: 5) or a percentage of total number of DaemonSet pods at the start of the update (ex: 10%). Absolute number is calculated from percentage by rounding up. This cannot be 0 if MaxSurge is 0 Default value is 1. Example: when this is set to 30%, at most 30% of the total number of nodes that should be running the daemon pod (i.e. status.desiredNumberScheduled) can have their pods stopped for an update at any given time. The update starts by stopping at most 30% of those DaemonSet pods and then brings up new DaemonSet pods in their place. Once the new pods are available, it then proceeds onto other DaemonSet pods, thus ensuring that at least 70% of original number of DaemonSet pods are available at all times during the update. */
-    maxUnavailable?: Input<number | string>;
+    maxUnavailable?: Input<number | string> | undefined;
   }
   /** Spec to control the desired behavior of rolling update. */
   export interface RollingUpdateDeployment {
     /** The maximum number of pods that can be scheduled above the desired number of pods. Value can be an absolute number (ex: 5) or a percentage of desired pods (ex: 10%). This can not be 0 if MaxUnavailable is 0. Absolute number is calculated from percentage by rounding up. Defaults to 25%. Example: when this is set to 30%, the new ReplicaSet can be scaled up immediately when the rolling update starts, such that the total number of old and new pods do not exceed 130% of desired pods. Once old pods have been killed, new ReplicaSet can be scaled up further, ensuring that total number of pods running at any time during the update is at most 130% of desired pods. */
-    maxSurge?: Input<number | string>;
+    maxSurge?: Input<number | string> | undefined;
     /** The maximum number of pods that can be unavailable during the update. Value can be an absolute number (ex: 5) or a percentage of desired pods (ex: 10%). Absolute number is calculated from percentage by rounding down. This can not be 0 if MaxSurge is 0. Defaults to 25%. Example: when this is set to 30%, the old ReplicaSet can be scaled down to 70% of desired pods immediately when the rolling update starts. Once new pods are ready, old ReplicaSet can be scaled down further, followed by scaling up the new ReplicaSet, ensuring that the total number of pods available at all times during the update is at least 70% of desired pods. */
-    maxUnavailable?: Input<number | string>;
+    maxUnavailable?: Input<number | string> | undefined;
   }
   /** RollingUpdateStatefulSetStrategy is used to communicate parameter for RollingUpdateStatefulSetStrategyType. */
   export interface RollingUpdateStatefulSetStrategy {
     /** The maximum number of pods that can be unavailable during the update. Value can be an absolute number (ex: 5) or a percentage of desired pods (ex: 10%). Absolute number is calculated from percentage by rounding up. This can not be 0. Defaults to 1. This field is alpha-level and is only honored by servers that enable the MaxUnavailableStatefulSet feature. The field applies to all pods in the range 0 to Replicas-1. That means if there is any unavailable pod in the range 0 to Replicas-1, it will be counted towards MaxUnavailable. */
-    maxUnavailable?: Input<number | string>;
+    maxUnavailable?: Input<number | string> | undefined;
     /** Partition indicates the ordinal at which the StatefulSet should be partitioned for updates. During a rolling update, all pods from ordinal Replicas-1 to Partition are updated. All pods from ordinal Partition-1 to 0 remain untouched. This is helpful in being able to do a canary based deployment. The default value is 0. */
-    partition?: Input<number>;
+    partition?: Input<number> | undefined;
   }
   /**
    * StatefulSet represents a set of pods with consistent identities. Identities are defined as:
@@ -263,18 +263,18 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Spec defines the desired identities of pods in this set. */
-    spec?: Input<StatefulSetSpec>;
+    spec?: Input<StatefulSetSpec> | undefined;
     /** Status is the current status of Pods in this StatefulSet. This data may be out of date by some window of time. */
-    status?: Input<StatefulSetStatus>;
+    status?: Input<StatefulSetStatus> | undefined;
   }
   /** StatefulSetCondition describes the state of a statefulset at a certain point. */
   export interface StatefulSetCondition {
     /** Last time the condition transitioned from one status to another. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** A human readable message indicating details about the transition. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** The reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** Status of the condition, one of True, False, Unknown. */
     status: Input<string>;
     /** Type of statefulset condition. */
@@ -288,23 +288,23 @@ export declare namespace v1 {
      * If unset, defaults to 0. Replica indices will be in the range:
      *   [0, .spec.replicas).
      */
-    start?: Input<number>;
+    start?: Input<number> | undefined;
   }
   /** StatefulSetPersistentVolumeClaimRetentionPolicy describes the policy used for PVCs created from the StatefulSet VolumeClaimTemplates. */
   export interface StatefulSetPersistentVolumeClaimRetentionPolicy {
     /** WhenDeleted specifies what happens to PVCs created from StatefulSet VolumeClaimTemplates when the StatefulSet is deleted. The default policy of `Retain` causes PVCs to not be affected by StatefulSet deletion. The `Delete` policy causes those PVCs to be deleted. */
-    whenDeleted?: Input<string>;
+    whenDeleted?: Input<string> | undefined;
     /** WhenScaled specifies what happens to PVCs created from StatefulSet VolumeClaimTemplates when the StatefulSet is scaled down. The default policy of `Retain` causes PVCs to not be affected by a scaledown. The `Delete` policy causes the associated PVCs for any excess pods above the replica count to be deleted. */
-    whenScaled?: Input<string>;
+    whenScaled?: Input<string> | undefined;
   }
   /** A StatefulSetSpec is the specification of a StatefulSet. */
   export interface StatefulSetSpec {
     /** Minimum number of seconds for which a newly created pod should be ready without any of its container crashing for it to be considered available. Defaults to 0 (pod will be considered available as soon as it is ready) */
-    minReadySeconds?: Input<number>;
+    minReadySeconds?: Input<number> | undefined;
     /** ordinals controls the numbering of replica indices in a StatefulSet. The default ordinals behavior assigns a "0" index to the first replica and increments the index by one for each additional replica requested. */
-    ordinals?: Input<StatefulSetOrdinals>;
+    ordinals?: Input<StatefulSetOrdinals> | undefined;
     /** persistentVolumeClaimRetentionPolicy describes the lifecycle of persistent volume claims created from volumeClaimTemplates. By default, all persistent volume claims are created as needed and retained until manually deleted. This policy allows the lifecycle to be altered, for example by deleting persistent volume claims when their stateful set is deleted, or when their pod is scaled down. */
-    persistentVolumeClaimRetentionPolicy?: Input<StatefulSetPersistentVolumeClaimRetentionPolicy>;
+    persistentVolumeClaimRetentionPolicy?: Input<StatefulSetPersistentVolumeClaimRetentionPolicy> | undefined;
     /**
      * podManagementPolicy controls how pods are created during initial scale up, when replacing pods on nodes, or when scaling down. The default policy is `OrderedReady`, where pods are created in increasing order (pod-0, then pod-1, etc) and the controller will wait until each pod is ready before continuing. When scaling down, the pods are removed in the opposite order. The alternative policy is `Parallel` which will create pods in parallel to match the desired scale without waiting, and on scale down will delete all pods at once.
      *
@@ -312,49 +312,49 @@ export declare namespace v1 {
      *  - `"OrderedReady"` will create pods in strictly increasing order on scale up and strictly decreasing order on scale down, progressing only when the previous pod is ready or terminated. At most one pod will be changed at any time.
      *  - `"Parallel"` will create and delete pods as soon as the stateful set replica count is changed, and will not wait for pods to be ready or complete termination.
      */
-    podManagementPolicy?: Input<"OrderedReady" | "Parallel">;
+    podManagementPolicy?: Input<"OrderedReady" | "Parallel"> | undefined;
     /** replicas is the desired number of replicas of the given Template. These are replicas in the sense that they are instantiations of the same Template, but individual replicas also have a consistent identity. If unspecified, defaults to 1. */
-    replicas?: Input<number>;
+    replicas?: Input<number> | undefined;
     /** revisionHistoryLimit is the maximum number of revisions that will be maintained in the StatefulSet's revision history. The revision history consists of all revisions not represented by a currently applied StatefulSetSpec version. The default value is 10. */
-    revisionHistoryLimit?: Input<number>;
+    revisionHistoryLimit?: Input<number> | undefined;
     /** selector is a label query over pods that should match the replica count. It must match the pod template's labels. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/labels/#label-selectors */
     selector: Input<meta.v1.LabelSelector>;
     /** serviceName is the name of the service that governs this StatefulSet. This service must exist before the StatefulSet, and is responsible for the network identity of the set. Pods get DNS/hostnames that follow the pattern: pod-specific-string.serviceName.default.svc.cluster.local where "pod-specific-string" is managed by the StatefulSet controller. */
-    serviceName?: Input<string>;
+    serviceName?: Input<string> | undefined;
     /** template is the object that describes the pod that will be created if insufficient replicas are detected. Each pod stamped out by the StatefulSet will fulfill this Template, but have a unique identity from the rest of the StatefulSet. Each pod will be named with the format <statefulsetname>-<podindex>. For example, a pod in a StatefulSet named "web" with index number "3" would be named "web-3". The only allowed template.spec.restartPolicy value is "Always". */
     template: Input<core.v1.PodTemplateSpec>;
     /** updateStrategy indicates the StatefulSetUpdateStrategy that will be employed to update Pods in the StatefulSet when a revision is made to Template. */
-    updateStrategy?: Input<StatefulSetUpdateStrategy>;
+    updateStrategy?: Input<StatefulSetUpdateStrategy> | undefined;
     /** volumeClaimTemplates is a list of claims that pods are allowed to reference. The StatefulSet controller is responsible for mapping network identities to claims in a way that maintains the identity of a pod. Every claim in this list must have at least one matching (by name) volumeMount in one container in the template. A claim in this list takes precedence over any volumes in the template, with the same name. */
-    volumeClaimTemplates?: Input<List<core.v1.PersistentVolumeClaim>>;
+    volumeClaimTemplates?: Input<List<core.v1.PersistentVolumeClaim>> | undefined;
   }
   /** StatefulSetStatus represents the current state of a StatefulSet. */
   export interface StatefulSetStatus {
     /** Total number of available pods (ready for at least minReadySeconds) targeted by this statefulset. */
-    availableReplicas?: Input<number>;
+    availableReplicas?: Input<number> | undefined;
     /** collisionCount is the count of hash collisions for the StatefulSet. The StatefulSet controller uses this field as a collision avoidance mechanism when it needs to create the name for the newest ControllerRevision. */
-    collisionCount?: Input<number>;
+    collisionCount?: Input<number> | undefined;
     /** Represents the latest available observations of a statefulset's current state. */
-    conditions?: Input<List<StatefulSetCondition>>;
+    conditions?: Input<List<StatefulSetCondition>> | undefined;
     /** currentReplicas is the number of Pods created by the StatefulSet controller from the StatefulSet version indicated by currentRevision. */
-    currentReplicas?: Input<number>;
+    currentReplicas?: Input<number> | undefined;
     /** currentRevision, if not empty, indicates the version of the StatefulSet used to generate Pods in the sequence [0,currentReplicas). */
-    currentRevision?: Input<string>;
+    currentRevision?: Input<string> | undefined;
     /** observedGeneration is the most recent generation observed for this StatefulSet. It corresponds to the StatefulSet's generation, which is updated on mutation by the API Server. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
     /** readyReplicas is the number of pods created for this StatefulSet with a Ready Condition. */
-    readyReplicas?: Input<number>;
+    readyReplicas?: Input<number> | undefined;
     /** replicas is the number of Pods created by the StatefulSet controller. */
     replicas: Input<number>;
     /** updateRevision, if not empty, indicates the version of the StatefulSet used to generate Pods in the sequence [replicas-updatedReplicas,replicas) */
-    updateRevision?: Input<string>;
+    updateRevision?: Input<string> | undefined;
     /** updatedReplicas is the number of Pods created by the StatefulSet controller from the StatefulSet version indicated by updateRevision. */
-    updatedReplicas?: Input<number>;
+    updatedReplicas?: Input<number> | undefined;
   }
   /** StatefulSetUpdateStrategy indicates the strategy that the StatefulSet controller will use to perform updates. It includes any additional parameters necessary to perform the update for the indicated strategy. */
   export interface StatefulSetUpdateStrategy {
     /** RollingUpdate is used to communicate parameters when Type is RollingUpdateStatefulSetStrategyType. */
-    rollingUpdate?: Input<RollingUpdateStatefulSetStrategy>;
+    rollingUpdate?: Input<RollingUpdateStatefulSetStrategy> | undefined;
     /**
      * Type indicates the type of the StatefulSetUpdateStrategy. Default is RollingUpdate.
      *
@@ -362,6 +362,6 @@ export declare namespace v1 {
      *  - `"OnDelete"` triggers the legacy behavior. Version tracking and ordered rolling restarts are disabled. Pods are recreated from the StatefulSetSpec when they are manually deleted. When a scale operation is performed with this strategy,specification version indicated by the StatefulSet's currentRevision.
      *  - `"RollingUpdate"` indicates that update will be applied to all Pods in the StatefulSet with respect to the StatefulSet ordering constraints. When a scale operation is performed with this strategy, new Pods will be created from the specification version indicated by the StatefulSet's updateRevision.
      */
-    type?: Input<"OnDelete" | "RollingUpdate">;
+    type?: Input<"OnDelete" | "RollingUpdate"> | undefined;
   }
 }

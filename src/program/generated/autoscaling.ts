@@ -8,7 +8,7 @@ export declare namespace v1 {
   /** CrossVersionObjectReference contains enough information to let you identify the referred resource. */
   export interface CrossVersionObjectReference {
     /** apiVersion is the API version of the referent */
-    apiVersion?: Input<string>;
+    apiVersion?: Input<string> | undefined;
     /** kind is the kind of the referent; More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds */
     kind: Input<string>;
     /** name is the name of the referent; More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names */
@@ -21,33 +21,33 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** spec defines the behaviour of autoscaler. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status. */
-    spec?: Input<HorizontalPodAutoscalerSpec>;
+    spec?: Input<HorizontalPodAutoscalerSpec> | undefined;
     /** status is the current information about the autoscaler. */
-    status?: Input<HorizontalPodAutoscalerStatus>;
+    status?: Input<HorizontalPodAutoscalerStatus> | undefined;
   }
   /** specification of a horizontal pod autoscaler. */
   export interface HorizontalPodAutoscalerSpec {
     /** maxReplicas is the upper limit for the number of pods that can be set by the autoscaler; cannot be smaller than MinReplicas. */
     maxReplicas: Input<number>;
     /** minReplicas is the lower limit for the number of replicas to which the autoscaler can scale down.  It defaults to 1 pod.  minReplicas is allowed to be 0 if the alpha feature gate HPAScaleToZero is enabled and at least one Object or External metric is configured.  Scaling is active as long as at least one metric value is available. */
-    minReplicas?: Input<number>;
+    minReplicas?: Input<number> | undefined;
     /** reference to scaled resource; horizontal pod autoscaler will learn the current resource consumption and will set the desired number of pods by using its Scale subresource. */
     scaleTargetRef: Input<CrossVersionObjectReference>;
     /** targetCPUUtilizationPercentage is the target average CPU utilization (represented as a percentage of requested CPU) over all the pods; if not specified the default autoscaling policy will be used. */
-    targetCPUUtilizationPercentage?: Input<number>;
+    targetCPUUtilizationPercentage?: Input<number> | undefined;
   }
   /** current status of a horizontal pod autoscaler */
   export interface HorizontalPodAutoscalerStatus {
     /** currentCPUUtilizationPercentage is the current average CPU utilization over all pods, represented as a percentage of requested CPU, e.g. 70 means that an average pod is using now 70% of its requested CPU. */
-    currentCPUUtilizationPercentage?: Input<number>;
+    currentCPUUtilizationPercentage?: Input<number> | undefined;
     /** currentReplicas is the current number of replicas of pods managed by this autoscaler. */
     currentReplicas: Input<number>;
     /** desiredReplicas is the  desired number of replicas of pods managed by this autoscaler. */
     desiredReplicas: Input<number>;
     /** lastScaleTime is the last time the HorizontalPodAutoscaler scaled the number of pods; used by the autoscaler to control how often the number of pods is changed. */
-    lastScaleTime?: Input<string | Date | null>;
+    lastScaleTime?: Input<string | Date | null> | undefined;
     /** observedGeneration is the most recent generation observed by this autoscaler. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
   }
 }
 
@@ -73,7 +73,7 @@ export declare namespace v2 {
   /** CrossVersionObjectReference contains enough information to let you identify the referred resource. */
   export interface CrossVersionObjectReference {
     /** apiVersion is the API version of the referent */
-    apiVersion?: Input<string>;
+    apiVersion?: Input<string> | undefined;
     /** kind is the kind of the referent; More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds */
     kind: Input<string>;
     /** name is the name of the referent; More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names */
@@ -111,11 +111,11 @@ export declare namespace v2 {
    */
   export interface HPAScalingRules {
     /** policies is a list of potential scaling polices which can be used during scaling. If not set, use the default values: - For scale up: allow doubling the number of pods, or an absolute change of 4 pods in a 15s window. - For scale down: allow all pods to be removed in a 15s window. */
-    policies?: Input<List<HPAScalingPolicy>>;
+    policies?: Input<List<HPAScalingPolicy>> | undefined;
     /** selectPolicy is used to specify which policy should be used. If not set, the default value Max is used. */
-    selectPolicy?: Input<string>;
+    selectPolicy?: Input<string> | undefined;
     /** stabilizationWindowSeconds is the number of seconds for which past recommendations should be considered while scaling up or scaling down. StabilizationWindowSeconds must be greater than or equal to zero and less than or equal to 3600 (one hour). If not set, use the default values: - For scale up: 0 (i.e. no stabilization is done). - For scale down: 300 (i.e. the stabilization window is 300 seconds long). */
-    stabilizationWindowSeconds?: Input<number>;
+    stabilizationWindowSeconds?: Input<number> | undefined;
     /**
      * tolerance is the tolerance on the ratio between the current and desired metric value under which no updates are made to the desired number of replicas (e.g. 0.01 for 1%). Must be greater than or equal to zero. If not set, the default cluster-wide tolerance is applied (by default 10%).
      *
@@ -123,7 +123,7 @@ export declare namespace v2 {
      *
      * This is an alpha field and requires enabling the HPAConfigurableTolerance feature gate.
      */
-    tolerance?: Input<number | string>;
+    tolerance?: Input<number | string> | undefined;
   }
   /** HorizontalPodAutoscaler is the configuration for a horizontal pod autoscaler, which automatically manages the replica count of any resource implementing the scale subresource based on the metrics specified. */
   export interface HorizontalPodAutoscaler {
@@ -132,30 +132,30 @@ export declare namespace v2 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** spec is the specification for the behaviour of the autoscaler. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status. */
-    spec?: Input<HorizontalPodAutoscalerSpec>;
+    spec?: Input<HorizontalPodAutoscalerSpec> | undefined;
     /** status is the current information about the autoscaler. */
-    status?: Input<HorizontalPodAutoscalerStatus>;
+    status?: Input<HorizontalPodAutoscalerStatus> | undefined;
   }
   /** HorizontalPodAutoscalerBehavior configures the scaling behavior of the target in both Up and Down directions (scaleUp and scaleDown fields respectively). */
   export interface HorizontalPodAutoscalerBehavior {
     /** scaleDown is scaling policy for scaling Down. If not set, the default value is to allow to scale down to minReplicas pods, with a 300 second stabilization window (i.e., the highest recommendation for the last 300sec is used). */
-    scaleDown?: Input<HPAScalingRules>;
+    scaleDown?: Input<HPAScalingRules> | undefined;
     /**
      * scaleUp is scaling policy for scaling Up. If not set, the default value is the higher of:
      *   * increase no more than 4 pods per 60 seconds
      *   * double the number of pods per 60 seconds
      * No stabilization is used.
      */
-    scaleUp?: Input<HPAScalingRules>;
+    scaleUp?: Input<HPAScalingRules> | undefined;
   }
   /** HorizontalPodAutoscalerCondition describes the state of a HorizontalPodAutoscaler at a certain point. */
   export interface HorizontalPodAutoscalerCondition {
     /** lastTransitionTime is the last time the condition transitioned from one status to another */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** message is a human-readable explanation containing details about the transition */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** reason is the reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** status is the status of the condition (True, False, Unknown) */
     status: Input<string>;
     /** type describes the current condition */
@@ -164,87 +164,87 @@ export declare namespace v2 {
   /** HorizontalPodAutoscalerSpec describes the desired functionality of the HorizontalPodAutoscaler. */
   export interface HorizontalPodAutoscalerSpec {
     /** behavior configures the scaling behavior of the target in both Up and Down directions (scaleUp and scaleDown fields respectively). If not set, the default HPAScalingRules for scale up and scale down are used. */
-    behavior?: Input<HorizontalPodAutoscalerBehavior>;
+    behavior?: Input<HorizontalPodAutoscalerBehavior> | undefined;
     /** maxReplicas is the upper limit for the number of replicas to which the autoscaler can scale up. It cannot be less that minReplicas. */
     maxReplicas: Input<number>;
     /** metrics contains the specifications for which to use to calculate the desired replica count (the maximum replica count across all metrics will be used).  The desired replica count is calculated multiplying the ratio between the target value and the current value by the current number of pods.  Ergo, metrics used must decrease as the pod count is increased, and vice-versa.  See the individual metric source types for more information about how each type of metric must respond. If not set, the default metric will be set to 80% average CPU utilization. */
-    metrics?: Input<List<MetricSpec>>;
+    metrics?: Input<List<MetricSpec>> | undefined;
     /** minReplicas is the lower limit for the number of replicas to which the autoscaler can scale down.  It defaults to 1 pod.  minReplicas is allowed to be 0 if the alpha feature gate HPAScaleToZero is enabled and at least one Object or External metric is configured.  Scaling is active as long as at least one metric value is available. */
-    minReplicas?: Input<number>;
+    minReplicas?: Input<number> | undefined;
     /** scaleTargetRef points to the target resource to scale, and is used to the pods for which metrics should be collected, as well as to actually change the replica count. */
     scaleTargetRef: Input<CrossVersionObjectReference>;
   }
   /** HorizontalPodAutoscalerStatus describes the current status of a horizontal pod autoscaler. */
   export interface HorizontalPodAutoscalerStatus {
     /** conditions is the set of conditions required for this autoscaler to scale its target, and indicates whether or not those conditions are met. */
-    conditions?: Input<List<HorizontalPodAutoscalerCondition>>;
+    conditions?: Input<List<HorizontalPodAutoscalerCondition>> | undefined;
     /** currentMetrics is the last read state of the metrics used by this autoscaler. */
-    currentMetrics?: Input<List<MetricStatus>>;
+    currentMetrics?: Input<List<MetricStatus>> | undefined;
     /** currentReplicas is current number of replicas of pods managed by this autoscaler, as last seen by the autoscaler. */
-    currentReplicas?: Input<number>;
+    currentReplicas?: Input<number> | undefined;
     /** desiredReplicas is the desired number of replicas of pods managed by this autoscaler, as last calculated by the autoscaler. */
     desiredReplicas: Input<number>;
     /** lastScaleTime is the last time the HorizontalPodAutoscaler scaled the number of pods, used by the autoscaler to control how often the number of pods is changed. */
-    lastScaleTime?: Input<string | Date | null>;
+    lastScaleTime?: Input<string | Date | null> | undefined;
     /** observedGeneration is the most recent generation observed by this autoscaler. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
   }
   /** MetricIdentifier defines the name and optionally selector for a metric */
   export interface MetricIdentifier {
     /** name is the name of the given metric */
     name: Input<string>;
     /** selector is the string-encoded form of a standard kubernetes label selector for the given metric When set, it is passed as an additional parameter to the metrics server for more specific metrics scoping. When unset, just the metricName will be used to gather metrics. */
-    selector?: Input<meta.v1.LabelSelector>;
+    selector?: Input<meta.v1.LabelSelector> | undefined;
   }
   /** MetricSpec specifies how to scale based on a single metric (only `type` and one other matching field should be set at once). */
   export interface MetricSpec {
     /** containerResource refers to a resource metric (such as those specified in requests and limits) known to Kubernetes describing a single container in each pod of the current scale target (e.g. CPU or memory). Such metrics are built in to Kubernetes, and have special scaling options on top of those available to normal per-pod metrics using the "pods" source. */
-    containerResource?: Input<ContainerResourceMetricSource>;
+    containerResource?: Input<ContainerResourceMetricSource> | undefined;
     /** external refers to a global metric that is not associated with any Kubernetes object. It allows autoscaling based on information coming from components running outside of cluster (for example length of queue in cloud messaging service, or QPS from loadbalancer running outside of cluster). */
-    external?: Input<ExternalMetricSource>;
+    external?: Input<ExternalMetricSource> | undefined;
     /** object refers to a metric describing a single kubernetes object (for example, hits-per-second on an Ingress object). */
-    object?: Input<ObjectMetricSource>;
+    object?: Input<ObjectMetricSource> | undefined;
     /** pods refers to a metric describing each pod in the current scale target (for example, transactions-processed-per-second).  The values will be averaged together before being compared to the target value. */
-    pods?: Input<PodsMetricSource>;
+    pods?: Input<PodsMetricSource> | undefined;
     /** resource refers to a resource metric (such as those specified in requests and limits) known to Kubernetes describing each pod in the current scale target (e.g. CPU or memory). Such metrics are built in to Kubernetes, and have special scaling options on top of those available to normal per-pod metrics using the "pods" source. */
-    resource?: Input<ResourceMetricSource>;
+    resource?: Input<ResourceMetricSource> | undefined;
     /** type is the type of metric source.  It should be one of "ContainerResource", "External", "Object", "Pods" or "Resource", each mapping to a matching field in the object. */
     type: Input<string>;
   }
   /** MetricStatus describes the last-read state of a single metric. */
   export interface MetricStatus {
     /** container resource refers to a resource metric (such as those specified in requests and limits) known to Kubernetes describing a single container in each pod in the current scale target (e.g. CPU or memory). Such metrics are built in to Kubernetes, and have special scaling options on top of those available to normal per-pod metrics using the "pods" source. */
-    containerResource?: Input<ContainerResourceMetricStatus>;
+    containerResource?: Input<ContainerResourceMetricStatus> | undefined;
     /** external refers to a global metric that is not associated with any Kubernetes object. It allows autoscaling based on information coming from components running outside of cluster (for example length of queue in cloud messaging service, or QPS from loadbalancer running outside of cluster). */
-    external?: Input<ExternalMetricStatus>;
+    external?: Input<ExternalMetricStatus> | undefined;
     /** object refers to a metric describing a single kubernetes object (for example, hits-per-second on an Ingress object). */
-    object?: Input<ObjectMetricStatus>;
+    object?: Input<ObjectMetricStatus> | undefined;
     /** pods refers to a metric describing each pod in the current scale target (for example, transactions-processed-per-second).  The values will be averaged together before being compared to the target value. */
-    pods?: Input<PodsMetricStatus>;
+    pods?: Input<PodsMetricStatus> | undefined;
     /** resource refers to a resource metric (such as those specified in requests and limits) known to Kubernetes describing each pod in the current scale target (e.g. CPU or memory). Such metrics are built in to Kubernetes, and have special scaling options on top of those available to normal per-pod metrics using the "pods" source. */
-    resource?: Input<ResourceMetricStatus>;
+    resource?: Input<ResourceMetricStatus> | undefined;
     /** type is the type of metric source.  It will be one of "ContainerResource", "External", "Object", "Pods" or "Resource", each corresponds to a matching field in the object. */
     type: Input<string>;
   }
   /** MetricTarget defines the target value, average value, or average utilization of a specific metric */
   export interface MetricTarget {
     /** averageUtilization is the target value of the average of the resource metric across all relevant pods, represented as a percentage of the requested value of the resource for the pods. Currently only valid for Resource metric source type */
-    averageUtilization?: Input<number>;
+    averageUtilization?: Input<number> | undefined;
     /** averageValue is the target value of the average of the metric across all relevant pods (as a quantity) */
-    averageValue?: Input<number | string>;
+    averageValue?: Input<number | string> | undefined;
     /** type represents whether the metric type is Utilization, Value, or AverageValue */
     type: Input<string>;
     /** value is the target value of the metric (as a quantity). */
-    value?: Input<number | string>;
+    value?: Input<number | string> | undefined;
   }
   /** MetricValueStatus holds the current value for a metric */
   export interface MetricValueStatus {
     /** currentAverageUtilization is the current value of the average of the resource metric across all relevant pods, represented as a percentage of the requested value of the resource for the pods. */
-    averageUtilization?: Input<number>;
+    averageUtilization?: Input<number> | undefined;
     /** averageValue is the current value of the average of the metric across all relevant pods (as a quantity) */
-    averageValue?: Input<number | string>;
+    averageValue?: Input<number | string> | undefined;
     /** value is the current value of the metric (as a quantity). */
-    value?: Input<number | string>;
+    value?: Input<number | string> | undefined;
   }
   /** ObjectMetricSource indicates how to scale on a metric describing a kubernetes object (for example, hits-per-second on an Ingress object). */
   export interface ObjectMetricSource {

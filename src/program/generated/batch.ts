@@ -13,9 +13,9 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Specification of the desired behavior of a cron job, including the schedule. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<CronJobSpec>;
+    spec?: Input<CronJobSpec> | undefined;
     /** Current status of a cron job. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    status?: Input<CronJobStatus>;
+    status?: Input<CronJobStatus> | undefined;
   }
   /** CronJobSpec describes how the job execution will look like and when it will actually run. */
   export interface CronJobSpec {
@@ -29,30 +29,30 @@ export declare namespace v1 {
      *  - `"Forbid"` forbids concurrent runs, skipping next run if previous hasn't finished yet.
      *  - `"Replace"` cancels currently running job and replaces it with a new one.
      */
-    concurrencyPolicy?: Input<"Allow" | "Forbid" | "Replace">;
+    concurrencyPolicy?: Input<"Allow" | "Forbid" | "Replace"> | undefined;
     /** The number of failed finished jobs to retain. Value must be non-negative integer. Defaults to 1. */
-    failedJobsHistoryLimit?: Input<number>;
+    failedJobsHistoryLimit?: Input<number> | undefined;
     /** Specifies the job that will be created when executing a CronJob. */
     jobTemplate: Input<JobTemplateSpec>;
     /** The schedule in Cron format, see https://en.wikipedia.org/wiki/Cron. */
     schedule: Input<string>;
     /** Optional deadline in seconds for starting the job if it misses scheduled time for any reason.  Missed jobs executions will be counted as failed ones. */
-    startingDeadlineSeconds?: Input<number>;
+    startingDeadlineSeconds?: Input<number> | undefined;
     /** The number of successful finished jobs to retain. Value must be non-negative integer. Defaults to 3. */
-    successfulJobsHistoryLimit?: Input<number>;
+    successfulJobsHistoryLimit?: Input<number> | undefined;
     /** This flag tells the controller to suspend subsequent executions, it does not apply to already started executions.  Defaults to false. */
-    suspend?: Input<boolean>;
+    suspend?: Input<boolean> | undefined;
     /** The time zone name for the given schedule, see https://en.wikipedia.org/wiki/List_of_tz_database_time_zones. If not specified, this will default to the time zone of the kube-controller-manager process. The set of valid time zone names and the time zone offset is loaded from the system-wide time zone database by the API server during CronJob validation and the controller manager during execution. If no system-wide time zone database can be found a bundled version of the database is used instead. If the time zone name becomes invalid during the lifetime of a CronJob or due to a change in host configuration, the controller will stop creating new new Jobs and will create a system event with the reason UnknownTimeZone. More information can be found in https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/#time-zones */
-    timeZone?: Input<string>;
+    timeZone?: Input<string> | undefined;
   }
   /** CronJobStatus represents the current state of a cron job. */
   export interface CronJobStatus {
     /** A list of pointers to currently running jobs. */
-    active?: Input<List<core.v1.ObjectReference>>;
+    active?: Input<List<core.v1.ObjectReference>> | undefined;
     /** Information when was the last time the job was successfully scheduled. */
-    lastScheduleTime?: Input<string | Date | null>;
+    lastScheduleTime?: Input<string | Date | null> | undefined;
     /** Information when was the last time the job successfully completed. */
-    lastSuccessfulTime?: Input<string | Date | null>;
+    lastSuccessfulTime?: Input<string | Date | null> | undefined;
   }
   /** Job represents the configuration of a single job. */
   export interface Job {
@@ -61,20 +61,20 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Specification of the desired behavior of a job. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<JobSpec>;
+    spec?: Input<JobSpec> | undefined;
     /** Current status of a job. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    status?: Input<JobStatus>;
+    status?: Input<JobStatus> | undefined;
   }
   /** JobCondition describes current state of a job. */
   export interface JobCondition {
     /** Last time the condition was checked. */
-    lastProbeTime?: Input<string | Date | null>;
+    lastProbeTime?: Input<string | Date | null> | undefined;
     /** Last time the condition transit from one status to another. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** Human readable message indicating details about last transition. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** (brief) reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** Status of the condition, one of True, False, Unknown. */
     status: Input<string>;
     /** Type of job condition, Complete or Failed. */
@@ -83,11 +83,11 @@ export declare namespace v1 {
   /** JobSpec describes how the job execution will look like. */
   export interface JobSpec {
     /** Specifies the duration in seconds relative to the startTime that the job may be continuously active before the system tries to terminate it; value must be positive integer. If a Job is suspended (at creation or through an update), this timer will effectively be stopped and reset when the Job is resumed again. */
-    activeDeadlineSeconds?: Input<number>;
+    activeDeadlineSeconds?: Input<number> | undefined;
     /** Specifies the number of retries before marking this job failed. Defaults to 6, unless backoffLimitPerIndex (only Indexed Job) is specified. When backoffLimitPerIndex is specified, backoffLimit defaults to 2147483647. */
-    backoffLimit?: Input<number>;
+    backoffLimit?: Input<number> | undefined;
     /** Specifies the limit for the number of retries within an index before marking this index as failed. When enabled the number of failures per index is kept in the pod's batch.kubernetes.io/job-index-failure-count annotation. It can only be set when Job's completionMode=Indexed, and the Pod's restart policy is Never. The field is immutable. */
-    backoffLimitPerIndex?: Input<number>;
+    backoffLimitPerIndex?: Input<number> | undefined;
     /**
      * completionMode specifies how Pod completions are tracked. It can be `NonIndexed` (default) or `Indexed`.
      *
@@ -101,23 +101,23 @@ export declare namespace v1 {
      *  - `"Indexed"` is a Job completion mode. In this mode, the Pods of a Job get an associated completion index from 0 to (.spec.completions - 1). The Job is considered complete when a Pod completes for each completion index.
      *  - `"NonIndexed"` is a Job completion mode. In this mode, the Job is considered complete when there have been .spec.completions successfully completed Pods. Pod completions are homologous to each other.
      */
-    completionMode?: Input<"Indexed" | "NonIndexed">;
+    completionMode?: Input<"Indexed" | "NonIndexed"> | undefined;
     /** Specifies the desired number of successfully finished pods the job should be run with.  Setting to null means that the success of any pod signals the success of all pods, and allows parallelism to have any positive value.  Setting to 1 means that parallelism is limited to 1 and the success of that pod signals the success of the job. More info: https://kubernetes.io/docs/concepts/workloads/controllers/jobs-run-to-completion/ */
-    completions?: Input<number>;
+    completions?: Input<number> | undefined;
     /**
      * ManagedBy field indicates the controller that manages a Job. The k8s Job controller reconciles jobs which don't have this field at all or the field value is the reserved string `kubernetes.io/job-controller`, but skips reconciling Jobs with a custom value for this field. The value must be a valid domain-prefixed path (e.g. acme.io/foo) - all characters before the first "/" must be a valid subdomain as defined by RFC 1123. All characters trailing the first "/" must be valid HTTP Path characters as defined by RFC 3986. The value cannot exceed 63 characters. This field is immutable.
      *
      * This field is beta-level. The job controller accepts setting the field when the feature gate JobManagedBy is enabled (enabled by default).
      */
-    managedBy?: Input<string>;
+    managedBy?: Input<string> | undefined;
     /** manualSelector controls generation of pod labels and pod selectors. Leave `manualSelector` unset unless you are certain what you are doing. When false or unset, the system pick labels unique to this job and appends those labels to the pod template.  When true, the user is responsible for picking unique labels and specifying the selector.  Failure to pick a unique label may cause this and other jobs to not function correctly.  However, You may see `manualSelector=true` in jobs that were created with the old `extensions/v1beta1` API. More info: https://kubernetes.io/docs/concepts/workloads/controllers/jobs-run-to-completion/#specifying-your-own-pod-selector */
-    manualSelector?: Input<boolean>;
+    manualSelector?: Input<boolean> | undefined;
     /** Specifies the maximal number of failed indexes before marking the Job as failed, when backoffLimitPerIndex is set. Once the number of failed indexes exceeds this number the entire Job is marked as Failed and its execution is terminated. When left as null the job continues execution of all of its indexes and is marked with the `Complete` Job condition. It can only be specified when backoffLimitPerIndex is set. It can be null or up to completions. It is required and must be less than or equal to 10^4 when is completions greater than 10^5. */
-    maxFailedIndexes?: Input<number>;
+    maxFailedIndexes?: Input<number> | undefined;
     /** Specifies the maximum desired number of pods the job should run at any given time. The actual number of pods running in steady state will be less than this number when ((.spec.completions - .status.successful) < .spec.parallelism), i.e. when the work left to do is less than max parallelism. More info: https://kubernetes.io/docs/concepts/workloads/controllers/jobs-run-to-completion/ */
-    parallelism?: Input<number>;
+    parallelism?: Input<number> | undefined;
     /** Specifies the policy of handling failed pods. In particular, it allows to specify the set of actions and conditions which need to be satisfied to take the associated action. If empty, the default behaviour applies - the counter of failed pods, represented by the jobs's .status.failed field, is incremented and it is checked against the backoffLimit. This field cannot be used in combination with restartPolicy=OnFailure. */
-    podFailurePolicy?: Input<PodFailurePolicy>;
+    podFailurePolicy?: Input<PodFailurePolicy> | undefined;
     /**
      * podReplacementPolicy specifies when to create replacement Pods. Possible values are: - TerminatingOrFailed means that we recreate pods
      *   when they are terminating (has a metadata.deletionTimestamp) or failed.
@@ -130,26 +130,26 @@ export declare namespace v1 {
      *  - `"Failed"` means to wait until a previously created Pod is fully terminated (has phase Failed or Succeeded) before creating a replacement Pod.
      *  - `"TerminatingOrFailed"` means that we recreate pods when they are terminating (has a metadata.deletionTimestamp) or failed.
      */
-    podReplacementPolicy?: Input<"Failed" | "TerminatingOrFailed">;
+    podReplacementPolicy?: Input<"Failed" | "TerminatingOrFailed"> | undefined;
     /** A label query over pods that should match the pod count. Normally, the system sets this field for you. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/labels/#label-selectors */
-    selector?: Input<meta.v1.LabelSelector>;
+    selector?: Input<meta.v1.LabelSelector> | undefined;
     /** successPolicy specifies the policy when the Job can be declared as succeeded. If empty, the default behavior applies - the Job is declared as succeeded only when the number of succeeded pods equals to the completions. When the field is specified, it must be immutable and works only for the Indexed Jobs. Once the Job meets the SuccessPolicy, the lingering pods are terminated. */
-    successPolicy?: Input<SuccessPolicy>;
+    successPolicy?: Input<SuccessPolicy> | undefined;
     /** suspend specifies whether the Job controller should create Pods or not. If a Job is created with suspend set to true, no Pods are created by the Job controller. If a Job is suspended after creation (i.e. the flag goes from false to true), the Job controller will delete all active Pods associated with this Job. Users must design their workload to gracefully handle this. Suspending a Job will reset the StartTime field of the Job, effectively resetting the ActiveDeadlineSeconds timer too. Defaults to false. */
-    suspend?: Input<boolean>;
+    suspend?: Input<boolean> | undefined;
     /** Describes the pod that will be created when executing a job. The only allowed template.spec.restartPolicy values are "Never" or "OnFailure". More info: https://kubernetes.io/docs/concepts/workloads/controllers/jobs-run-to-completion/ */
     template: Input<core.v1.PodTemplateSpec>;
     /** ttlSecondsAfterFinished limits the lifetime of a Job that has finished execution (either Complete or Failed). If this field is set, ttlSecondsAfterFinished after the Job finishes, it is eligible to be automatically deleted. When the Job is being deleted, its lifecycle guarantees (e.g. finalizers) will be honored. If this field is unset, the Job won't be automatically deleted. If this field is set to zero, the Job becomes eligible to be deleted immediately after it finishes. */
-    ttlSecondsAfterFinished?: Input<number>;
+    ttlSecondsAfterFinished?: Input<number> | undefined;
   }
   /** JobStatus represents the current state of a Job. */
   export interface JobStatus {
     /** The number of pending and running pods which are not terminating (without a deletionTimestamp). The value is zero for finished jobs. */
-    active?: Input<number>;
+    active?: Input<number> | undefined;
     /** completedIndexes holds the completed indexes when .spec.completionMode = "Indexed" in a text format. The indexes are represented as decimal integers separated by commas. The numbers are listed in increasing order. Three or more consecutive numbers are compressed and represented by the first and last element of the series, separated by a hyphen. For example, if the completed indexes are 1, 3, 4, 5 and 7, they are represented as "1,3-5,7". */
-    completedIndexes?: Input<string>;
+    completedIndexes?: Input<string> | undefined;
     /** Represents time when the job was completed. It is not guaranteed to be set in happens-before order across separate operations. It is represented in RFC3339 form and is in UTC. The completion time is set when the job finishes successfully, and only then. The value cannot be updated or removed. The value indicates the same or later point in time as the startTime field. */
-    completionTime?: Input<string | Date | null>;
+    completionTime?: Input<string | Date | null> | undefined;
     /**
      * The latest available observations of an object's current state. When a Job fails, one of the conditions will have type "Failed" and status true. When a Job is suspended, one of the conditions will have type "Suspended" and status true; when the Job is resumed, the status of this condition will become false. When a Job is completed, one of the conditions will have type "Complete" and status true.
      *
@@ -157,27 +157,27 @@ export declare namespace v1 {
      *
      * More info: https://kubernetes.io/docs/concepts/workloads/controllers/jobs-run-to-completion/
      */
-    conditions?: Input<List<JobCondition>>;
+    conditions?: Input<List<JobCondition>> | undefined;
     /** The number of pods which reached phase Failed. The value increases monotonically. */
-    failed?: Input<number>;
+    failed?: Input<number> | undefined;
     /** FailedIndexes holds the failed indexes when spec.backoffLimitPerIndex is set. The indexes are represented in the text format analogous as for the `completedIndexes` field, ie. they are kept as decimal integers separated by commas. The numbers are listed in increasing order. Three or more consecutive numbers are compressed and represented by the first and last element of the series, separated by a hyphen. For example, if the failed indexes are 1, 3, 4, 5 and 7, they are represented as "1,3-5,7". The set of failed indexes cannot overlap with the set of completed indexes. */
-    failedIndexes?: Input<string>;
+    failedIndexes?: Input<string> | undefined;
     /** The number of active pods which have a Ready condition and are not terminating (without a deletionTimestamp). */
-    ready?: Input<number>;
+    ready?: Input<number> | undefined;
     /**
      * Represents time when the job controller started processing a job. When a Job is created in the suspended state, this field is not set until the first time it is resumed. This field is reset every time a Job is resumed from suspension. It is represented in RFC3339 form and is in UTC.
      *
      * Once set, the field can only be removed when the job is suspended. The field cannot be modified while the job is unsuspended or finished.
      */
-    startTime?: Input<string | Date | null>;
+    startTime?: Input<string | Date | null> | undefined;
     /** The number of pods which reached phase Succeeded. The value increases monotonically for a given spec. However, it may decrease in reaction to scale down of elastic indexed jobs. */
-    succeeded?: Input<number>;
+    succeeded?: Input<number> | undefined;
     /**
      * The number of pods which are terminating (in phase Pending or Running and have a deletionTimestamp).
      *
      * This field is beta-level. The job controller populates the field when the feature gate JobPodReplacementPolicy is enabled (enabled by default).
      */
-    terminating?: Input<number>;
+    terminating?: Input<number> | undefined;
     /**
      * uncountedTerminatedPods holds the UIDs of Pods that have terminated but the job controller hasn't yet accounted for in the status counters.
      *
@@ -188,14 +188,14 @@ export declare namespace v1 {
      *
      * Old jobs might not be tracked using this field, in which case the field remains null. The structure is empty for finished jobs.
      */
-    uncountedTerminatedPods?: Input<UncountedTerminatedPods>;
+    uncountedTerminatedPods?: Input<UncountedTerminatedPods> | undefined;
   }
   /** JobTemplateSpec describes the data a Job should have when created from a template */
   export interface JobTemplateSpec {
     /** Standard object's metadata of the jobs created from this template. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata */
-    metadata?: Input<meta.v1.ObjectMeta>;
+    metadata?: Input<meta.v1.ObjectMeta> | undefined;
     /** Specification of the desired behavior of the job. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<JobSpec>;
+    spec?: Input<JobSpec> | undefined;
   }
   /** PodFailurePolicy describes how failed pods influence the backoffLimit. */
   export interface PodFailurePolicy {
@@ -205,7 +205,7 @@ export declare namespace v1 {
   /** PodFailurePolicyOnExitCodesRequirement describes the requirement for handling a failed pod based on its container exit codes. In particular, it lookups the .state.terminated.exitCode for each app container and init container status, represented by the .status.containerStatuses and .status.initContainerStatuses fields in the Pod status, respectively. Containers completed with success (exit code 0) are excluded from the requirement check. */
   export interface PodFailurePolicyOnExitCodesRequirement {
     /** Restricts the check for exit codes to the container with the specified name. When null, the rule applies to all containers. When specified, it should match one the container or initContainer names in the pod template. */
-    containerName?: Input<string>;
+    containerName?: Input<string> | undefined;
     /**
      * Represents the relationship between the container exit code(s) and the specified values. Containers completed with success (exit code 0) are excluded from the requirement check. Possible values are:
      *
@@ -255,9 +255,9 @@ export declare namespace v1 {
      */
     action: Input<"Count" | "FailIndex" | "FailJob" | "Ignore">;
     /** Represents the requirement on the container exit codes. */
-    onExitCodes?: Input<PodFailurePolicyOnExitCodesRequirement>;
+    onExitCodes?: Input<PodFailurePolicyOnExitCodesRequirement> | undefined;
     /** Represents the requirement on the pod conditions. The requirement is represented as a list of pod condition patterns. The requirement is satisfied if at least one pattern matches an actual pod condition. At most 20 elements are allowed. */
-    onPodConditions?: Input<List<PodFailurePolicyOnPodConditionsPattern>>;
+    onPodConditions?: Input<List<PodFailurePolicyOnPodConditionsPattern>> | undefined;
   }
   /** SuccessPolicy describes when a Job can be declared as succeeded based on the success of some indexes. */
   export interface SuccessPolicy {
@@ -267,15 +267,15 @@ export declare namespace v1 {
   /** SuccessPolicyRule describes rule for declaring a Job as succeeded. Each rule must have at least one of the "succeededIndexes" or "succeededCount" specified. */
   export interface SuccessPolicyRule {
     /** succeededCount specifies the minimal required size of the actual set of the succeeded indexes for the Job. When succeededCount is used along with succeededIndexes, the check is constrained only to the set of indexes specified by succeededIndexes. For example, given that succeededIndexes is "1-4", succeededCount is "3", and completed indexes are "1", "3", and "5", the Job isn't declared as succeeded because only "1" and "3" indexes are considered in that rules. When this field is null, this doesn't default to any value and is never evaluated at any time. When specified it needs to be a positive integer. */
-    succeededCount?: Input<number>;
+    succeededCount?: Input<number> | undefined;
     /** succeededIndexes specifies the set of indexes which need to be contained in the actual set of the succeeded indexes for the Job. The list of indexes must be within 0 to ".spec.completions-1" and must not contain duplicates. At least one element is required. The indexes are represented as intervals separated by commas. The intervals can be a decimal integer or a pair of decimal integers separated by a hyphen. The number are listed in represented by the first and last element of the series, separated by a hyphen. For example, if the completed indexes are 1, 3, 4, 5 and 7, they are represented as "1,3-5,7". When this field is null, this field doesn't default to any value and is never evaluated at any time. */
-    succeededIndexes?: Input<string>;
+    succeededIndexes?: Input<string> | undefined;
   }
   /** UncountedTerminatedPods holds UIDs of Pods that have terminated but haven't been accounted in Job status counters. */
   export interface UncountedTerminatedPods {
     /** failed holds UIDs of failed Pods. */
-    failed?: Input<List<string>>;
+    failed?: Input<List<string>> | undefined;
     /** succeeded holds UIDs of succeeded Pods. */
-    succeeded?: Input<List<string>>;
+    succeeded?: Input<List<string>> | undefined;
   }
 }

@@ -22,18 +22,18 @@ export declare namespace v1 {
     /** spec contains the certificate request, and is immutable after creation. Only the request, signerName, expirationSeconds, and usages fields can be set on creation. Other fields are derived by Kubernetes and cannot be modified by users. */
     spec: Input<CertificateSigningRequestSpec>;
     /** status contains information about whether the request is approved or denied, and the certificate issued by the signer, or the failure condition indicating signer failure. */
-    status?: Input<CertificateSigningRequestStatus>;
+    status?: Input<CertificateSigningRequestStatus> | undefined;
   }
   /** CertificateSigningRequestCondition describes a condition of a CertificateSigningRequest object */
   export interface CertificateSigningRequestCondition {
     /** lastTransitionTime is the time the condition last transitioned from one status to another. If unset, when a new condition type is added or an existing condition's status is changed, the server defaults this to the current time. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** lastUpdateTime is the time of the last update to this condition */
-    lastUpdateTime?: Input<string | Date | null>;
+    lastUpdateTime?: Input<string | Date | null> | undefined;
     /** message contains a human readable message with details about the request state */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** reason indicates a brief reason for the request state */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** status of the condition, one of True, False, Unknown. Approved, Denied, and Failed conditions may not be "False" or "Unknown". */
     status: Input<string>;
     /**
@@ -67,11 +67,11 @@ export declare namespace v1 {
      *
      * The minimum valid value for expirationSeconds is 600, i.e. 10 minutes.
      */
-    expirationSeconds?: Input<number>;
+    expirationSeconds?: Input<number> | undefined;
     /** extra contains extra attributes of the user that created the CertificateSigningRequest. Populated by the API server on creation and immutable. */
-    extra?: Input<Dictionary<List<string>>>;
+    extra?: Input<Dictionary<List<string>>> | undefined;
     /** groups contains group membership of the user that created the CertificateSigningRequest. Populated by the API server on creation and immutable. */
-    groups?: Input<List<string>>;
+    groups?: Input<List<string>> | undefined;
     /** request contains an x509 certificate signing request encoded in a "CERTIFICATE REQUEST" PEM block. When serialized as JSON or YAML, the data is additionally base64-encoded. */
     request: Input<string>;
     /**
@@ -99,7 +99,7 @@ export declare namespace v1 {
      */
     signerName: Input<string>;
     /** uid contains the uid of the user that created the CertificateSigningRequest. Populated by the API server on creation and immutable. */
-    uid?: Input<string>;
+    uid?: Input<string> | undefined;
     /**
      * usages specifies a set of key usages requested in the issued certificate.
      *
@@ -116,9 +116,9 @@ export declare namespace v1 {
      *  "ipsec end system", "ipsec tunnel", "ipsec user",
      *  "timestamping", "ocsp signing", "microsoft sgc", "netscape sgc"
      */
-    usages?: Input<List<"any" | "cert sign" | "client auth" | "code signing" | "content commitment" | "crl sign" | "data encipherment" | "decipher only" | "digital signature" | "email protection" | "encipher only" | "ipsec end system" | "ipsec tunnel" | "ipsec user" | "key agreement" | "key encipherment" | "microsoft sgc" | "netscape sgc" | "ocsp signing" | "s/mime" | "server auth" | "signing" | "timestamping">>;
+    usages?: Input<List<"any" | "cert sign" | "client auth" | "code signing" | "content commitment" | "crl sign" | "data encipherment" | "decipher only" | "digital signature" | "email protection" | "encipher only" | "ipsec end system" | "ipsec tunnel" | "ipsec user" | "key agreement" | "key encipherment" | "microsoft sgc" | "netscape sgc" | "ocsp signing" | "s/mime" | "server auth" | "signing" | "timestamping">> | undefined;
     /** username contains the name of the user that created the CertificateSigningRequest. Populated by the API server on creation and immutable. */
-    username?: Input<string>;
+    username?: Input<string> | undefined;
   }
   /** CertificateSigningRequestStatus contains conditions used to indicate approved/denied/failed status of the request, and the issued certificate. */
   export interface CertificateSigningRequestStatus {
@@ -146,8 +146,8 @@ export declare namespace v1 {
      *     -----END CERTIFICATE-----
      *     )
      */
-    certificate?: Input<string>;
+    certificate?: Input<string> | undefined;
     /** conditions applied to the request. Known conditions are "Approved", "Denied", and "Failed". */
-    conditions?: Input<List<CertificateSigningRequestCondition>>;
+    conditions?: Input<List<CertificateSigningRequestCondition>> | undefined;
   }
 }

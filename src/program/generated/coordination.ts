@@ -12,23 +12,23 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** spec contains the specification of the Lease. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<LeaseSpec>;
+    spec?: Input<LeaseSpec> | undefined;
   }
   /** LeaseSpec is a specification of a Lease. */
   export interface LeaseSpec {
     /** acquireTime is a time when the current lease was acquired. */
-    acquireTime?: Input<string | Date | null>;
+    acquireTime?: Input<string | Date | null> | undefined;
     /** holderIdentity contains the identity of the holder of a current lease. If Coordinated Leader Election is used, the holder identity must be equal to the elected LeaseCandidate.metadata.name field. */
-    holderIdentity?: Input<string>;
+    holderIdentity?: Input<string> | undefined;
     /** leaseDurationSeconds is a duration that candidates for a lease need to wait to force acquire it. This is measured against the time of last observed renewTime. */
-    leaseDurationSeconds?: Input<number>;
+    leaseDurationSeconds?: Input<number> | undefined;
     /** leaseTransitions is the number of transitions of a lease between holders. */
-    leaseTransitions?: Input<number>;
+    leaseTransitions?: Input<number> | undefined;
     /** PreferredHolder signals to a lease holder that the lease has a more optimal holder and should be given up. This field can only be set if Strategy is also set. */
-    preferredHolder?: Input<string>;
+    preferredHolder?: Input<string> | undefined;
     /** renewTime is a time when the current holder of a lease has last updated the lease. */
-    renewTime?: Input<string | Date | null>;
+    renewTime?: Input<string | Date | null> | undefined;
     /** Strategy indicates the strategy for picking the leader for coordinated leader election. If the field is not specified, there is no active coordination for this lease. (Alpha) Using this field requires the CoordinatedLeaderElection feature gate to be enabled. */
-    strategy?: Input<string>;
+    strategy?: Input<string> | undefined;
   }
 }

@@ -13,33 +13,33 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** action is what action was taken/failed regarding to the regarding object. It is machine-readable. This field cannot be empty for new Events and it can have at most 128 characters. */
-    action?: Input<string>;
+    action?: Input<string> | undefined;
     /** deprecatedCount is the deprecated field assuring backward compatibility with core.v1 Event type. */
-    deprecatedCount?: Input<number>;
+    deprecatedCount?: Input<number> | undefined;
     /** deprecatedFirstTimestamp is the deprecated field assuring backward compatibility with core.v1 Event type. */
-    deprecatedFirstTimestamp?: Input<string | Date | null>;
+    deprecatedFirstTimestamp?: Input<string | Date | null> | undefined;
     /** deprecatedLastTimestamp is the deprecated field assuring backward compatibility with core.v1 Event type. */
-    deprecatedLastTimestamp?: Input<string | Date | null>;
+    deprecatedLastTimestamp?: Input<string | Date | null> | undefined;
     /** deprecatedSource is the deprecated field assuring backward compatibility with core.v1 Event type. */
-    deprecatedSource?: Input<core.v1.EventSource>;
+    deprecatedSource?: Input<core.v1.EventSource> | undefined;
     /** eventTime is the time when this Event was first observed. It is required. */
     eventTime: Input<string | Date | null>;
     /** note is a human-readable description of the status of this operation. Maximal length of the note is 1kB, but libraries should be prepared to handle values up to 64kB. */
-    note?: Input<string>;
+    note?: Input<string> | undefined;
     /** reason is why the action was taken. It is human-readable. This field cannot be empty for new Events and it can have at most 128 characters. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** regarding contains the object this Event is about. In most cases it's an Object reporting controller implements, e.g. ReplicaSetController implements ReplicaSets and this event is emitted because it acts on some changes in a ReplicaSet object. */
-    regarding?: Input<core.v1.ObjectReference>;
+    regarding?: Input<core.v1.ObjectReference> | undefined;
     /** related is the optional secondary object for more complex actions. E.g. when regarding object triggers a creation or deletion of related object. */
-    related?: Input<core.v1.ObjectReference>;
+    related?: Input<core.v1.ObjectReference> | undefined;
     /** reportingController is the name of the controller that emitted this Event, e.g. `kubernetes.io/kubelet`. This field cannot be empty for new Events. */
-    reportingController?: Input<string>;
+    reportingController?: Input<string> | undefined;
     /** reportingInstance is the ID of the controller instance, e.g. `kubelet-xyzf`. This field cannot be empty for new Events and it can have at most 128 characters. */
-    reportingInstance?: Input<string>;
+    reportingInstance?: Input<string> | undefined;
     /** series is data about the Event series this event represents or nil if it's a singleton Event. */
-    series?: Input<EventSeries>;
+    series?: Input<EventSeries> | undefined;
     /** type is the type of this event (Normal, Warning), new types could be added in the future. It is machine-readable. This field cannot be empty for new Events. */
-    type?: Input<string>;
+    type?: Input<string> | undefined;
   }
   /** EventSeries contain information on series of events, i.e. thing that was/is happening continuously for some time. How often to update the EventSeries is up to the event reporters. The default event reporter in "k8s.io/client-go/tools/events/event_broadcaster.go" shows how this struct is updated on heartbeats and can guide customized reporter implementations. */
   export interface EventSeries {

@@ -12,7 +12,7 @@ export declare namespace v1 {
      *
      * LendableCL(i) = round( NominalCL(i) * lendablePercent(i)/100.0 )
      */
-    lendablePercent?: Input<number>;
+    lendablePercent?: Input<number> | undefined;
     /**
      * `nominalConcurrencyShares` (NCS) contributes to the computation of the NominalConcurrencyLimit (NominalCL) of this level. This is the number of execution seats nominally reserved for this priority level. This DOES NOT limit the dispatching from this priority level but affects the other priority levels through the borrowing mechanism. The server's concurrency limit (ServerCL) is divided among all the priority levels in proportion to their NCS values:
      *
@@ -20,7 +20,7 @@ export declare namespace v1 {
      *
      * Bigger numbers mean a larger nominal concurrency limit, at the expense of every other priority level. This field has a default value of zero.
      */
-    nominalConcurrencyShares?: Input<number>;
+    nominalConcurrencyShares?: Input<number> | undefined;
   }
   /** FlowDistinguisherMethod specifies the method of a flow distinguisher. */
   export interface FlowDistinguisherMethod {
@@ -34,38 +34,38 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** `spec` is the specification of the desired behavior of a FlowSchema. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<FlowSchemaSpec>;
+    spec?: Input<FlowSchemaSpec> | undefined;
     /** `status` is the current status of a FlowSchema. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    status?: Input<FlowSchemaStatus>;
+    status?: Input<FlowSchemaStatus> | undefined;
   }
   /** FlowSchemaCondition describes conditions for a FlowSchema. */
   export interface FlowSchemaCondition {
     /** `lastTransitionTime` is the last time the condition transitioned from one status to another. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** `message` is a human-readable message indicating details about last transition. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** `reason` is a unique, one-word, CamelCase reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** `status` is the status of the condition. Can be True, False, Unknown. Required. */
-    status?: Input<string>;
+    status?: Input<string> | undefined;
     /** `type` is the type of the condition. Required. */
-    type?: Input<string>;
+    type?: Input<string> | undefined;
   }
   /** FlowSchemaSpec describes how the FlowSchema's specification looks like. */
   export interface FlowSchemaSpec {
     /** `distinguisherMethod` defines how to compute the flow distinguisher for requests that match this schema. `nil` specifies that the distinguisher is disabled and thus will always be the empty string. */
-    distinguisherMethod?: Input<FlowDistinguisherMethod>;
+    distinguisherMethod?: Input<FlowDistinguisherMethod> | undefined;
     /** `matchingPrecedence` is used to choose among the FlowSchemas that match a given request. The chosen FlowSchema is among those with the numerically lowest (which we take to be logically highest) MatchingPrecedence.  Each MatchingPrecedence value must be ranged in [1,10000]. Note that if the precedence is not specified, it will be set to 1000 as default. */
-    matchingPrecedence?: Input<number>;
+    matchingPrecedence?: Input<number> | undefined;
     /** `priorityLevelConfiguration` should reference a PriorityLevelConfiguration in the cluster. If the reference cannot be resolved, the FlowSchema will be ignored and marked as invalid in its status. Required. */
     priorityLevelConfiguration: Input<PriorityLevelConfigurationReference>;
     /** `rules` describes which requests will match this flow schema. This FlowSchema matches a request if and only if at least one member of rules matches the request. if it is an empty slice, there will be no requests matching the FlowSchema. */
-    rules?: Input<List<PolicyRulesWithSubjects>>;
+    rules?: Input<List<PolicyRulesWithSubjects>> | undefined;
   }
   /** FlowSchemaStatus represents the current state of a FlowSchema. */
   export interface FlowSchemaStatus {
     /** `conditions` is a list of the current states of FlowSchema. */
-    conditions?: Input<List<FlowSchemaCondition>>;
+    conditions?: Input<List<FlowSchemaCondition>> | undefined;
   }
   /** GroupSubject holds detailed information for group-kind subject. */
   export interface GroupSubject {
@@ -75,7 +75,7 @@ export declare namespace v1 {
   /** LimitResponse defines how to handle requests that can not be executed right now. */
   export interface LimitResponse {
     /** `queuing` holds the configuration parameters for queuing. This field may be non-empty only if `type` is `"Queue"`. */
-    queuing?: Input<QueuingConfiguration>;
+    queuing?: Input<QueuingConfiguration> | undefined;
     /** `type` is "Queue" or "Reject". "Queue" means that requests that can not be executed upon arrival are held in a queue until they can be executed or a queuing limit is reached. "Reject" means that requests that can not be executed upon arrival are rejected. Required. */
     type: Input<string>;
   }
@@ -92,15 +92,15 @@ export declare namespace v1 {
      *
      * The value of this field can be more than 100, implying that this priority level can borrow a number of seats that is greater than its own nominal concurrency limit (NominalCL). When this field is left `nil`, the limit is effectively infinite.
      */
-    borrowingLimitPercent?: Input<number>;
+    borrowingLimitPercent?: Input<number> | undefined;
     /**
      * `lendablePercent` prescribes the fraction of the level's NominalCL that can be borrowed by other priority levels. The value of this field must be between 0 and 100, inclusive, and it defaults to 0. The number of seats that other levels can borrow from this level, known as this level's LendableConcurrencyLimit (LendableCL), is defined as follows.
      *
      * LendableCL(i) = round( NominalCL(i) * lendablePercent(i)/100.0 )
      */
-    lendablePercent?: Input<number>;
+    lendablePercent?: Input<number> | undefined;
     /** `limitResponse` indicates what to do with requests that can not be executed right now */
-    limitResponse?: Input<LimitResponse>;
+    limitResponse?: Input<LimitResponse> | undefined;
     /**
      * `nominalConcurrencyShares` (NCS) contributes to the computation of the NominalConcurrencyLimit (NominalCL) of this level. This is the number of execution seats available at this priority level. This is used both for requests dispatched from this priority level as well as requests dispatched from other priority levels borrowing seats from this level. The server's concurrency limit (ServerCL) is divided among the Limited priority levels in proportion to their NCS values:
      *
@@ -112,7 +112,7 @@ export declare namespace v1 {
      *
      * Setting this field to zero supports the construction of a "jail" for this priority level that is used to hold some request(s)
      */
-    nominalConcurrencyShares?: Input<number>;
+    nominalConcurrencyShares?: Input<number> | undefined;
   }
   /** NonResourcePolicyRule is a predicate that matches non-resource requests according to their verb and the target non-resource URL. A NonResourcePolicyRule matches a request if and only if both (a) at least one member of verbs matches the request and (b) at least one member of nonResourceURLs matches the request. */
   export interface NonResourcePolicyRule {
@@ -132,9 +132,9 @@ export declare namespace v1 {
   /** PolicyRulesWithSubjects prescribes a test that applies to a request to an apiserver. The test considers the subject making the request, the verb being requested, and the resource to be acted upon. This PolicyRulesWithSubjects matches a request if and only if both (a) at least one member of subjects matches the request and (b) at least one member of resourceRules or nonResourceRules matches the request. */
   export interface PolicyRulesWithSubjects {
     /** `nonResourceRules` is a list of NonResourcePolicyRules that identify matching requests according to their verb and the target non-resource URL. */
-    nonResourceRules?: Input<List<NonResourcePolicyRule>>;
+    nonResourceRules?: Input<List<NonResourcePolicyRule>> | undefined;
     /** `resourceRules` is a slice of ResourcePolicyRules that identify matching requests according to their verb and the target resource. At least one of `resourceRules` and `nonResourceRules` has to be non-empty. */
-    resourceRules?: Input<List<ResourcePolicyRule>>;
+    resourceRules?: Input<List<ResourcePolicyRule>> | undefined;
     /** subjects is the list of normal user, serviceaccount, or group that this rule cares about. There must be at least one member in this slice. A slice that includes both the system:authenticated and system:unauthenticated user groups matches every request. Required. */
     subjects: Input<List<Subject>>;
   }
@@ -145,22 +145,22 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** `spec` is the specification of the desired behavior of a "request-priority". More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<PriorityLevelConfigurationSpec>;
+    spec?: Input<PriorityLevelConfigurationSpec> | undefined;
     /** `status` is the current status of a "request-priority". More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    status?: Input<PriorityLevelConfigurationStatus>;
+    status?: Input<PriorityLevelConfigurationStatus> | undefined;
   }
   /** PriorityLevelConfigurationCondition defines the condition of priority level. */
   export interface PriorityLevelConfigurationCondition {
     /** `lastTransitionTime` is the last time the condition transitioned from one status to another. */
-    lastTransitionTime?: Input<string | Date | null>;
+    lastTransitionTime?: Input<string | Date | null> | undefined;
     /** `message` is a human-readable message indicating details about last transition. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** `reason` is a unique, one-word, CamelCase reason for the condition's last transition. */
-    reason?: Input<string>;
+    reason?: Input<string> | undefined;
     /** `status` is the status of the condition. Can be True, False, Unknown. Required. */
-    status?: Input<string>;
+    status?: Input<string> | undefined;
     /** `type` is the type of the condition. Required. */
-    type?: Input<string>;
+    type?: Input<string> | undefined;
   }
   /** PriorityLevelConfigurationReference contains information that points to the "request-priority" being used. */
   export interface PriorityLevelConfigurationReference {
@@ -170,34 +170,34 @@ export declare namespace v1 {
   /** PriorityLevelConfigurationSpec specifies the configuration of a priority level. */
   export interface PriorityLevelConfigurationSpec {
     /** `exempt` specifies how requests are handled for an exempt priority level. This field MUST be empty if `type` is `"Limited"`. This field MAY be non-empty if `type` is `"Exempt"`. If empty and `type` is `"Exempt"` then the default values for `ExemptPriorityLevelConfiguration` apply. */
-    exempt?: Input<ExemptPriorityLevelConfiguration>;
+    exempt?: Input<ExemptPriorityLevelConfiguration> | undefined;
     /** `limited` specifies how requests are handled for a Limited priority level. This field must be non-empty if and only if `type` is `"Limited"`. */
-    limited?: Input<LimitedPriorityLevelConfiguration>;
+    limited?: Input<LimitedPriorityLevelConfiguration> | undefined;
     /** `type` indicates whether this priority level is subject to limitation on request execution.  A value of `"Exempt"` means that requests of this priority level are not subject to a limit (and thus are never queued) and do not detract from the capacity made available to other priority levels.  A value of `"Limited"` means that (a) requests of this priority level _are_ subject to limits and (b) some of the server's limited capacity is made available exclusively to this priority level. Required. */
     type: Input<string>;
   }
   /** PriorityLevelConfigurationStatus represents the current state of a "request-priority". */
   export interface PriorityLevelConfigurationStatus {
     /** `conditions` is the current state of "request-priority". */
-    conditions?: Input<List<PriorityLevelConfigurationCondition>>;
+    conditions?: Input<List<PriorityLevelConfigurationCondition>> | undefined;
   }
   /** QueuingConfiguration holds the configuration parameters for queuing */
   export interface QueuingConfiguration {
     /** `handSize` is a small positive number that configures the shuffle sharding of requests into queues.  When enqueuing a request at this priority level the request's flow identifier (a string pair) is hashed and the hash value is used to shuffle the list of queues and deal a hand of the size specified here.  The request is put into one of the shortest queues in that hand. `handSize` must be no larger than `queues`, and should be significantly smaller (so that a few heavy flows do not saturate most of the queues).  See the user-facing documentation for more extensive guidance on setting this field.  This field has a default value of 8. */
-    handSize?: Input<number>;
+    handSize?: Input<number> | undefined;
     /** `queueLengthLimit` is the maximum number of requests allowed to be waiting in a given queue of this priority level at a time; excess requests are rejected.  This value must be positive.  If not specified, it will be defaulted to 50. */
-    queueLengthLimit?: Input<number>;
+    queueLengthLimit?: Input<number> | undefined;
     /** `queues` is the number of queues for this priority level. The queues exist independently at each apiserver. The value must be positive.  Setting it to 1 effectively precludes shufflesharding and thus makes the distinguisher method of associated flow schemas irrelevant.  This field has a default value of 64. */
-    queues?: Input<number>;
+    queues?: Input<number> | undefined;
   }
   /** ResourcePolicyRule is a predicate that matches some resource requests, testing the request's verb and the target resource. A ResourcePolicyRule matches a resource request if and only if: (a) at least one member of verbs matches the request, (b) at least one member of apiGroups matches the request, (c) at least one member of resources matches the request, and (d) either (d1) the request does not specify a namespace (i.e., `Namespace==""`) and clusterScope is true or (d2) the request specifies a namespace and least one member of namespaces matches the request's namespace. */
   export interface ResourcePolicyRule {
     /** `apiGroups` is a list of matching API groups and may not be empty. "*" matches all API groups and, if present, must be the only entry. Required. */
     apiGroups: Input<List<string>>;
     /** `clusterScope` indicates whether to match requests that do not specify a namespace (which happens either because the resource is not namespaced or the request targets all namespaces). If this field is omitted or false then the `namespaces` field must contain a non-empty list. */
-    clusterScope?: Input<boolean>;
+    clusterScope?: Input<boolean> | undefined;
     /** `namespaces` is a list of target namespaces that restricts matches.  A request that specifies a target namespace matches only if either (a) this list contains that target namespace or (b) this list contains "*".  Note that "*" matches any specified namespace but does not match a request that _does not specify_ a namespace (see the `clusterScope` field for that). This list may be empty, but only if `clusterScope` is true. */
-    namespaces?: Input<List<string>>;
+    namespaces?: Input<List<string>> | undefined;
     /** `resources` is a list of matching resources (i.e., lowercase and plural) with, if desired, subresource.  For example, [ "services", "nodes/status" ].  This list may not be empty. "*" matches all resources and, if present, must be the only entry. Required. */
     resources: Input<List<string>>;
     /** `verbs` is a list of matching verbs and may not be empty. "*" matches all verbs and, if present, must be the only entry. Required. */
@@ -213,13 +213,13 @@ export declare namespace v1 {
   /** Subject matches the originator of a request, as identified by the request authentication system. There are three ways of matching an originator; by user, group, or service account. */
   export interface Subject {
     /** `group` matches based on user group name. */
-    group?: Input<GroupSubject>;
+    group?: Input<GroupSubject> | undefined;
     /** `kind` indicates which one of the other fields is non-empty. Required */
     kind: Input<string>;
     /** `serviceAccount` matches ServiceAccounts. */
-    serviceAccount?: Input<ServiceAccountSubject>;
+    serviceAccount?: Input<ServiceAccountSubject> | undefined;
     /** `user` matches based on username. */
-    user?: Input<UserSubject>;
+    user?: Input<UserSubject> | undefined;
   }
   /** UserSubject holds detailed information for user-kind subject. */
   export interface UserSubject {

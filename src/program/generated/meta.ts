@@ -11,7 +11,7 @@ export declare namespace v1 {
     /** message is a human readable message indicating details about the transition. This may be an empty string. */
     message: Input<string>;
     /** observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
     /** reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty. */
     reason: Input<string>;
     /** status of the condition, one of True, False, Unknown. */
@@ -22,9 +22,9 @@ export declare namespace v1 {
   /** A label selector is a label query over a set of resources. The result of matchLabels and matchExpressions are ANDed. An empty label selector matches all objects. A null label selector matches no objects. */
   export interface LabelSelector {
     /** matchExpressions is a list of label selector requirements. The requirements are ANDed. */
-    matchExpressions?: Input<List<LabelSelectorRequirement>>;
+    matchExpressions?: Input<List<LabelSelectorRequirement>> | undefined;
     /** matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed. */
-    matchLabels?: Input<Dictionary<string>>;
+    matchLabels?: Input<Dictionary<string>> | undefined;
   }
   /** A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values. */
   export interface LabelSelectorRequirement {
@@ -33,24 +33,24 @@ export declare namespace v1 {
     /** operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist. */
     operator: Input<string>;
     /** values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch. */
-    values?: Input<List<string>>;
+    values?: Input<List<string>> | undefined;
   }
   /** ManagedFieldsEntry is a workflow-id, a FieldSet and the group version of the resource that the fieldset applies to. */
   export interface ManagedFieldsEntry {
     /** APIVersion defines the version of this resource that this field set applies to. The format is "group/version" just like the top-level APIVersion field. It is necessary to track the version of a field set because it cannot be automatically converted. */
-    apiVersion?: Input<string>;
+    apiVersion?: Input<string> | undefined;
     /** FieldsType is the discriminator for the different fields format and version. There is currently only one possible value: "FieldsV1" */
-    fieldsType?: Input<string>;
+    fieldsType?: Input<string> | undefined;
     /** FieldsV1 holds the first JSON version format as described in the "FieldsV1" type. */
-    fieldsV1?: Input<Dictionary<unknown>>;
+    fieldsV1?: Input<Dictionary<unknown>> | undefined;
     /** Manager is an identifier of the workflow managing these fields. */
-    manager?: Input<string>;
+    manager?: Input<string> | undefined;
     /** Operation is the type of operation which lead to this ManagedFieldsEntry being created. The only valid values for this field are 'Apply' and 'Update'. */
-    operation?: Input<string>;
+    operation?: Input<string> | undefined;
     /** Subresource is the name of the subresource used to update that object, or empty string if the object was updated through the main resource. The value of this field is used to distinguish between managers, even if they share the same name. For example, a status update will be distinct from a regular update using the same manager name. Note that the APIVersion field is not related to the Subresource field and it always corresponds to the version of the main resource. */
-    subresource?: Input<string>;
+    subresource?: Input<string> | undefined;
     /** Time is the timestamp of when the ManagedFields entry was added. The timestamp will also be updated if a field is added, the manager changes any of the owned fields value or removes a field. The timestamp does not update when a field is removed from the entry because another manager took it over. */
-    time?: Input<string | Date | null>;
+    time?: Input<string | Date | null> | undefined;
   }
   /** The metadata of an object in a stack, which is known by its name. */
   export interface Metadata extends ObjectMeta {
@@ -60,23 +60,23 @@ export declare namespace v1 {
   /** ObjectMeta is metadata that all persisted resources must have, which includes all objects users must create. */
   export interface ObjectMeta {
     /** Annotations is an unstructured key value map stored with a resource that may be set by external tools to store and retrieve arbitrary metadata. They are not queryable and should be preserved when modifying objects. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/annotations */
-    annotations?: Input<Dictionary<string>>;
+    annotations?: Input<Dictionary<string>> | undefined;
     /**
      * CreationTimestamp is a timestamp representing the server time when this object was created. It is not guaranteed to be set in happens-before order across separate operations. Clients may not set this value. It is represented in RFC3339 form and is in UTC.
      *
      * Populated by the system. Read-only. Null for lists. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
      */
-    creationTimestamp?: Input<string | Date | null>;
+    creationTimestamp?: Input<string | Date | null> | undefined;
     /** Number of seconds allowed for this object to gracefully terminate before it will be removed from the system. Only set when deletionTimestamp is also set. May only be shortened. Read-only. */
-    deletionGracePeriodSeconds?: Input<number>;
+    deletionGracePeriodSeconds?: Input<number> | undefined;
     /**
      * DeletionTimestamp is RFC 3339 date and time at which this resource will be deleted. This field is set by the server when a graceful deletion is requested by the user, and is not directly settable by a client. The resource is expected to be deleted (no longer visible from resource lists, and not reachable by name) after the time in this field, once the finalizers list is empty. As long as the finalizers list contains items, deletion is blocked. Once the deletionTimestamp is set, this value may not be unset or be set further into the future, although it may be shortened or the resource may be deleted prior to this time. For example, a user may request that a pod is deleted in 30 seconds. The Kubelet will react by sending a graceful termination signal to the containers in the pod. After that 30 seconds, the Kubelet will send a hard termination signal (SIGKILL) to the container and after cleanup, remove the pod from the API. In the presence of network partitions, this object may still exist after this timestamp, until an administrator or automated process can determine the resource is fully terminated. If not set, graceful deletion of the object has not been requested.
      *
      * Populated by the system when a graceful deletion is requested. Read-only. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
      */
-    deletionTimestamp?: Input<string | Date | null>;
+    deletionTimestamp?: Input<string | Date | null> | undefined;
     /** Must be empty before the object is deleted from the registry. Each entry is an identifier for the responsible component that will remove the entry from the list. If the deletionTimestamp of the object is non-nil, entries in this list can only be removed. Finalizers may be processed and removed in any order.  Order is NOT enforced because it introduces significant risk of stuck finalizers. finalizers is a shared field, any actor with permission can reorder it. If the finalizer list is processed in order, then this can lead to a situation in which the component responsible for the first finalizer in the list is waiting for a signal (field value, external system, or other) produced by a component responsible for a finalizer later in the list, resulting in a deadlock. Without enforced ordering finalizers are free to order amongst themselves and are not vulnerable to ordering changes in the list. */
-    finalizers?: Input<List<string>>;
+    finalizers?: Input<List<string>> | undefined;
     /**
      * GenerateName is an optional prefix, used by the server, to generate a unique name ONLY IF the Name field has not been provided. If this field is used, the name returned to the client will be different than the name passed. This value will also be combined with a unique suffix. The provided value has the same validation rules as the Name field, and may be truncated by the length of the suffix required to make the value unique on the server.
      *
@@ -84,46 +84,46 @@ export declare namespace v1 {
      *
      * Applied only if Name is not specified. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#idempotency
      */
-    generateName?: Input<string>;
+    generateName?: Input<string> | undefined;
     /** A sequence number representing a specific generation of the desired state. Populated by the system. Read-only. */
-    generation?: Input<number>;
+    generation?: Input<number> | undefined;
     /** Map of string keys and values that can be used to organize and categorize (scope and select) objects. May match selectors of replication controllers and services. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/labels */
-    labels?: Input<Dictionary<string>>;
+    labels?: Input<Dictionary<string>> | undefined;
     /** ManagedFields maps workflow-id and version to the set of fields that are managed by that workflow. This is mostly for internal housekeeping, and users typically shouldn't need to set or understand this field. A workflow can be the user's name, a controller's name, or the name of a specific apply path like "ci-cd". The set of fields is always in the version that the workflow used when modifying the object. */
-    managedFields?: Input<List<ManagedFieldsEntry>>;
+    managedFields?: Input<List<ManagedFieldsEntry>> | undefined;
     /** Name must be unique within a namespace. Is required when creating resources, although some resources may allow a client to request the generation of an appropriate name automatically. Name is primarily intended for creation idempotence and configuration definition. Cannot be updated. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names#names */
-    name?: Input<string>;
+    name?: Input<string> | undefined;
     /**
      * Namespace defines the space within which each name must be unique. An empty namespace is equivalent to the "default" namespace, but "default" is the canonical representation. Not all objects are required to be scoped to a namespace - the value of this field for those objects will be empty.
      *
      * Must be a DNS_LABEL. Cannot be updated. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/namespaces
      */
-    namespace?: Input<string>;
+    namespace?: Input<string> | undefined;
     /** List of objects depended by this object. If ALL objects in the list have been deleted, this object will be garbage collected. If this object is managed by a controller, then an entry in this list will point to this controller, with the controller field set to true. There cannot be more than one managing controller. */
-    ownerReferences?: Input<List<OwnerReference>>;
+    ownerReferences?: Input<List<OwnerReference>> | undefined;
     /**
      * An opaque value that represents the internal version of this object that can be used by clients to determine when objects have changed. May be used for optimistic concurrency, change detection, and the watch operation on a resource or set of resources. Clients must treat these values as opaque and passed unmodified back to the server. They may only be valid for a particular resource or set of resources.
      *
      * Populated by the system. Read-only. Value must be treated as opaque by clients and . More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#concurrency-control-and-consistency
      */
-    resourceVersion?: Input<string>;
+    resourceVersion?: Input<string> | undefined;
     /** Deprecated: selfLink is a legacy read-only field that is no longer populated by the system. */
-    selfLink?: Input<string>;
+    selfLink?: Input<string> | undefined;
     /**
      * UID is the unique in time and space value for this object. It is typically generated by the server on successful creation of a resource and is not allowed to change on PUT operations.
      *
      * Populated by the system. Read-only. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names#uids
      */
-    uid?: Input<string>;
+    uid?: Input<string> | undefined;
   }
   /** OwnerReference contains enough information to let you identify an owning object. An owning object must be in the same namespace as the dependent, or be cluster-scoped, so there is no namespace field. */
   export interface OwnerReference {
     /** API version of the referent. */
     apiVersion: Input<string>;
     /** If true, AND if the owner has the "foregroundDeletion" finalizer, then the owner cannot be deleted from the key-value store until this reference is removed. See https://kubernetes.io/docs/concepts/architecture/garbage-collection/#foreground-deletion for how the garbage collector interacts with this field and enforces the foreground deletion. Defaults to false. To set this field, a user needs "delete" permission of the owner, otherwise 422 (Unprocessable Entity) will be returned. */
-    blockOwnerDeletion?: Input<boolean>;
+    blockOwnerDeletion?: Input<boolean> | undefined;
     /** If true, this reference points to the managing controller. */
-    controller?: Input<boolean>;
+    controller?: Input<boolean> | undefined;
     /** Kind of the referent. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds */
     kind: Input<string>;
     /** Name of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names#names */

@@ -11,7 +11,7 @@ export declare namespace v1 {
     /** backend defines the referenced service endpoint to which the traffic will be forwarded to. */
     backend: Input<IngressBackend>;
     /** path is matched against the path of an incoming request. Currently it can contain characters disallowed from the conventional "path" part of a URL as defined by RFC 3986. Paths must begin with a '/' and must be present when using PathType with value "Exact" or "Prefix". */
-    path?: Input<string>;
+    path?: Input<string> | undefined;
     /**
      * pathType determines the interpretation of the path matching. PathType can be one of the following values: * Exact: Matches the URL path exactly. * Prefix: Matches based on a URL path prefix split by '/'. Matching is
      *   done on a path element by element basis. A path element refers is the
@@ -44,7 +44,7 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** spec is the desired state of the IPAddress. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<IPAddressSpec>;
+    spec?: Input<IPAddressSpec> | undefined;
   }
   /** IPAddressSpec describe the attributes in an IP Address. */
   export interface IPAddressSpec {
@@ -56,7 +56,7 @@ export declare namespace v1 {
     /** cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24" or "2001:db8::/64" */
     cidr: Input<string>;
     /** except is a slice of CIDRs that should not be included within an IPBlock Valid examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected if they are outside the cidr range */
-    except?: Input<List<string>>;
+    except?: Input<List<string>> | undefined;
   }
   /** Ingress is a collection of rules that allow inbound connections to reach the endpoints defined by a backend. An Ingress can be configured to give services externally-reachable urls, load balance traffic, terminate SSL, offer name based virtual hosting etc. */
   export interface Ingress {
@@ -65,16 +65,16 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** spec is the desired state of the Ingress. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<IngressSpec>;
+    spec?: Input<IngressSpec> | undefined;
     /** status is the current state of the Ingress. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    status?: Input<IngressStatus>;
+    status?: Input<IngressStatus> | undefined;
   }
   /** IngressBackend describes all endpoints for a given service and port. */
   export interface IngressBackend {
     /** resource is an ObjectRef to another Kubernetes resource in the namespace of the Ingress object. If resource is specified, a service.Name and service.Port must not be specified. This is a mutually exclusive setting with "Service". */
-    resource?: Input<core.v1.TypedLocalObjectReference>;
+    resource?: Input<core.v1.TypedLocalObjectReference> | undefined;
     /** service references a service as a backend. This is a mutually exclusive setting with "Resource". */
-    service?: Input<IngressServiceBackend>;
+    service?: Input<IngressServiceBackend> | undefined;
   }
   /** IngressClass represents the class of the Ingress, referenced by the Ingress Spec. The `ingressclass.kubernetes.io/is-default-class` annotation can be used to indicate that an IngressClass should be considered default. When a single IngressClass resource has this annotation set to true, new Ingress resources without a class specified will be assigned this default class. */
   export interface IngressClass {
@@ -83,41 +83,41 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** spec is the desired state of the IngressClass. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<IngressClassSpec>;
+    spec?: Input<IngressClassSpec> | undefined;
   }
   /** IngressClassParametersReference identifies an API object. This can be used to specify a cluster or namespace-scoped resource. */
   export interface IngressClassParametersReference {
     /** apiGroup is the group for the resource being referenced. If APIGroup is not specified, the specified Kind must be in the core API group. For any other third-party types, APIGroup is required. */
-    apiGroup?: Input<string>;
+    apiGroup?: Input<string> | undefined;
     /** kind is the type of resource being referenced. */
     kind: Input<string>;
     /** name is the name of resource being referenced. */
     name: Input<string>;
     /** namespace is the namespace of the resource being referenced. This field is required when scope is set to "Namespace" and must be unset when scope is set to "Cluster". */
-    namespace?: Input<string>;
+    namespace?: Input<string> | undefined;
     /** scope represents if this refers to a cluster or namespace scoped resource. This may be set to "Cluster" (default) or "Namespace". */
-    scope?: Input<string>;
+    scope?: Input<string> | undefined;
   }
   /** IngressClassSpec provides information about the class of an Ingress. */
   export interface IngressClassSpec {
     /** controller refers to the name of the controller that should handle this class. This allows for different "flavors" that are controlled by the same controller. For example, you may have different parameters for the same implementing controller. This should be specified as a domain-prefixed path no more than 250 characters in length, e.g. "acme.io/ingress-controller". This field is immutable. */
-    controller?: Input<string>;
+    controller?: Input<string> | undefined;
     /** parameters is a link to a custom resource containing additional configuration for the controller. This is optional if the controller does not require extra parameters. */
-    parameters?: Input<IngressClassParametersReference>;
+    parameters?: Input<IngressClassParametersReference> | undefined;
   }
   /** IngressLoadBalancerIngress represents the status of a load-balancer ingress point. */
   export interface IngressLoadBalancerIngress {
     /** hostname is set for load-balancer ingress points that are DNS based. */
-    hostname?: Input<string>;
+    hostname?: Input<string> | undefined;
     /** ip is set for load-balancer ingress points that are IP based. */
-    ip?: Input<string>;
+    ip?: Input<string> | undefined;
     /** ports provides information about the ports exposed by this LoadBalancer. */
-    ports?: Input<List<IngressPortStatus>>;
+    ports?: Input<List<IngressPortStatus>> | undefined;
   }
   /** IngressLoadBalancerStatus represents the status of a load-balancer. */
   export interface IngressLoadBalancerStatus {
     /** ingress is a list containing ingress points for the load-balancer. */
-    ingress?: Input<List<IngressLoadBalancerIngress>>;
+    ingress?: Input<List<IngressLoadBalancerIngress>> | undefined;
   }
   /** IngressPortStatus represents the error condition of a service port */
   export interface IngressPortStatus {
@@ -127,7 +127,7 @@ export declare namespace v1 {
      * - cloud provider specific error values must have names that comply with the
      *   format foo.example.com/CamelCase.
      */
-    error?: Input<string>;
+    error?: Input<string> | undefined;
     /** port is the port number of the ingress port. */
     port: Input<number>;
     /**
@@ -152,38 +152,38 @@ export declare namespace v1 {
      *
      * host can be "precise" which is a domain name without the terminating dot of a network host (e.g. "foo.bar.com") or "wildcard", which is a domain name prefixed with a single wildcard label (e.g. "*.foo.com"). The wildcard character '*' must appear by itself as the first DNS label and matches only a single label. You cannot have a wildcard label by itself (e.g. Host == "*"). Requests will be matched against the Host field in the following way: 1. If host is precise, the request matches this rule if the http host header is equal to Host. 2. If host is a wildcard, then the request matches this rule if the http host header is to equal to the suffix (removing the first label) of the wildcard rule.
      */
-    host?: Input<string>;
-    http?: Input<HTTPIngressRuleValue>;
+    host?: Input<string> | undefined;
+    http?: Input<HTTPIngressRuleValue> | undefined;
   }
   /** IngressServiceBackend references a Kubernetes Service as a Backend. */
   export interface IngressServiceBackend {
     /** name is the referenced service. The service must exist in the same namespace as the Ingress object. */
     name: Input<string>;
     /** port of the referenced service. A port name or port number is required for a IngressServiceBackend. */
-    port?: Input<ServiceBackendPort>;
+    port?: Input<ServiceBackendPort> | undefined;
   }
   /** IngressSpec describes the Ingress the user wishes to exist. */
   export interface IngressSpec {
     /** defaultBackend is the backend that should handle requests that don't match any rule. If Rules are not specified, DefaultBackend must be specified. If DefaultBackend is not set, the handling of requests that do not match any of the rules will be up to the Ingress controller. */
-    defaultBackend?: Input<IngressBackend>;
+    defaultBackend?: Input<IngressBackend> | undefined;
     /** ingressClassName is the name of an IngressClass cluster resource. Ingress controller implementations use this field to know whether they should be serving this Ingress resource, by a transitive connection (controller -> IngressClass -> Ingress resource). Although the `kubernetes.io/ingress.class` annotation (simple constant name) was never formally defined, it was widely supported by Ingress controllers to create a direct binding between Ingress controller and Ingress resources. Newly created Ingress resources should prefer using the field. However, even though the annotation is officially deprecated, for backwards compatibility reasons, ingress controllers should still honor that annotation if present. */
-    ingressClassName?: Input<string>;
+    ingressClassName?: Input<string> | undefined;
     /** rules is a list of host rules used to configure the Ingress. If unspecified, or no rule matches, all traffic is sent to the default backend. */
-    rules?: Input<List<IngressRule>>;
+    rules?: Input<List<IngressRule>> | undefined;
     /** tls represents the TLS configuration. Currently the Ingress only supports a single TLS port, 443. If multiple members of this list specify different hosts, they will be multiplexed on the same port according to the hostname specified through the SNI TLS extension, if the ingress controller fulfilling the ingress supports SNI. */
-    tls?: Input<List<IngressTLS>>;
+    tls?: Input<List<IngressTLS>> | undefined;
   }
   /** IngressStatus describe the current state of the Ingress. */
   export interface IngressStatus {
     /** loadBalancer contains the current status of the load-balancer. */
-    loadBalancer?: Input<IngressLoadBalancerStatus>;
+    loadBalancer?: Input<IngressLoadBalancerStatus> | undefined;
   }
   /** IngressTLS describes the transport layer security associated with an ingress. */
   export interface IngressTLS {
     /** hosts is a list of hosts included in the TLS certificate. The values in this list must match the name/s used in the tlsSecret. Defaults to the wildcard host setting for the loadbalancer controller fulfilling this Ingress, if left unspecified. */
-    hosts?: Input<List<string>>;
+    hosts?: Input<List<string>> | undefined;
     /** secretName is the name of the secret used to terminate TLS traffic on port 443. Field is left optional to allow TLS routing based on SNI hostname alone. If the SNI host in a listener conflicts with the "Host" header field used by an IngressRule, the SNI host is used for termination and value of the "Host" header is used for routing. */
-    secretName?: Input<string>;
+    secretName?: Input<string> | undefined;
   }
   /** NetworkPolicy describes what network traffic is allowed for a set of Pods */
   export interface NetworkPolicy {
@@ -192,45 +192,45 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** spec represents the specification of the desired behavior for this NetworkPolicy. */
-    spec?: Input<NetworkPolicySpec>;
+    spec?: Input<NetworkPolicySpec> | undefined;
   }
   /** NetworkPolicyEgressRule describes a particular set of traffic that is allowed out of pods matched by a NetworkPolicySpec's podSelector. The traffic must match both ports and to. This type is beta-level in 1.8 */
   export interface NetworkPolicyEgressRule {
     /** ports is a list of destination ports for outgoing traffic. Each item in this list is combined using a logical OR. If this field is empty or missing, this rule matches all ports (traffic not restricted by port). If this field is present and contains at least one item, then this rule allows traffic only if the traffic matches at least one port in the list. */
-    ports?: Input<List<NetworkPolicyPort>>;
+    ports?: Input<List<NetworkPolicyPort>> | undefined;
     /** to is a list of destinations for outgoing traffic of pods selected for this rule. Items in this list are combined using a logical OR operation. If this field is empty or missing, this rule matches all destinations (traffic not restricted by destination). If this field is present and contains at least one item, this rule allows traffic only if the traffic matches at least one item in the to list. */
-    to?: Input<List<NetworkPolicyPeer>>;
+    to?: Input<List<NetworkPolicyPeer>> | undefined;
   }
   /** NetworkPolicyIngressRule describes a particular set of traffic that is allowed to the pods matched by a NetworkPolicySpec's podSelector. The traffic must match both ports and from. */
   export interface NetworkPolicyIngressRule {
     /** from is a list of sources which should be able to access the pods selected for this rule. Items in this list are combined using a logical OR operation. If this field is empty or missing, this rule matches all sources (traffic not restricted by source). If this field is present and contains at least one item, this rule allows traffic only if the traffic matches at least one item in the from list. */
-    from?: Input<List<NetworkPolicyPeer>>;
+    from?: Input<List<NetworkPolicyPeer>> | undefined;
     /** ports is a list of ports which should be made accessible on the pods selected for this rule. Each item in this list is combined using a logical OR. If this field is empty or missing, this rule matches all ports (traffic not restricted by port). If this field is present and contains at least one item, then this rule allows traffic only if the traffic matches at least one port in the list. */
-    ports?: Input<List<NetworkPolicyPort>>;
+    ports?: Input<List<NetworkPolicyPort>> | undefined;
   }
   /** NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain combinations of fields are allowed */
   export interface NetworkPolicyPeer {
     /** ipBlock defines policy on a particular IPBlock. If this field is set then neither of the other fields can be. */
-    ipBlock?: Input<IPBlock>;
+    ipBlock?: Input<IPBlock> | undefined;
     /**
      * namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
      *
      * If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
      */
-    namespaceSelector?: Input<meta.v1.LabelSelector>;
+    namespaceSelector?: Input<meta.v1.LabelSelector> | undefined;
     /**
      * podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
      *
      * If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
      */
-    podSelector?: Input<meta.v1.LabelSelector>;
+    podSelector?: Input<meta.v1.LabelSelector> | undefined;
   }
   /** NetworkPolicyPort describes a port to allow traffic on */
   export interface NetworkPolicyPort {
     /** endPort indicates that the range of ports from port to endPort if set, inclusive, should be allowed by the policy. This field cannot be defined if the port field is not defined or if the port field is defined as a named (string) port. The endPort must be equal or greater than port. */
-    endPort?: Input<number>;
+    endPort?: Input<number> | undefined;
     /** port represents the port on the given protocol. This can either be a numerical or named port on a pod. If this field is not provided, this matches all port names and numbers. If present, only traffic on the specified protocol AND port will be matched. */
-    port?: Input<number | string>;
+    port?: Input<number | string> | undefined;
     /**
      * protocol represents the protocol (TCP, UDP, or SCTP) which traffic must match. If not specified, this field defaults to TCP.
      *
@@ -239,36 +239,36 @@ export declare namespace v1 {
      *  - `"TCP"` is the TCP protocol.
      *  - `"UDP"` is the UDP protocol.
      */
-    protocol?: Input<"SCTP" | "TCP" | "UDP">;
+    protocol?: Input<"SCTP" | "TCP" | "UDP"> | undefined;
   }
   /** NetworkPolicySpec provides the specification of a NetworkPolicy */
   export interface NetworkPolicySpec {
     /** egress is a list of egress rules to be applied to the selected pods. Outgoing traffic is allowed if there are no NetworkPolicies selecting the pod (and cluster policy otherwise allows the traffic), OR if the traffic matches at least one egress rule across all of the NetworkPolicy objects whose podSelector matches the pod. If this field is empty then this NetworkPolicy limits all outgoing traffic (and serves solely to ensure that the pods it selects are isolated by default). This field is beta-level in 1.8 */
-    egress?: Input<List<NetworkPolicyEgressRule>>;
+    egress?: Input<List<NetworkPolicyEgressRule>> | undefined;
     /** ingress is a list of ingress rules to be applied to the selected pods. Traffic is allowed to a pod if there are no NetworkPolicies selecting the pod (and cluster policy otherwise allows the traffic), OR if the traffic source is the pod's local node, OR if the traffic matches at least one ingress rule across all of the NetworkPolicy objects whose podSelector matches the pod. If this field is empty then this NetworkPolicy does not allow any traffic (and serves solely to ensure that the pods it selects are isolated by default) */
-    ingress?: Input<List<NetworkPolicyIngressRule>>;
+    ingress?: Input<List<NetworkPolicyIngressRule>> | undefined;
     /** podSelector selects the pods to which this NetworkPolicy object applies. The array of rules is applied to any pods selected by this field. An empty selector matches all pods in the policy's namespace. Multiple network policies can select the same set of pods. In this case, the ingress rules for each are combined additively. This field is optional. If it is not specified, it defaults to an empty selector. */
-    podSelector?: Input<meta.v1.LabelSelector>;
+    podSelector?: Input<meta.v1.LabelSelector> | undefined;
     /** policyTypes is a list of rule types that the NetworkPolicy relates to. Valid options are ["Ingress"], ["Egress"], or ["Ingress", "Egress"]. If this field is not specified, it will default based on the existence of ingress or egress rules; policies that contain an egress section are assumed to affect egress, and all policies (whether or not they contain an ingress section) are assumed to affect ingress. If you want to write an egress-only policy, you must explicitly specify policyTypes [ "Egress" ]. Likewise, if you want to write a policy that specifies that no egress is allowed, you must specify a policyTypes value that include "Egress" (since such a policy would not include an egress section and would otherwise default to just [ "Ingress" ]). This field is beta-level in 1.8 */
-    policyTypes?: Input<List<"Egress" | "Ingress">>;
+    policyTypes?: Input<List<"Egress" | "Ingress">> | undefined;
   }
   /** ParentReference describes a reference to a parent object. */
   export interface ParentReference {
     /** Group is the group of the object being referenced. */
-    group?: Input<string>;
+    group?: Input<string> | undefined;
     /** Name is the name of the object being referenced. */
     name: Input<string>;
     /** Namespace is the namespace of the object being referenced. */
-    namespace?: Input<string>;
+    namespace?: Input<string> | undefined;
     /** Resource is the resource of the object being referenced. */
     resource: Input<string>;
   }
   /** ServiceBackendPort is the service port being referenced. */
   export interface ServiceBackendPort {
     /** name is the name of the port on the Service. This is a mutually exclusive setting with "Number". */
-    name?: Input<string>;
+    name?: Input<string> | undefined;
     /** number is the numerical port number (e.g. 80) on the Service. This is a mutually exclusive setting with "Name". */
-    number?: Input<number>;
+    number?: Input<number> | undefined;
   }
   /** ServiceCIDR defines a range of IP addresses using CIDR format (e.g. 192.168.0.0/24 or 2001:db2::/64). This range is used to allocate ClusterIPs to Service objects. */
   export interface ServiceCIDR {
@@ -277,18 +277,18 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** spec is the desired state of the ServiceCIDR. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    spec?: Input<ServiceCIDRSpec>;
+    spec?: Input<ServiceCIDRSpec> | undefined;
     /** status represents the current state of the ServiceCIDR. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status */
-    status?: Input<ServiceCIDRStatus>;
+    status?: Input<ServiceCIDRStatus> | undefined;
   }
   /** ServiceCIDRSpec define the CIDRs the user wants to use for allocating ClusterIPs for Services. */
   export interface ServiceCIDRSpec {
     /** CIDRs defines the IP blocks in CIDR notation (e.g. "192.168.0.0/24" or "2001:db8::/64") from which to assign service cluster IPs. Max of two CIDRs is allowed, one of each IP family. This field is immutable. */
-    cidrs?: Input<List<string>>;
+    cidrs?: Input<List<string>> | undefined;
   }
   /** ServiceCIDRStatus describes the current state of the ServiceCIDR. */
   export interface ServiceCIDRStatus {
     /** conditions holds an array of metav1.Condition that describe the state of the ServiceCIDR. Current service state */
-    conditions?: Input<List<meta.v1.Condition>>;
+    conditions?: Input<List<meta.v1.Condition>> | undefined;
   }
 }

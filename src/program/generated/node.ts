@@ -9,7 +9,7 @@ export declare namespace v1 {
   /** Overhead structure represents the resource overhead associated with running a pod. */
   export interface Overhead {
     /** podFixed represents the fixed resource overhead associated with running a pod. */
-    podFixed?: Input<Dictionary<number | string>>;
+    podFixed?: Input<Dictionary<number | string>> | undefined;
   }
   /** RuntimeClass defines a class of container runtime supported in the cluster. The RuntimeClass is used to determine which container runtime is used to run all containers in a pod. RuntimeClasses are manually defined by a user or cluster provisioner, and referenced in the PodSpec. The Kubelet is responsible for resolving the RuntimeClassName reference before running the pod.  For more details, see https://kubernetes.io/docs/concepts/containers/runtime-class/ */
   export interface RuntimeClass {
@@ -23,15 +23,15 @@ export declare namespace v1 {
      * overhead represents the resource overhead associated with running a pod for a given RuntimeClass. For more details, see
      *  https://kubernetes.io/docs/concepts/scheduling-eviction/pod-overhead/
      */
-    overhead?: Input<Overhead>;
+    overhead?: Input<Overhead> | undefined;
     /** scheduling holds the scheduling constraints to ensure that pods running with this RuntimeClass are scheduled to nodes that support it. If scheduling is nil, this RuntimeClass is assumed to be supported by all nodes. */
-    scheduling?: Input<Scheduling>;
+    scheduling?: Input<Scheduling> | undefined;
   }
   /** Scheduling specifies the scheduling constraints for nodes supporting a RuntimeClass. */
   export interface Scheduling {
     /** nodeSelector lists labels that must be present on nodes that support this RuntimeClass. Pods using this RuntimeClass can only be scheduled to a node matched by this selector. The RuntimeClass nodeSelector is merged with a pod's existing nodeSelector. Any conflicts will cause the pod to be rejected in admission. */
-    nodeSelector?: Input<Dictionary<string>>;
+    nodeSelector?: Input<Dictionary<string>> | undefined;
     /** tolerations are appended (excluding duplicates) to pods running with this RuntimeClass during admission, effectively unioning the set of nodes tolerated by the pod and the RuntimeClass. */
-    tolerations?: Input<List<core.v1.Toleration>>;
+    tolerations?: Input<List<core.v1.Toleration>> | undefined;
   }
 }

@@ -12,18 +12,18 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Specification of the desired behavior of the PodDisruptionBudget. */
-    spec?: Input<PodDisruptionBudgetSpec>;
+    spec?: Input<PodDisruptionBudgetSpec> | undefined;
     /** Most recently observed status of the PodDisruptionBudget. */
-    status?: Input<PodDisruptionBudgetStatus>;
+    status?: Input<PodDisruptionBudgetStatus> | undefined;
   }
   /** PodDisruptionBudgetSpec is a description of a PodDisruptionBudget. */
   export interface PodDisruptionBudgetSpec {
     /** An eviction is allowed if at most "maxUnavailable" pods selected by "selector" are unavailable after the eviction, i.e. even in absence of the evicted pod. For example, one can prevent all voluntary evictions by specifying 0. This is a mutually exclusive setting with "minAvailable". */
-    maxUnavailable?: Input<number | string>;
+    maxUnavailable?: Input<number | string> | undefined;
     /** An eviction is allowed if at least "minAvailable" pods selected by "selector" will still be available after the eviction, i.e. even in the absence of the evicted pod.  So for example you can prevent all voluntary evictions by specifying "100%". */
-    minAvailable?: Input<number | string>;
+    minAvailable?: Input<number | string> | undefined;
     /** Label query over pods whose evictions are managed by the disruption budget. A null selector will match no pods, while an empty ({}) selector will select all pods within the namespace. */
-    selector?: Input<meta.v1.LabelSelector>;
+    selector?: Input<meta.v1.LabelSelector> | undefined;
     /**
      * UnhealthyPodEvictionPolicy defines the criteria for when unhealthy pods should be considered for eviction. Current implementation considers healthy pods, as pods that have status.conditions item with type="Ready",status="True".
      *
@@ -39,7 +39,7 @@ export declare namespace v1 {
      *  - `"AlwaysAllow"` policy means that all running pods (status.phase="Running"), but not yet healthy are considered disrupted and can be evicted regardless of whether the criteria in a PDB is met. This means perspective running pods of a disrupted application might not get a chance to become healthy. Healthy pods will be subject to the PDB for eviction.
      *  - `"IfHealthyBudget"` policy means that running pods (status.phase="Running"), but not yet healthy can be evicted only if the guarded application is not disrupted (status.currentHealthy is at least equal to status.desiredHealthy). Healthy pods will be subject to the PDB for eviction.
      */
-    unhealthyPodEvictionPolicy?: Input<"AlwaysAllow" | "IfHealthyBudget">;
+    unhealthyPodEvictionPolicy?: Input<"AlwaysAllow" | "IfHealthyBudget"> | undefined;
   }
   /** PodDisruptionBudgetStatus represents information about the status of a PodDisruptionBudget. Status may trail the actual state of a system. */
   export interface PodDisruptionBudgetStatus {
@@ -54,18 +54,18 @@ export declare namespace v1 {
      *                   The condition will be True, and the number of allowed
      *                   disruptions are provided by the disruptionsAllowed property.
      */
-    conditions?: Input<List<meta.v1.Condition>>;
+    conditions?: Input<List<meta.v1.Condition>> | undefined;
     /** current number of healthy pods */
     currentHealthy: Input<number>;
     /** minimum desired number of healthy pods */
     desiredHealthy: Input<number>;
     /** DisruptedPods contains information about pods whose eviction was processed by the API server eviction subresource handler but has not yet been observed by the PodDisruptionBudget controller. A pod will be in this map from the time when the API server processed the eviction request to the time when the pod is seen by PDB controller as having been marked for deletion (or after a timeout). The key in the map is the name of the pod and the value is the time when the API server processed the eviction request. If the deletion didn't occur and a pod is still there it will be removed from the list automatically by PodDisruptionBudget controller after some time. If everything goes smooth this map should be empty for the most of the time. Large number of entries in the map may indicate problems with pod deletions. */
-    disruptedPods?: Input<Dictionary<string | Date | null>>;
+    disruptedPods?: Input<Dictionary<string | Date | null>> | undefined;
     /** Number of pod disruptions that are currently allowed. */
     disruptionsAllowed: Input<number>;
     /** total number of pods counted by this disruption budget */
     expectedPods: Input<number>;
     /** Most recent generation observed when updating this PDB status. DisruptionsAllowed and other status information is valid only if observedGeneration equals to PDB's object generation. */
-    observedGeneration?: Input<number>;
+    observedGeneration?: Input<number> | undefined;
   }
 }

@@ -8,7 +8,7 @@ export declare namespace v1 {
   /** AggregationRule describes how to locate ClusterRoles to aggregate into the ClusterRole */
   export interface AggregationRule {
     /** ClusterRoleSelectors holds a list of selectors which will be used to find ClusterRoles and create the rules. If any of the selectors match, then the ClusterRole's permissions will be added */
-    clusterRoleSelectors?: Input<List<meta.v1.LabelSelector>>;
+    clusterRoleSelectors?: Input<List<meta.v1.LabelSelector>> | undefined;
   }
   /** ClusterRole is a cluster level, logical grouping of PolicyRules that can be referenced as a unit by a RoleBinding or ClusterRoleBinding. */
   export interface ClusterRole {
@@ -17,9 +17,9 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** AggregationRule is an optional field that describes how to build the Rules for this ClusterRole. If AggregationRule is set, then the Rules are controller managed and direct changes to Rules will be stomped by the controller. */
-    aggregationRule?: Input<AggregationRule>;
+    aggregationRule?: Input<AggregationRule> | undefined;
     /** Rules holds all the PolicyRules for this ClusterRole */
-    rules?: Input<List<PolicyRule>>;
+    rules?: Input<List<PolicyRule>> | undefined;
   }
   /** ClusterRoleBinding references a ClusterRole, but not contain it.  It can reference a ClusterRole in the global namespace, and adds who information via Subject. */
   export interface ClusterRoleBinding {
@@ -30,18 +30,18 @@ export declare namespace v1 {
     /** RoleRef can only reference a ClusterRole in the global namespace. If the RoleRef cannot be resolved, the Authorizer must return an error. This field is immutable. */
     roleRef: Input<RoleRef>;
     /** Subjects holds references to the objects the role applies to. */
-    subjects?: Input<List<Subject>>;
+    subjects?: Input<List<Subject>> | undefined;
   }
   /** PolicyRule holds information that describes a policy rule, but does not contain information about who the rule applies to or which namespace the rule applies to. */
   export interface PolicyRule {
     /** APIGroups is the name of the APIGroup that contains the resources.  If multiple API groups are specified, any action requested against one of the enumerated resources in any API group will be allowed. "" represents the core API group and "*" represents all API groups. */
-    apiGroups?: Input<List<string>>;
+    apiGroups?: Input<List<string>> | undefined;
     /** NonResourceURLs is a set of partial urls that a user should have access to.  *s are allowed, but only as the full, final step in the path Since non-resource URLs are not namespaced, this field is only applicable for ClusterRoles referenced from a ClusterRoleBinding. Rules can either apply to API resources (such as "pods" or "secrets") or non-resource URL paths (such as "/api"),  but not both. */
-    nonResourceURLs?: Input<List<string>>;
+    nonResourceURLs?: Input<List<string>> | undefined;
     /** ResourceNames is an optional white list of names that the rule applies to.  An empty set means that everything is allowed. */
-    resourceNames?: Input<List<string>>;
+    resourceNames?: Input<List<string>> | undefined;
     /** Resources is a list of resources this rule applies to. '*' represents all resources. */
-    resources?: Input<List<string>>;
+    resources?: Input<List<string>> | undefined;
     /** Verbs is a list of Verbs that apply to ALL the ResourceKinds contained in this rule. '*' represents all verbs. */
     verbs: Input<List<string>>;
   }
@@ -52,7 +52,7 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** Rules holds all the PolicyRules for this Role */
-    rules?: Input<List<PolicyRule>>;
+    rules?: Input<List<PolicyRule>> | undefined;
   }
   /** RoleBinding references a role, but does not contain it.  It can reference a Role in the same namespace or a ClusterRole in the global namespace. It adds who information via Subjects and namespace information by which namespace it exists in.  RoleBindings in a given namespace only have effect in that namespace. */
   export interface RoleBinding {
@@ -63,7 +63,7 @@ export declare namespace v1 {
     /** RoleRef can reference a Role in the current namespace or a ClusterRole in the global namespace. If the RoleRef cannot be resolved, the Authorizer must return an error. This field is immutable. */
     roleRef: Input<RoleRef>;
     /** Subjects holds references to the objects the role applies to. */
-    subjects?: Input<List<Subject>>;
+    subjects?: Input<List<Subject>> | undefined;
   }
   /** RoleRef contains information that points to the role being used */
   export interface RoleRef {
@@ -77,12 +77,12 @@ export declare namespace v1 {
   /** Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference, or a value for non-objects such as user and group names. */
   export interface Subject {
     /** APIGroup holds the API group of the referenced subject. Defaults to "" for ServiceAccount subjects. Defaults to "rbac.authorization.k8s.io" for User and Group subjects. */
-    apiGroup?: Input<string>;
+    apiGroup?: Input<string> | undefined;
     /** Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount". If the Authorizer does not recognized the kind value, the Authorizer should report an error. */
     kind: Input<string>;
     /** Name of the object being referenced. */
     name: Input<string>;
     /** Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty the Authorizer should report an error. */
-    namespace?: Input<string>;
+    namespace?: Input<string> | undefined;
   }
 }

@@ -17,13 +17,13 @@ export declare namespace v1 {
      *
      * Must not contain more than 8 entries.
      */
-    conditions?: Input<List<meta.v1.Condition>>;
+    conditions?: Input<List<meta.v1.Condition>> | undefined;
     /**
      * Data contains arbitrary driver-specific data.
      *
      * The length of the raw data must be smaller or equal to 10 Ki.
      */
-    data?: Input<Dictionary<unknown>>;
+    data?: Input<Dictionary<unknown>> | undefined;
     /** Device references one device instance via its name in the driver's resource pool. It must be a DNS label. */
     device: Input<string>;
     /**
@@ -33,7 +33,7 @@ export declare namespace v1 {
      */
     driver: Input<string>;
     /** NetworkData contains network-related information specific to the device. */
-    networkData?: Input<NetworkDeviceData>;
+    networkData?: Input<NetworkDeviceData> | undefined;
     /**
      * This name together with the driver name and the device name field identify which device was allocated (`<driver name>/<pool name>/<device name>`).
      *
@@ -41,7 +41,7 @@ export declare namespace v1 {
      */
     pool: Input<string>;
     /** ShareID uniquely identifies an individual allocation share of the device. */
-    shareID?: Input<string>;
+    shareID?: Input<string> | undefined;
   }
   /** AllocationResult contains attributes of an allocated resource. */
   export interface AllocationResult {
@@ -50,11 +50,11 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRADeviceBindingConditions and DRAResourceClaimDeviceStatus feature gate.
      */
-    allocationTimestamp?: Input<string | Date | null>;
+    allocationTimestamp?: Input<string | Date | null> | undefined;
     /** Devices is the result of allocating devices. */
-    devices?: Input<DeviceAllocationResult>;
+    devices?: Input<DeviceAllocationResult> | undefined;
     /** NodeSelector defines where the allocated resources are available. If unset, they are available everywhere. */
-    nodeSelector?: Input<core.v1.NodeSelector>;
+    nodeSelector?: Input<core.v1.NodeSelector> | undefined;
   }
   /** CELDeviceSelector contains a CEL expression for selecting a device. */
   export interface CELDeviceSelector {
@@ -100,7 +100,7 @@ export declare namespace v1 {
    */
   export interface CapacityRequestPolicy {
     /** Default specifies how much of this capacity is consumed by a request that does not contain an entry for it in DeviceRequest's Capacity. */
-    default?: Input<number | string>;
+    default?: Input<number | string> | undefined;
     /**
      * ValidRange defines an acceptable quantity value range in consuming requests.
      *
@@ -110,7 +110,7 @@ export declare namespace v1 {
      *
      * If the request doesn't contain this capacity entry, Default value is used.
      */
-    validRange?: Input<CapacityRequestPolicyRange>;
+    validRange?: Input<CapacityRequestPolicyRange> | undefined;
     /**
      * ValidValues defines a set of acceptable quantity values in consuming requests.
      *
@@ -122,7 +122,7 @@ export declare namespace v1 {
      *
      * If the requested amount exceeds all valid values, the request violates the policy, and this device cannot be allocated.
      */
-    validValues?: Input<List<number | string>>;
+    validValues?: Input<List<number | string>> | undefined;
   }
   /**
    * CapacityRequestPolicyRange defines a valid range for consumable capacity values.
@@ -140,7 +140,7 @@ export declare namespace v1 {
      *
      * Max must be less than or equal to the capacity value. Min and requestPolicy.default must be less than or equal to the maximum.
      */
-    max?: Input<number | string>;
+    max?: Input<number | string> | undefined;
     /**
      * Min specifies the minimum capacity allowed for a consumption request.
      *
@@ -152,7 +152,7 @@ export declare namespace v1 {
      *
      * Max (if set) and requestPolicy.default must be a multiple of Step. Min + Step must be less than or equal to the capacity value.
      */
-    step?: Input<number | string>;
+    step?: Input<number | string> | undefined;
   }
   /** CapacityRequirements defines the capacity requirements for a specific device request. */
   export interface CapacityRequirements {
@@ -169,7 +169,7 @@ export declare namespace v1 {
      *
      * If the device allows multiple allocation, the aggregated amount across all requests must not exceed the capacity value. The consumed capacity, which may be adjusted based on the requestPolicy if defined, is recorded in the resource claim’s status.devices[*].consumedCapacity field.
      */
-    requests?: Input<Dictionary<number | string>>;
+    requests?: Input<Dictionary<number | string>> | undefined;
   }
   /** Counter describes a quantity associated with a device. */
   export interface Counter {
@@ -198,19 +198,19 @@ export declare namespace v1 {
      *
      * Must only be set if Spec.PerDeviceNodeSelection is set to true. At most one of NodeName, NodeSelector and AllNodes can be set.
      */
-    allNodes?: Input<boolean>;
+    allNodes?: Input<boolean> | undefined;
     /**
      * AllowMultipleAllocations marks whether the device is allowed to be allocated to multiple DeviceRequests.
      *
      * If AllowMultipleAllocations is set to true, the device can be allocated more than once, and all of its capacity is consumable, regardless of whether the requestPolicy is defined or not.
      */
-    allowMultipleAllocations?: Input<boolean>;
+    allowMultipleAllocations?: Input<boolean> | undefined;
     /**
      * Attributes defines the set of attributes for this device. The name of each attribute must be unique in that set.
      *
      * The maximum number of attributes and capacities combined is 32.
      */
-    attributes?: Input<Dictionary<DeviceAttribute>>;
+    attributes?: Input<Dictionary<DeviceAttribute>> | undefined;
     /**
      * BindingConditions defines the conditions for proceeding with binding. All of these conditions must be set in the per-device status conditions with a value of True to proceed with binding the pod to the node while scheduling the pod.
      *
@@ -220,7 +220,7 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRADeviceBindingConditions and DRAResourceClaimDeviceStatus feature gates.
      */
-    bindingConditions?: Input<List<string>>;
+    bindingConditions?: Input<List<string>> | undefined;
     /**
      * BindingFailureConditions defines the conditions for binding failure. They may be set in the per-device status conditions. If any is set to "True", a binding failure occurred.
      *
@@ -230,19 +230,19 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRADeviceBindingConditions and DRAResourceClaimDeviceStatus feature gates.
      */
-    bindingFailureConditions?: Input<List<string>>;
+    bindingFailureConditions?: Input<List<string>> | undefined;
     /**
      * BindsToNode indicates if the usage of an allocation involving this device has to be limited to exactly the node that was chosen when allocating the claim. If set to true, the scheduler will set the ResourceClaim.Status.Allocation.NodeSelector to match the node where the allocation was made.
      *
      * This is an alpha field and requires enabling the DRADeviceBindingConditions and DRAResourceClaimDeviceStatus feature gates.
      */
-    bindsToNode?: Input<boolean>;
+    bindsToNode?: Input<boolean> | undefined;
     /**
      * Capacity defines the set of capacities for this device. The name of each capacity must be unique in that set.
      *
      * The maximum number of attributes and capacities combined is 32.
      */
-    capacity?: Input<Dictionary<DeviceCapacity>>;
+    capacity?: Input<Dictionary<DeviceCapacity>> | undefined;
     /**
      * ConsumesCounters defines a list of references to sharedCounters and the set of counters that the device will consume from those counter sets.
      *
@@ -250,7 +250,7 @@ export declare namespace v1 {
      *
      * The total number of device counter consumption entries must be <= 32. In addition, the total number in the entire ResourceSlice must be <= 1024 (for example, 64 devices with 16 counters each).
      */
-    consumesCounters?: Input<List<DeviceCounterConsumption>>;
+    consumesCounters?: Input<List<DeviceCounterConsumption>> | undefined;
     /** Name is unique identifier among all devices managed by the driver in the pool. It must be a DNS label. */
     name: Input<string>;
     /**
@@ -258,7 +258,7 @@ export declare namespace v1 {
      *
      * Must only be set if Spec.PerDeviceNodeSelection is set to true. At most one of NodeName, NodeSelector and AllNodes can be set.
      */
-    nodeName?: Input<string>;
+    nodeName?: Input<string> | undefined;
     /**
      * NodeSelector defines the nodes where the device is available.
      *
@@ -266,7 +266,7 @@ export declare namespace v1 {
      *
      * Must only be set if Spec.PerDeviceNodeSelection is set to true. At most one of NodeName, NodeSelector and AllNodes can be set.
      */
-    nodeSelector?: Input<core.v1.NodeSelector>;
+    nodeSelector?: Input<core.v1.NodeSelector> | undefined;
     /**
      * If specified, these are the driver-defined taints.
      *
@@ -274,18 +274,18 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRADeviceTaints feature gate.
      */
-    taints?: Input<List<DeviceTaint>>;
+    taints?: Input<List<DeviceTaint>> | undefined;
   }
   /** DeviceAllocationConfiguration gets embedded in an AllocationResult. */
   export interface DeviceAllocationConfiguration {
     /** Opaque provides driver-specific configuration parameters. */
-    opaque?: Input<OpaqueDeviceConfiguration>;
+    opaque?: Input<OpaqueDeviceConfiguration> | undefined;
     /**
      * Requests lists the names of requests where the configuration applies. If empty, its applies to all requests.
      *
      * References to subrequests must include the name of the main request and may include the subrequest using the format <main request>[/<subrequest>]. If just the main request is given, the configuration applies to all subrequests.
      */
-    requests?: Input<List<string>>;
+    requests?: Input<List<string>> | undefined;
     /** Source records whether the configuration comes from a class and thus is not something that a normal user would have been able to set or from a claim. */
     source: Input<string>;
   }
@@ -296,20 +296,20 @@ export declare namespace v1 {
      *
      * This includes configuration parameters for drivers which have no allocated devices in the result because it is up to the drivers which configuration parameters they support. They can silently ignore unknown configuration parameters.
      */
-    config?: Input<List<DeviceAllocationConfiguration>>;
+    config?: Input<List<DeviceAllocationConfiguration>> | undefined;
     /** Results lists all allocated devices. */
-    results?: Input<List<DeviceRequestAllocationResult>>;
+    results?: Input<List<DeviceRequestAllocationResult>> | undefined;
   }
   /** DeviceAttribute must have exactly one field set. */
   export interface DeviceAttribute {
     /** BoolValue is a true/false value. */
-    bool?: Input<boolean>;
+    bool?: Input<boolean> | undefined;
     /** IntValue is a number. */
-    int?: Input<number>;
+    int?: Input<number> | undefined;
     /** StringValue is a string. Must not be longer than 64 characters. */
-    string?: Input<string>;
+    string?: Input<string> | undefined;
     /** VersionValue is a semantic version according to semver.org spec 2.0.0. Must not be longer than 64 characters. */
-    version?: Input<string>;
+    version?: Input<string> | undefined;
   }
   /** DeviceCapacity describes a quantity associated with a device. */
   export interface DeviceCapacity {
@@ -320,7 +320,7 @@ export declare namespace v1 {
      *
      * If unset, capacity requests are unconstrained: requests can consume any amount of capacity, as long as the total consumed across all allocations does not exceed the device's defined capacity. If request is also unset, default is the full capacity value.
      */
-    requestPolicy?: Input<CapacityRequestPolicy>;
+    requestPolicy?: Input<CapacityRequestPolicy> | undefined;
     /**
      * Value defines how much of a certain capacity that device has.
      *
@@ -331,22 +331,22 @@ export declare namespace v1 {
   /** DeviceClaim defines how to request devices with a ResourceClaim. */
   export interface DeviceClaim {
     /** This field holds configuration for multiple potential drivers which could satisfy requests in this claim. It is ignored while allocating the claim. */
-    config?: Input<List<DeviceClaimConfiguration>>;
+    config?: Input<List<DeviceClaimConfiguration>> | undefined;
     /** These constraints must be satisfied by the set of devices that get allocated for the claim. */
-    constraints?: Input<List<DeviceConstraint>>;
+    constraints?: Input<List<DeviceConstraint>> | undefined;
     /** Requests represent individual requests for distinct devices which must all be satisfied. If empty, nothing needs to be allocated. */
-    requests?: Input<List<DeviceRequest>>;
+    requests?: Input<List<DeviceRequest>> | undefined;
   }
   /** DeviceClaimConfiguration is used for configuration parameters in DeviceClaim. */
   export interface DeviceClaimConfiguration {
     /** Opaque provides driver-specific configuration parameters. */
-    opaque?: Input<OpaqueDeviceConfiguration>;
+    opaque?: Input<OpaqueDeviceConfiguration> | undefined;
     /**
      * Requests lists the names of requests where the configuration applies. If empty, it applies to all requests.
      *
      * References to subrequests must include the name of the main request and may include the subrequest using the format <main request>[/<subrequest>]. If just the main request is given, the configuration applies to all subrequests.
      */
-    requests?: Input<List<string>>;
+    requests?: Input<List<string>> | undefined;
   }
   /**
    * DeviceClass is a vendor- or admin-provided resource that contains device configuration and selectors. It can be referenced in the device requests of a claim to apply these presets. Cluster scoped.
@@ -370,7 +370,7 @@ export declare namespace v1 {
   /** DeviceClassConfiguration is used in DeviceClass. */
   export interface DeviceClassConfiguration {
     /** Opaque provides driver-specific configuration parameters. */
-    opaque?: Input<OpaqueDeviceConfiguration>;
+    opaque?: Input<OpaqueDeviceConfiguration> | undefined;
   }
   /** DeviceClassSpec is used in a [DeviceClass] to define what can be allocated and how to configure it. */
   export interface DeviceClassSpec {
@@ -379,15 +379,15 @@ export declare namespace v1 {
      *
      * They are passed to the driver, but are not considered while allocating the claim.
      */
-    config?: Input<List<DeviceClassConfiguration>>;
+    config?: Input<List<DeviceClassConfiguration>> | undefined;
     /**
      * ExtendedResourceName is the extended resource name for the devices of this class. The devices of this class can be used to satisfy a pod's extended resource requests. It has the same format as the name of a pod's extended resource. It should be unique among all the device classes in a cluster. If two device classes have the same name, then the class created later is picked to satisfy a pod's extended resource requests. If two classes are created at the same time, then the name of the class lexicographically sorted first is picked.
      *
      * This is an alpha field.
      */
-    extendedResourceName?: Input<string>;
+    extendedResourceName?: Input<string> | undefined;
     /** Each selector must be satisfied by a device which is claimed via this class. */
-    selectors?: Input<List<DeviceSelector>>;
+    selectors?: Input<List<DeviceSelector>> | undefined;
   }
   /** DeviceConstraint must have exactly one field set besides Requests. */
   export interface DeviceConstraint {
@@ -400,7 +400,7 @@ export declare namespace v1 {
      *
      * This is useful for scenarios where resource requests must be fulfilled by separate physical devices. For example, a container requests two network interfaces that must be allocated from two different physical NICs.
      */
-    distinctAttribute?: Input<string>;
+    distinctAttribute?: Input<string> | undefined;
     /**
      * MatchAttribute requires that all devices in question have this attribute and that its type and value are the same across those devices.
      *
@@ -408,13 +408,13 @@ export declare namespace v1 {
      *
      * Must include the domain qualifier.
      */
-    matchAttribute?: Input<string>;
+    matchAttribute?: Input<string> | undefined;
     /**
      * Requests is a list of the one or more requests in this claim which must co-satisfy this constraint. If a request is fulfilled by multiple devices, then all of the devices must satisfy the constraint. If this is not specified, this constraint applies to all requests in this claim.
      *
      * References to subrequests must include the name of the main request and may include the subrequest using the format <main request>[/<subrequest>]. If just the main request is given, the constraint applies to all subrequests.
      */
-    requests?: Input<List<string>>;
+    requests?: Input<List<string>> | undefined;
   }
   /** DeviceCounterConsumption defines a set of counters that a device will consume from a CounterSet. */
   export interface DeviceCounterConsumption {
@@ -434,13 +434,13 @@ export declare namespace v1 {
      *
      * One of Exactly or FirstAvailable must be set.
      */
-    exactly?: Input<ExactDeviceRequest>;
+    exactly?: Input<ExactDeviceRequest> | undefined;
     /**
      * FirstAvailable contains subrequests, of which exactly one will be selected by the scheduler. It tries to satisfy them in the order in which they are listed here. So if there are two entries in the list, the scheduler will only check the second one if it determines that the first one can not be used.
      *
      * DRA does not yet implement scoring, so the scheduler will select the first set of devices that satisfies all the requests in the claim. And if the requirements can be satisfied on more than one node, other scheduling features will determine which node is chosen. This means that the set of devices allocated to a claim might not be the optimal set available to the cluster. Scoring will be implemented later.
      */
-    firstAvailable?: Input<List<DeviceSubRequest>>;
+    firstAvailable?: Input<List<DeviceSubRequest>> | undefined;
     /**
      * Name can be used to reference this request in a pod.spec.containers[].resources.claims entry and in a constraint of the claim.
      *
@@ -457,19 +457,19 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRAAdminAccess feature gate. Admin access is disabled if this field is unset or set to false, otherwise it is enabled.
      */
-    adminAccess?: Input<boolean>;
+    adminAccess?: Input<boolean> | undefined;
     /**
      * BindingConditions contains a copy of the BindingConditions from the corresponding ResourceSlice at the time of allocation.
      *
      * This is an alpha field and requires enabling the DRADeviceBindingConditions and DRAResourceClaimDeviceStatus feature gates.
      */
-    bindingConditions?: Input<List<string>>;
+    bindingConditions?: Input<List<string>> | undefined;
     /**
      * BindingFailureConditions contains a copy of the BindingFailureConditions from the corresponding ResourceSlice at the time of allocation.
      *
      * This is an alpha field and requires enabling the DRADeviceBindingConditions and DRAResourceClaimDeviceStatus feature gates.
      */
-    bindingFailureConditions?: Input<List<string>>;
+    bindingFailureConditions?: Input<List<string>> | undefined;
     /**
      * ConsumedCapacity tracks the amount of capacity consumed per device as part of the claim request. The consumed amount may differ from the requested amount: it is rounded up to the nearest valid value based on the device’s requestPolicy if applicable (i.e., may not be less than the requested amount).
      *
@@ -477,7 +477,7 @@ export declare namespace v1 {
      *
      * This field is populated only for devices that allow multiple allocations. All capacity entries are included, even if the consumed amount is zero.
      */
-    consumedCapacity?: Input<Dictionary<number | string>>;
+    consumedCapacity?: Input<Dictionary<number | string>> | undefined;
     /** Device references one device instance via its name in the driver's resource pool. It must be a DNS label. */
     device: Input<string>;
     /**
@@ -499,7 +499,7 @@ export declare namespace v1 {
      */
     request: Input<string>;
     /** ShareID uniquely identifies an individual allocation share of the device, used when the device supports multiple simultaneous allocations. It serves as an additional map key to differentiate concurrent shares of the same device. */
-    shareID?: Input<string>;
+    shareID?: Input<string> | undefined;
     /**
      * A copy of all tolerations specified in the request at the time when the device got allocated.
      *
@@ -507,12 +507,12 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRADeviceTaints feature gate.
      */
-    tolerations?: Input<List<DeviceToleration>>;
+    tolerations?: Input<List<DeviceToleration>> | undefined;
   }
   /** DeviceSelector must have exactly one field set. */
   export interface DeviceSelector {
     /** CEL contains a CEL expression for selecting a device. */
-    cel?: Input<CELDeviceSelector>;
+    cel?: Input<CELDeviceSelector> | undefined;
   }
   /**
    * DeviceSubRequest describes a request for device provided in the claim.spec.devices.requests[].firstAvailable array. Each is typically a request for a single resource like a device, but can also ask for several identical devices.
@@ -535,7 +535,7 @@ export declare namespace v1 {
      *
      * More modes may get added in the future. Clients must refuse to handle requests with unknown modes.
      */
-    allocationMode?: Input<string>;
+    allocationMode?: Input<string> | undefined;
     /**
      * Capacity define resource requirements against each capacity.
      *
@@ -543,9 +543,9 @@ export declare namespace v1 {
      *
      * Applies to each device allocation. If Count > 1, the request fails if there aren't enough devices that meet the requirements. If AllocationMode is set to All, the request fails if there are devices that otherwise match the request, and have this capacity, with a value >= the requested amount, but which cannot be allocated to this request.
      */
-    capacity?: Input<CapacityRequirements>;
+    capacity?: Input<CapacityRequirements> | undefined;
     /** Count is used only when the count mode is "ExactCount". Must be greater than zero. If AllocationMode is ExactCount and this field is not specified, the default is one. */
-    count?: Input<number>;
+    count?: Input<number> | undefined;
     /**
      * DeviceClassName references a specific DeviceClass, which can define additional configuration and selectors to be inherited by this subrequest.
      *
@@ -561,7 +561,7 @@ export declare namespace v1 {
      */
     name: Input<string>;
     /** Selectors define criteria which must be satisfied by a specific device in order for that device to be considered for this subrequest. All selectors must be satisfied for a device to be considered. */
-    selectors?: Input<List<DeviceSelector>>;
+    selectors?: Input<List<DeviceSelector>> | undefined;
     /**
      * If specified, the request's tolerations.
      *
@@ -573,7 +573,7 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRADeviceTaints feature gate.
      */
-    tolerations?: Input<List<DeviceToleration>>;
+    tolerations?: Input<List<DeviceToleration>> | undefined;
   }
   /** The device this taint is attached to has the "effect" on any claim which does not tolerate the taint and, through the claim, to pods using the claim. */
   export interface DeviceTaint {
@@ -589,9 +589,9 @@ export declare namespace v1 {
     /** The taint key to be applied to a device. Must be a label name. */
     key: Input<string>;
     /** TimeAdded represents the time at which the taint was added. Added automatically during create or update if not set. */
-    timeAdded?: Input<string | Date | null>;
+    timeAdded?: Input<string | Date | null> | undefined;
     /** The taint value corresponding to the taint key. Must be a label value. */
-    value?: Input<string>;
+    value?: Input<string> | undefined;
   }
   /** The ResourceClaim this DeviceToleration is attached to tolerates any taint that matches the triple <key,value,effect> using the matching operator <operator>. */
   export interface DeviceToleration {
@@ -603,9 +603,9 @@ export declare namespace v1 {
      *  - `"NoExecute"` Evict any already-running pods that do not tolerate the device taint.
      *  - `"NoSchedule"` Do not allow new pods to schedule which use a tainted device unless they tolerate the taint, but allow all pods submitted to Kubelet without going through the scheduler to start, and allow all already-running pods to continue running.
      */
-    effect?: Input<"NoExecute" | "NoSchedule">;
+    effect?: Input<"NoExecute" | "NoSchedule"> | undefined;
     /** Key is the taint key that the toleration applies to. Empty means match all taint keys. If the key is empty, operator must be Exists; this combination means to match all values and all keys. Must be a label name. */
-    key?: Input<string>;
+    key?: Input<string> | undefined;
     /**
      * Operator represents a key's relationship to the value. Valid operators are Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so that a ResourceClaim can tolerate all taints of a particular category.
      *
@@ -614,11 +614,11 @@ export declare namespace v1 {
      *  - `"Equal"`
      *  - `"Exists"`
      */
-    operator?: Input<"Equal" | "Exists">;
+    operator?: Input<"Equal" | "Exists"> | undefined;
     /** TolerationSeconds represents the period of time the toleration (which must be of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default, it is not set, which means tolerate the taint forever (do not evict). Zero and negative values will be treated as 0 (evict immediately) by the system. If larger than zero, the time when the pod needs to be evicted is calculated as <time when taint was adedd> + <toleration seconds>. */
-    tolerationSeconds?: Input<number>;
+    tolerationSeconds?: Input<number> | undefined;
     /** Value is the taint value the toleration matches to. If the operator is Exists, the value must be empty, otherwise just a regular string. Must be a label value. */
-    value?: Input<string>;
+    value?: Input<string> | undefined;
   }
   /** ExactDeviceRequest is a request for one or more identical devices. */
   export interface ExactDeviceRequest {
@@ -627,7 +627,7 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRAAdminAccess feature gate. Admin access is disabled if this field is unset or set to false, otherwise it is enabled.
      */
-    adminAccess?: Input<boolean>;
+    adminAccess?: Input<boolean> | undefined;
     /**
      * AllocationMode and its related fields define how devices are allocated to satisfy this request. Supported values are:
      *
@@ -644,7 +644,7 @@ export declare namespace v1 {
      *
      * More modes may get added in the future. Clients must refuse to handle requests with unknown modes.
      */
-    allocationMode?: Input<string>;
+    allocationMode?: Input<string> | undefined;
     /**
      * Capacity define resource requirements against each capacity.
      *
@@ -652,9 +652,9 @@ export declare namespace v1 {
      *
      * Applies to each device allocation. If Count > 1, the request fails if there aren't enough devices that meet the requirements. If AllocationMode is set to All, the request fails if there are devices that otherwise match the request, and have this capacity, with a value >= the requested amount, but which cannot be allocated to this request.
      */
-    capacity?: Input<CapacityRequirements>;
+    capacity?: Input<CapacityRequirements> | undefined;
     /** Count is used only when the count mode is "ExactCount". Must be greater than zero. If AllocationMode is ExactCount and this field is not specified, the default is one. */
-    count?: Input<number>;
+    count?: Input<number> | undefined;
     /**
      * DeviceClassName references a specific DeviceClass, which can define additional configuration and selectors to be inherited by this request.
      *
@@ -664,7 +664,7 @@ export declare namespace v1 {
      */
     deviceClassName: Input<string>;
     /** Selectors define criteria which must be satisfied by a specific device in order for that device to be considered for this request. All selectors must be satisfied for a device to be considered. */
-    selectors?: Input<List<DeviceSelector>>;
+    selectors?: Input<List<DeviceSelector>> | undefined;
     /**
      * If specified, the request's tolerations.
      *
@@ -676,7 +676,7 @@ export declare namespace v1 {
      *
      * This is an alpha field and requires enabling the DRADeviceTaints feature gate.
      */
-    tolerations?: Input<List<DeviceToleration>>;
+    tolerations?: Input<List<DeviceToleration>> | undefined;
   }
   /** NetworkDeviceData provides network-related details for the allocated device. This information may be filled by drivers or other components to configure or identify the device within a network context. */
   export interface NetworkDeviceData {
@@ -685,15 +685,15 @@ export declare namespace v1 {
      *
      * Must not be longer than 128 characters.
      */
-    hardwareAddress?: Input<string>;
+    hardwareAddress?: Input<string> | undefined;
     /**
      * InterfaceName specifies the name of the network interface associated with the allocated device. This might be the name of a physical or virtual network interface being configured in the pod.
      *
      * Must not be longer than 256 characters.
      */
-    interfaceName?: Input<string>;
+    interfaceName?: Input<string> | undefined;
     /** IPs lists the network addresses assigned to the device's network interface. This can include both IPv4 and IPv6 addresses. The IPs are in the CIDR notation, which includes both the address and the associated subnet mask. e.g.: "192.0.2.5/24" for IPv4 and "2001:db8::5/64" for IPv6. */
-    ips?: Input<List<string>>;
+    ips?: Input<List<string>> | undefined;
   }
   /** OpaqueDeviceConfiguration contains configuration parameters for a driver in a format defined by the driver vendor. */
   export interface OpaqueDeviceConfiguration {
@@ -725,12 +725,12 @@ export declare namespace v1 {
     /** Spec describes what is being requested and how to configure it. The spec is immutable. */
     spec: Input<ResourceClaimSpec>;
     /** Status describes whether the claim is ready to use and what has been allocated. */
-    status?: Input<ResourceClaimStatus>;
+    status?: Input<ResourceClaimStatus> | undefined;
   }
   /** ResourceClaimConsumerReference contains enough information to let you locate the consumer of a ResourceClaim. The user must be a resource in the same namespace as the ResourceClaim. */
   export interface ResourceClaimConsumerReference {
     /** APIGroup is the group for the resource being referenced. It is empty for the core API. This matches the group in the APIVersion that is used when creating the resources. */
-    apiGroup?: Input<string>;
+    apiGroup?: Input<string> | undefined;
     /** Name is the name of resource being referenced. */
     name: Input<string>;
     /** Resource is the type of resource being referenced, for example "pods". */
@@ -741,14 +741,14 @@ export declare namespace v1 {
   /** ResourceClaimSpec defines what is being requested in a ResourceClaim and how to configure it. */
   export interface ResourceClaimSpec {
     /** Devices defines how to request devices. */
-    devices?: Input<DeviceClaim>;
+    devices?: Input<DeviceClaim> | undefined;
   }
   /** ResourceClaimStatus tracks whether the resource has been allocated and what the result of that was. */
   export interface ResourceClaimStatus {
     /** Allocation is set once the claim has been allocated successfully. */
-    allocation?: Input<AllocationResult>;
+    allocation?: Input<AllocationResult> | undefined;
     /** Devices contains the status of each device allocated for this claim, as reported by the driver. This can include driver-specific information. Entries are owned by their respective drivers. */
-    devices?: Input<List<AllocatedDeviceStatus>>;
+    devices?: Input<List<AllocatedDeviceStatus>> | undefined;
     /**
      * ReservedFor indicates which entities are currently allowed to use the claim. A Pod which references a ResourceClaim which is not reserved for that Pod will not be started. A claim that is in use or might be in use because it has been reserved must not get deallocated.
      *
@@ -758,7 +758,7 @@ export declare namespace v1 {
      *
      * There can be at most 256 such reservations. This may get increased in the future, but not reduced.
      */
-    reservedFor?: Input<List<ResourceClaimConsumerReference>>;
+    reservedFor?: Input<List<ResourceClaimConsumerReference>> | undefined;
   }
   /**
    * ResourceClaimTemplate is used to produce ResourceClaim objects.
@@ -780,7 +780,7 @@ export declare namespace v1 {
   /** ResourceClaimTemplateSpec contains the metadata and fields for a ResourceClaim. */
   export interface ResourceClaimTemplateSpec {
     /** ObjectMeta may contain labels and annotations that will be copied into the ResourceClaim when creating it. No other fields are allowed and will be rejected during validation. */
-    metadata?: Input<meta.v1.ObjectMeta>;
+    metadata?: Input<meta.v1.ObjectMeta> | undefined;
     /** Spec for the ResourceClaim. The entire content is copied unchanged into the ResourceClaim that gets created from this template. The same fields as in a ResourceClaim are also valid here. */
     spec: Input<ResourceClaimSpec>;
   }
@@ -837,13 +837,13 @@ export declare namespace v1 {
      *
      * Exactly one of NodeName, NodeSelector, AllNodes, and PerDeviceNodeSelection must be set.
      */
-    allNodes?: Input<boolean>;
+    allNodes?: Input<boolean> | undefined;
     /**
      * Devices lists some or all of the devices in this pool.
      *
      * Must not have more than 128 entries.
      */
-    devices?: Input<List<Device>>;
+    devices?: Input<List<Device>> | undefined;
     /**
      * Driver identifies the DRA driver providing the capacity information. A field selector can be used to list only ResourceSlice objects with a certain driver name.
      *
@@ -857,7 +857,7 @@ export declare namespace v1 {
      *
      * Exactly one of NodeName, NodeSelector, AllNodes, and PerDeviceNodeSelection must be set. This field is immutable.
      */
-    nodeName?: Input<string>;
+    nodeName?: Input<string> | undefined;
     /**
      * NodeSelector defines which nodes have access to the resources in the pool, when that pool is not limited to a single node.
      *
@@ -865,13 +865,13 @@ export declare namespace v1 {
      *
      * Exactly one of NodeName, NodeSelector, AllNodes, and PerDeviceNodeSelection must be set.
      */
-    nodeSelector?: Input<core.v1.NodeSelector>;
+    nodeSelector?: Input<core.v1.NodeSelector> | undefined;
     /**
      * PerDeviceNodeSelection defines whether the access from nodes to resources in the pool is set on the ResourceSlice level or on each device. If it is set to true, every device defined the ResourceSlice must specify this individually.
      *
      * Exactly one of NodeName, NodeSelector, AllNodes, and PerDeviceNodeSelection must be set.
      */
-    perDeviceNodeSelection?: Input<boolean>;
+    perDeviceNodeSelection?: Input<boolean> | undefined;
     /** Pool describes the pool that this ResourceSlice belongs to. */
     pool: Input<ResourcePool>;
     /**
@@ -881,6 +881,6 @@ export declare namespace v1 {
      *
      * The maximum number of counters in all sets is 32.
      */
-    sharedCounters?: Input<List<CounterSet>>;
+    sharedCounters?: Input<List<CounterSet>> | undefined;
   }
 }

@@ -12,9 +12,9 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** description is an arbitrary string that usually provides guidelines on when this priority class should be used. */
-    description?: Input<string>;
+    description?: Input<string> | undefined;
     /** globalDefault specifies whether this PriorityClass should be considered as the default priority for pods that do not have any priority class. Only one PriorityClass can be marked as `globalDefault`. However, if more than one PriorityClasses exists with their `globalDefault` field set to true, the smallest value of such global default PriorityClasses will be used as the default priority. */
-    globalDefault?: Input<boolean>;
+    globalDefault?: Input<boolean> | undefined;
     /**
      * preemptionPolicy is the Policy for preempting pods with lower priority. One of Never, PreemptLowerPriority. Defaults to PreemptLowerPriority if unset.
      *
@@ -22,7 +22,7 @@ export declare namespace v1 {
      *  - `"Never"` means that pod never preempts other pods with lower priority.
      *  - `"PreemptLowerPriority"` means that pod can preempt other pods with lower priority.
      */
-    preemptionPolicy?: Input<"Never" | "PreemptLowerPriority">;
+    preemptionPolicy?: Input<"Never" | "PreemptLowerPriority"> | undefined;
     /** value represents the integer value of this priority class. This is the actual priority that pods receive when they have the name of this class in their pod spec. */
     value: Input<number>;
   }

@@ -22,7 +22,7 @@ export declare namespace v1 {
      *
      * This field is immutable.
      */
-    attachRequired?: Input<boolean>;
+    attachRequired?: Input<boolean> | undefined;
     /**
      * fsGroupPolicy defines if the underlying volume supports changing ownership and permission of the volume before being mounted. Refer to the specific FSGroupPolicy values for additional details.
      *
@@ -30,7 +30,7 @@ export declare namespace v1 {
      *
      * Defaults to ReadWriteOnceWithFSType, which will examine each volume to determine if Kubernetes should modify ownership and permissions of the volume. With the default policy the defined fsGroup will only be applied if a fstype is defined and the volume's access mode contains ReadWriteOnce.
      */
-    fsGroupPolicy?: Input<string>;
+    fsGroupPolicy?: Input<string> | undefined;
     /**
      * nodeAllocatableUpdatePeriodSeconds specifies the interval between periodic updates of the CSINode allocatable capacity for this driver. When set, both periodic updates and updates triggered by capacity-related failures are enabled. If not set, no updates occur (neither periodic nor upon detecting capacity-related failures), and the allocatable.count remains static. The minimum allowed value for this field is 10 seconds.
      *
@@ -38,7 +38,7 @@ export declare namespace v1 {
      *
      * This field is mutable.
      */
-    nodeAllocatableUpdatePeriodSeconds?: Input<number>;
+    nodeAllocatableUpdatePeriodSeconds?: Input<number> | undefined;
     /**
      * podInfoOnMount indicates this CSI volume driver requires additional pod information (like podName, podUID, etc.) during mount operations, if set to true. If set to false, pod information will not be passed on mount. Default is false.
      *
@@ -51,13 +51,13 @@ export declare namespace v1 {
      *
      * This field was immutable in Kubernetes < 1.29 and now is mutable.
      */
-    podInfoOnMount?: Input<boolean>;
+    podInfoOnMount?: Input<boolean> | undefined;
     /**
      * requiresRepublish indicates the CSI driver wants `NodePublishVolume` being periodically called to reflect any possible change in the mounted volume. This field defaults to false.
      *
      * Note: After a successful initial NodePublishVolume call, subsequent calls to NodePublishVolume should only update the contents of the volume. New mount points will not be seen by a running container.
      */
-    requiresRepublish?: Input<boolean>;
+    requiresRepublish?: Input<boolean> | undefined;
     /**
      * seLinuxMount specifies if the CSI driver supports "-o context" mount option.
      *
@@ -67,7 +67,7 @@ export declare namespace v1 {
      *
      * Default is "false".
      */
-    seLinuxMount?: Input<boolean>;
+    seLinuxMount?: Input<boolean> | undefined;
     /**
      * storageCapacity indicates that the CSI volume driver wants pod scheduling to consider the storage capacity that the driver deployment will report by creating CSIStorageCapacity objects with capacity information, if set to true.
      *
@@ -77,7 +77,7 @@ export declare namespace v1 {
      *
      * This field was immutable in Kubernetes <= 1.22 and now is mutable.
      */
-    storageCapacity?: Input<boolean>;
+    storageCapacity?: Input<boolean> | undefined;
     /**
      * tokenRequests indicates the CSI driver needs pods' service account tokens it is mounting volume for to do necessary authentication. Kubelet will pass the tokens in VolumeContext in the CSI NodePublishVolume calls. The CSI driver should parse and validate the following VolumeContext: "csi.storage.k8s.io/serviceAccount.tokens": {
      *   "<audience>": {
@@ -89,7 +89,7 @@ export declare namespace v1 {
      *
      * Note: Audience in each TokenRequest should be different and at most one token is empty string. To receive a new token after expiry, RequiresRepublish can be used to trigger NodePublishVolume periodically.
      */
-    tokenRequests?: Input<List<TokenRequest>>;
+    tokenRequests?: Input<List<TokenRequest>> | undefined;
     /**
      * volumeLifecycleModes defines what kind of volumes this CSI volume driver supports. The default if the list is empty is "Persistent", which is the usage defined by the CSI specification and implemented in Kubernetes via the usual PV/PVC mechanism.
      *
@@ -99,7 +99,7 @@ export declare namespace v1 {
      *
      * This field is beta. This field is immutable.
      */
-    volumeLifecycleModes?: Input<List<string>>;
+    volumeLifecycleModes?: Input<List<string>> | undefined;
   }
   /** CSINode holds information about all CSI drivers installed on a node. CSI drivers do not need to create the CSINode object directly. As long as they use the node-driver-registrar sidecar container, the kubelet will automatically populate the CSINode object for the CSI driver as part of kubelet plugin registration. CSINode has the same name as a node. If the object is missing, it means either there are no CSI Drivers available on the node, or the Kubelet version is low enough that it doesn't create this object. CSINode has an OwnerReference that points to the corresponding node object. */
   export interface CSINode {
@@ -113,13 +113,13 @@ export declare namespace v1 {
   /** CSINodeDriver holds information about the specification of one CSI driver installed on a node */
   export interface CSINodeDriver {
     /** allocatable represents the volume resources of a node that are available for scheduling. This field is beta. */
-    allocatable?: Input<VolumeNodeResources>;
+    allocatable?: Input<VolumeNodeResources> | undefined;
     /** name represents the name of the CSI driver that this object refers to. This MUST be the same name returned by the CSI GetPluginName() call for that driver. */
     name: Input<string>;
     /** nodeID of the node from the driver point of view. This field enables Kubernetes to communicate with storage systems that do not share the same nomenclature for nodes. For example, Kubernetes may refer to a given node as "node1", but the storage system may refer to the same node as "nodeA". When Kubernetes issues a command to the storage system to attach a volume to a specific node, it can use this field to refer to the node name using the ID that the storage system will understand, e.g. "nodeA" instead of "node1". This field is required. */
     nodeID: Input<string>;
     /** topologyKeys is the list of keys supported by the driver. When a driver is initialized on a cluster, it provides a set of topology keys that it understands (e.g. "company.com/zone", "company.com/region"). When a driver is initialized on a node, it provides the same topology keys along with values. Kubelet will expose these topology keys as labels on its own node object. When Kubernetes does topology aware provisioning, it can use this list to determine which labels it should retrieve from the node object and pass back to the driver. It is possible for different nodes to use different topology keys. This can be empty if driver does not support topology. */
-    topologyKeys?: Input<List<string>>;
+    topologyKeys?: Input<List<string>> | undefined;
   }
   /** CSINodeSpec holds information about the specification of all CSI drivers installed on a node */
   export interface CSINodeSpec {
@@ -147,15 +147,15 @@ export declare namespace v1 {
      *
      * The semantic is currently (CSI spec 1.2) defined as: The available capacity, in bytes, of the storage that can be used to provision volumes. If not set, that information is currently unavailable.
      */
-    capacity?: Input<number | string>;
+    capacity?: Input<number | string> | undefined;
     /**
      * maximumVolumeSize is the value reported by the CSI driver in its GetCapacityResponse for a GetCapacityRequest with topology and parameters that match the previous fields.
      *
      * This is defined since CSI spec 1.4.0 as the largest size that may be used in a CreateVolumeRequest.capacity_range.required_bytes field to create a volume with the same parameters as those in GetCapacityRequest. The corresponding value in the Kubernetes API is ResourceRequirements.Requests in a volume claim.
      */
-    maximumVolumeSize?: Input<number | string>;
+    maximumVolumeSize?: Input<number | string> | undefined;
     /** nodeTopology defines which nodes have access to the storage for which capacity was reported. If not set, the storage is not accessible from any node in the cluster. If empty, the storage is accessible from all nodes. This field is immutable. */
-    nodeTopology?: Input<meta.v1.LabelSelector>;
+    nodeTopology?: Input<meta.v1.LabelSelector> | undefined;
     /** storageClassName represents the name of the StorageClass that the reported capacity applies to. It must meet the same requirements as the name of a StorageClass object (non-empty, DNS subdomain). If that object no longer exists, the CSIStorageCapacity object is obsolete and should be removed by its creator. This field is immutable. */
     storageClassName: Input<string>;
   }
@@ -170,13 +170,13 @@ export declare namespace v1 {
     /** The object's name, namespace, labels and annotations. */
     metadata: meta.v1.Metadata;
     /** allowVolumeExpansion shows whether the storage class allow volume expand. */
-    allowVolumeExpansion?: Input<boolean>;
+    allowVolumeExpansion?: Input<boolean> | undefined;
     /** allowedTopologies restrict the node topologies where volumes can be dynamically provisioned. Each volume plugin defines its own supported topology specifications. An empty TopologySelectorTerm list means there is no topology restriction. This field is only honored by servers that enable the VolumeScheduling feature. */
-    allowedTopologies?: Input<List<core.v1.TopologySelectorTerm>>;
+    allowedTopologies?: Input<List<core.v1.TopologySelectorTerm>> | undefined;
     /** mountOptions controls the mountOptions for dynamically provisioned PersistentVolumes of this storage class. e.g. ["ro", "soft"]. Not validated - mount of the PVs will simply fail if one is invalid. */
-    mountOptions?: Input<List<string>>;
+    mountOptions?: Input<List<string>> | undefined;
     /** parameters holds the parameters for the provisioner that should create volumes of this storage class. */
-    parameters?: Input<Dictionary<string>>;
+    parameters?: Input<Dictionary<string>> | undefined;
     /** provisioner indicates the type of the provisioner. */
     provisioner: Input<string>;
     /**
@@ -187,7 +187,7 @@ export declare namespace v1 {
      *  - `"Recycle"` means the volume will be recycled back into the pool of unbound persistent volumes on release from its claim. The volume plugin must support Recycling.
      *  - `"Retain"` means the volume will be left in its current phase (Released) for manual reclamation by the administrator. The default policy is Retain.
      */
-    reclaimPolicy?: Input<"Delete" | "Recycle" | "Retain">;
+    reclaimPolicy?: Input<"Delete" | "Recycle" | "Retain"> | undefined;
     /**
      * volumeBindingMode indicates how PersistentVolumeClaims should be provisioned and bound.  When unset, VolumeBindingImmediate is used. This field is only honored by servers that enable the VolumeScheduling feature.
      *
@@ -195,14 +195,14 @@ export declare namespace v1 {
      *  - `"Immediate"` indicates that PersistentVolumeClaims should be immediately provisioned and bound. This is the default mode.
      *  - `"WaitForFirstConsumer"` indicates that PersistentVolumeClaims should not be provisioned and bound until the first Pod is created that references the PeristentVolumeClaim. The volume provisioning and binding will occur during Pod scheduing.
      */
-    volumeBindingMode?: Input<"Immediate" | "WaitForFirstConsumer">;
+    volumeBindingMode?: Input<"Immediate" | "WaitForFirstConsumer"> | undefined;
   }
   /** TokenRequest contains parameters of a service account token. */
   export interface TokenRequest {
     /** audience is the intended audience of the token in "TokenRequestSpec". It will default to the audiences of kube apiserver. */
     audience: Input<string>;
     /** expirationSeconds is the duration of validity of the token in "TokenRequestSpec". It has the same default value of "ExpirationSeconds" in "TokenRequestSpec". */
-    expirationSeconds?: Input<number>;
+    expirationSeconds?: Input<number> | undefined;
   }
   /**
    * VolumeAttachment captures the intent to attach or detach the specified volume to/from the specified node.
@@ -217,14 +217,14 @@ export declare namespace v1 {
     /** spec represents specification of the desired attach/detach volume behavior. Populated by the Kubernetes system. */
     spec: Input<VolumeAttachmentSpec>;
     /** status represents status of the VolumeAttachment request. Populated by the entity completing the attach or detach operation, i.e. the external-attacher. */
-    status?: Input<VolumeAttachmentStatus>;
+    status?: Input<VolumeAttachmentStatus> | undefined;
   }
   /** VolumeAttachmentSource represents a volume that should be attached. Right now only PersistentVolumes can be attached via external attacher, in the future we may allow also inline volumes in pods. Exactly one member can be set. */
   export interface VolumeAttachmentSource {
     /** inlineVolumeSpec contains all the information necessary to attach a persistent volume defined by a pod's inline VolumeSource. This field is populated only for the CSIMigration feature. It contains translated fields from a pod's inline VolumeSource to a PersistentVolumeSpec. This field is beta-level and is only honored by servers that enabled the CSIMigration feature. */
-    inlineVolumeSpec?: Input<core.v1.PersistentVolumeSpec>;
+    inlineVolumeSpec?: Input<core.v1.PersistentVolumeSpec> | undefined;
     /** persistentVolumeName represents the name of the persistent volume to attach. */
-    persistentVolumeName?: Input<string>;
+    persistentVolumeName?: Input<string> | undefined;
   }
   /** VolumeAttachmentSpec is the specification of a VolumeAttachment request. */
   export interface VolumeAttachmentSpec {
@@ -238,13 +238,13 @@ export declare namespace v1 {
   /** VolumeAttachmentStatus is the status of a VolumeAttachment request. */
   export interface VolumeAttachmentStatus {
     /** attachError represents the last error encountered during attach operation, if any. This field must only be set by the entity completing the attach operation, i.e. the external-attacher. */
-    attachError?: Input<VolumeError>;
+    attachError?: Input<VolumeError> | undefined;
     /** attached indicates the volume is successfully attached. This field must only be set by the entity completing the attach operation, i.e. the external-attacher. */
     attached: Input<boolean>;
     /** attachmentMetadata is populated with any information returned by the attach operation, upon successful attach, that must be passed into subsequent WaitForAttach or Mount calls. This field must only be set by the entity completing the attach operation, i.e. the external-attacher. */
-    attachmentMetadata?: Input<Dictionary<string>>;
+    attachmentMetadata?: Input<Dictionary<string>> | undefined;
     /** detachError represents the last error encountered during detach operation, if any. This field must only be set by the entity completing the detach operation, i.e. the external-attacher. */
-    detachError?: Input<VolumeError>;
+    detachError?: Input<VolumeError> | undefined;
   }
   /** VolumeAttributesClass represents a specification of mutable volume attributes defined by the CSI driver. The class can be specified during dynamic provisioning of PersistentVolumeClaims, and changed in the PersistentVolumeClaim spec after provisioning. */
   export interface VolumeAttributesClass {
@@ -259,7 +259,7 @@ export declare namespace v1 {
      *
      * This field is required and must contain at least one key/value pair. The keys cannot be empty, and the maximum number of parameters is 512, with a cumulative max size of 256K. If the CSI driver rejects invalid parameters, the target PersistentVolumeClaim will be set to an "Infeasible" state in the modifyVolumeStatus field.
      */
-    parameters?: Input<Dictionary<string>>;
+    parameters?: Input<Dictionary<string>> | undefined;
   }
   /** VolumeError captures an error encountered during a volume operation. */
   export interface VolumeError {
@@ -268,15 +268,15 @@ export declare namespace v1 {
      *
      * This is an optional, beta field that requires the MutableCSINodeAllocatableCount feature gate being enabled to be set.
      */
-    errorCode?: Input<number>;
+    errorCode?: Input<number> | undefined;
     /** message represents the error encountered during Attach or Detach operation. This string may be logged, so it should not contain sensitive information. */
-    message?: Input<string>;
+    message?: Input<string> | undefined;
     /** time represents the time the error was encountered. */
-    time?: Input<string | Date | null>;
+    time?: Input<string | Date | null> | undefined;
   }
   /** VolumeNodeResources is a set of resource limits for scheduling of volumes. */
   export interface VolumeNodeResources {
     /** count indicates the maximum number of unique volumes managed by the CSI driver that can be used on a node. A volume that is both attached and mounted on a node is considered to be used once, not twice. The same rule applies for a unique volume that is shared among multiple pods on the same node. If this field is not specified, then the supported number of volumes on this node is unbounded. */
-    count?: Input<number>;
+    count?: Input<number> | undefined;
   }
 }

@@ -54,7 +54,7 @@ export function declareInterface(name: string, schema: WrittenSchema, into: Name
     const required = schema.required?.includes(key) && !hasDefault(field, into);
     const type = inputOf(typeOf(field, name + pascalCase(key), into));
     const spelled = /^[A-Za-z_$][\w$]*$/.test(key) ? key : JSON.stringify(key);
-    return [...comment(field.description), `${spelled}${required ? "" : "?"}: ${type};`];
+    return [...comment(field.description), required ? `${spelled}: ${type};` : `${spelled}?: ${orUndefined(type)};`];
   });
   const open = schema["x-kubernetes-preserve-unknown-fields"] || schema.additionalProperties;
   const members = [...head, ...fields, ...(open ? ["[field: string]: unknown;"] : [])];
@@ -75,6 +75,8 @@ function hasDefault({ default: value }: WrittenSchema, { zeroIsDefault }: Namesp
 }
 
 const inputOf = (type: string): string => (type === "unknown" ? type : `Input<${type}>`);
+// Spelled out for `exactOptionalPropertyTypes`, since an undefined field is simply left out.
+const orUndefined = (type: string): string => (type === "unknown" ? type : `${type} | undefined`);
 
 /** `name` is for the interface that the schema needs, if it does: a named type keeps a compile error short. */
 function typeOf(schema: WrittenSchema, name: string, into: Namespace): string {
