@@ -1,5 +1,6 @@
 /** How each program of the control plane is run. Paths are relative to the sandbox's folder, where they all start. */
 import { SYSTEM, writePrivate } from "./credentials.ts";
+import { hostGuardArguments } from "./host-guard.ts";
 
 /**
  * Socket files in the private folder, so that no other user reaches etcd. It wants their names in the form of a host
@@ -58,7 +59,10 @@ export const ETCD_ARGUMENTS = [
   `--initial-cluster=default=${ETCD_PEERS}`,
 ];
 
-export function apiServerArguments(port: number, options: { controllers: boolean; audit: boolean }): string[] {
+export function apiServerArguments(
+  port: number,
+  options: { version: string; controllers: boolean; audit: boolean },
+): string[] {
   return [
     `--etcd-servers=${ETCD_CLIENTS}`,
     // etcd 3.4 sends no watch progress: with the cache on, a watch can fail with a 504.
@@ -78,6 +82,7 @@ export function apiServerArguments(port: number, options: { controllers: boolean
     "--service-account-signing-key-file=accounts.key",
     "--service-account-issuer=https://kubernetes.default.svc",
     "--service-cluster-ip-range=10.96.0.0/16",
+    ...hostGuardArguments(options.version),
     // Without controllers no namespace gets its default account, and every pod would be refused for that.
     ...(options.controllers ? [] : ["--disable-admission-plugins=ServiceAccount"]),
     ...(options.audit ? ["--audit-policy-file=audit.json", "--audit-log-path=audit.log"] : []),

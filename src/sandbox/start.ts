@@ -2,9 +2,13 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Cluster } from "../cluster/cluster.ts";
+import { connect } from "../cluster/connect.ts";
 import { LeadlineError } from "../object/problem.ts";
 import { writeCredentials, writeKubeconfigs } from "./credentials.ts";
 import { privateFolder } from "./folder.ts";
+import { guardHost } from "./host-guard.ts";
+import { startNode } from "./node/node.ts";
 import { answers, freePort } from "./probe.ts";
 import * as programs from "./programs.ts";
 import { type Tethered, tether, tetherFolder } from "./tether.ts";
@@ -42,15 +46,17 @@ const PORT_ATTEMPTS = 5;
 /** Starts a real control plane on loopback, and returns once it can be deployed to. A failed start leaves nothing. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const { controllers = true, node = controllers, audit = false, signal } = options;
-  const tools = await findTools(options);
+  const { paths, version } = await findTools(options);
   const folder = privateFolder(options.folder);
   const untether = tetherFolder(folder);
   const started = new Set<Tethered>();
   const deadline = Date.now() + START_SECONDS * 1000;
+  let cluster: Cluster | undefined;
+  let stopNode: (() => Promise<void>) | undefined;
   let stopped: Promise<void> | undefined;
 
   function run(program: Program, args: string[]): Tethered {
-    const child = tether(tools.paths[program], args, folder, programs.ENVIRONMENT);
+    const child = tether(paths[program], args, folder, programs.ENVIRONMENT);
     started.add(child);
     return child;
   }
@@ -66,12 +72,14 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   }
 
   async function stop(): Promise<void> {
+    await stopNode?.();
+    cluster?.close();
     await Promise.all([...started].map((child) => child.stop()));
     await rm(folder, { recursive: true, force: true }).finally(untether);
   }
 
   try {
-    options.onProgress?.(`Starting Kubernetes ${tools.version}`);
+    options.onProgress?.(`Starting Kubernetes ${version}`);
     const credentials = writeCredentials(folder);
     const has = (url: string) => answers(url, credentials.ca, credentials.systemToken);
     programs.writeConfiguration(folder);
@@ -80,10 +88,10 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     // The API server cannot be handed an open socket, so another process may take the port first.
     async function serve(port: number, attempt: number): Promise<string> {
       const url = `https://127.0.0.1:${port}`;
-      const api = run("kube-apiserver", programs.apiServerArguments(port, { controllers, audit }));
-      const paths = ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"];
+      const api = run("kube-apiserver", programs.apiServerArguments(port, { version, controllers, audit }));
+      const checks = ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"];
       try {
-        for (const path of paths) await until(api, () => has(url + path));
+        for (const path of checks) await until(api, () => has(url + path));
         return url;
       } catch (error) {
         if (api.running || attempt === PORT_ATTEMPTS || !api.lastLines().includes("already in use")) throw error;
@@ -93,17 +101,21 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     }
     const server = await serve(options.port ?? (await freePort()), 1);
     writeKubeconfigs(folder, server, credentials);
+    cluster = await connect({ kubeconfig: join(folder, "system.kubeconfig") });
 
     if (node) run("kube-scheduler", programs.SCHEDULER_ARGUMENTS);
     if (controllers) {
+      const guarded = await guardHost(cluster, version);
       const manager = run("kube-controller-manager", programs.CONTROLLER_ARGUMENTS);
       await until(manager, () => has(`${server}/api/v1/namespaces/default/serviceaccounts/default`));
+      await until(manager, guarded);
     }
+    if (node) stopNode = await startNode(cluster, version);
     signal?.throwIfAborted();
     return {
       kubeconfig: join(folder, "kubeconfig"),
       server,
-      version: tools.version,
+      version,
       folder,
       ended: Promise.race([...started].map((child) => child.ended)),
       stop: () => (stopped ??= stop()),

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { inject } from "vitest";
 import { findInstaller, installPackages } from "../../src/sandbox/tools/conda.ts";
 import { installOnce } from "../../src/sandbox/tools/install.ts";
-import { programIn } from "../../src/sandbox/tools/path.ts";
+import { programIn, searchPath } from "../../src/sandbox/tools/path.ts";
 import { releaseFor } from "../../src/sandbox/tools/versions.ts";
 import type {} from "./setup/context.ts";
 
@@ -28,7 +28,10 @@ export async function packages(...specs: string[]): Promise<string> {
 /** The path of a program from conda-forge: `tool("helm")`, or `tool("helm", "kubernetes-helm=3")` for a version. */
 export async function tool(name: string, spec?: string): Promise<string> {
   const beside = spec === undefined && inject("sandbox")?.tools;
+  // Without an installer, the user's own copy is the best there is.
+  const env = inject("outerEnv");
   const path =
+    (spec === undefined && !findInstaller(env) && programIn(searchPath(env), name)) ||
     (name === "kubectl" && beside && programIn([beside], name)) ||
     programIn([join(await packages(spec ?? PACKAGES[name] ?? name), "bin")], name);
   if (!path) throw new Error(`The package for ${name} has no program of that name.`);

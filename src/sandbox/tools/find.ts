@@ -1,18 +1,21 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { cacheFolder } from "../cache.ts";
+import { cacheFolder } from "../../cluster/cache.ts";
 import { LeadlineError, messageOf } from "../../object/problem.ts";
 import { findInstaller, installPackages } from "./conda.ts";
 import { type InstallOptions, installOnce, isInstalled } from "./install.ts";
 import { programIn, searchPath } from "./path.ts";
-import { releaseFor, satisfies } from "./versions.ts";
+import { isRecent, releaseFor, satisfies } from "./versions.ts";
 
 const PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"] as const;
 export type Program = (typeof PROGRAMS)[number];
 
+/** Node's names for the processors that both projects release for, and theirs. */
+const ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64", ppc64: "ppc64le" };
+
 export interface ToolOptions extends InstallOptions {
-  /** Of Kubernetes: `1.31`, or `1.31.2`. Without it, programs that are already there are taken in any version. */
+  /** Of Kubernetes: `1.31`, or `1.31.2`. Without it, programs that are already there are taken in any version from 1.29. */
   version?: string;
   /** A folder that holds the programs, in place of `$LEADLINE_SANDBOX_TOOLS`. */
   tools?: string;
@@ -27,7 +30,8 @@ export interface Tools {
 export async function findTools(options: ToolOptions, env = process.env): Promise<Tools> {
   if (process.platform === "win32") throw missing("The sandbox does not run on Windows. Run Leadline in WSL for it.");
   const release = releaseFor(options.version);
-  const fits = ({ version }: Tools): boolean => options.version === undefined || satisfies(version, options.version);
+  const fits = ({ version }: Tools): boolean =>
+    options.version === undefined ? isRecent(version) : satisfies(version, options.version);
 
   const named = options.tools ?? env.LEADLINE_SANDBOX_TOOLS;
   if (named) {
@@ -37,7 +41,9 @@ export async function findTools(options: ToolOptions, env = process.env): Promis
     if (!paths) throw missing(`${named} lacks the sandbox's programs: ${absentFrom(folders).join(", ")}. ${advice}`);
     const tools = { paths, version: await versionOf(paths) };
     if (fits(tools)) return tools;
-    throw missing(`The programs in ${named} are Kubernetes ${tools.version}, not ${options.version}. ${advice}`);
+    throw missing(
+      `The programs in ${named} are Kubernetes ${tools.version}, not ${options.version ?? "1.29 or later"}. ${advice}`,
+    );
   }
 
   const onPath = pathsIn(searchPath(env));
@@ -59,6 +65,11 @@ async function install(release: string, folder: string, options: InstallOptions,
     options.onProgress?.(`Installing Kubernetes ${release} from conda-forge in ${folder}, once`);
     const packages = [`kubernetes-server=${release}`, `kubernetes-client=${release}`, "etcd"];
     return installPackages(installer, packages, folder, { env, signal: options.signal });
+  }
+  const architecture = ARCHITECTURES[process.arch];
+  if (process.platform === "linux" && architecture) {
+    options.onProgress?.(`Downloading Kubernetes ${release} and etcd to ${folder}, once`);
+    return (await import("./download.ts")).downloadReleases(release, folder, { ...options, architecture, env });
   }
   throw missing(
     `The sandbox needs ${PROGRAMS.join(", ")}. Install micromamba, mamba, conda or pixi (on macOS: brew install ` +

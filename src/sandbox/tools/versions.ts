@@ -1,6 +1,8 @@
 import { LeadlineError } from "../../object/problem.ts";
 
 export const DEFAULT_VERSION = "1.34.3";
+/** Of the same series as conda-forge's, which is what the tests run on. */
+export const ETCD_VERSION = "3.4.37";
 
 /** The release that stands for each minor version. conda-forge has them all. */
 const PINNED = ["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", DEFAULT_VERSION];
@@ -8,6 +10,10 @@ const PINNED = ["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", DEFAULT_VERSIO
 /** Whether a release is the one asked for, or belongs to the minor version asked for. */
 export function satisfies(release: string, asked: string): boolean {
   return `${release}.`.startsWith(`${asked.replace(/^v/, "")}.`);
+}
+
+export function isRecent(release: string): boolean {
+  return release.localeCompare("1.29", "en", { numeric: true }) >= 0;
 }
 
 /** The release to install for `1.31`, `1.31.2` or `v1.31.2`. */

@@ -18,5 +18,8 @@ Object.assign(process.env, {
   USERPROFILE: home,
   KUBECONFIG: join(home, "no-kubeconfig"),
   LEADLINE_CACHE: cache,
+  // Nothing can listen on port 0, so no test downloads a release by mistake.
+  LEADLINE_KUBERNETES_MIRROR: "http://127.0.0.1:0",
+  LEADLINE_ETCD_MIRROR: "http://127.0.0.1:0",
   ...(sandbox && { LEADLINE_SANDBOX_TOOLS: sandbox.tools }),
 });

@@ -1,0 +1,23 @@
+import type { Cluster } from "../../cluster/cluster.ts";
+import { listAt, textAt } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { addressOf, type Duty, resource, WRITE } from "./follow.ts";
+import { STATUS } from "./pod-status.ts";
+
+/** A cloud's part: gives LoadBalancer Services and Ingresses an address, from a range that is routed nowhere. */
+export function addressDuties(cluster: Cluster): Duty[] {
+  let count = 0;
+  const duty = (of: Duty["resource"], wantsOne: (object: Manifest) => boolean): Duty => ({
+    resource: of,
+    async changed(object) {
+      if (!wantsOne(object) || object.metadata.annotations?.[STATUS] === "pending") return;
+      if (listAt(object, "status.loadBalancer.ingress").length > 0) return;
+      const status = { loadBalancer: { ingress: [{ ip: `192.0.2.${(count++ % 254) + 1}` }] } };
+      await cluster.update(addressOf(of, object, "status"), { ...object, status }, WRITE);
+    },
+  });
+  return [
+    duty(resource("v1", "Service", "services"), (service) => textAt(service, "spec.type") === "LoadBalancer"),
+    duty(resource("networking.k8s.io/v1", "Ingress", "ingresses"), () => true),
+  ];
+}

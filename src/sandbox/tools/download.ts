@@ -1,0 +1,90 @@
+/** Fetches the Kubernetes and etcd projects' own Linux releases, for a machine with no conda-style installer. */
+import { createHash } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { EnvHttpProxyAgent, fetch } from "undici";
+import { LeadlineError, messageOf } from "../../object/problem.ts";
+import type { InstallOptions } from "./install.ts";
+import { ETCD_VERSION } from "./versions.ts";
+
+const KUBERNETES = "https://dl.k8s.io/release";
+const ETCD = "https://github.com/etcd-io/etcd/releases/download";
+const PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"];
+
+/** Fills `bin` of `folder`. A program is written only once its checksum is the published one. */
+export async function downloadReleases(
+  release: string,
+  folder: string,
+  options: InstallOptions & { architecture: string; env: NodeJS.ProcessEnv },
+): Promise<void> {
+  const { architecture, env, signal, onProgress } = options;
+  const dispatcher = new EnvHttpProxyAgent();
+
+  async function get(url: string, name?: string): Promise<Buffer> {
+    try {
+      const response = await fetch(url, { dispatcher, signal });
+      if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
+      const total = Number(response.headers.get("content-length"));
+      const chunks: Uint8Array[] = [];
+      let [size, quarters] = [0, 0];
+      for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
+        chunks.push(chunk);
+        size += chunk.length;
+        if (!name || size > total || Math.floor((4 * size) / total) === quarters) continue;
+        quarters = Math.floor((4 * size) / total);
+        onProgress?.(`  ${name}: ${quarters * 25}% of ${Math.ceil(total / 1e6)} MB`);
+      }
+      return Buffer.concat(chunks);
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw failed(url, messageOf((error instanceof Error && error.cause) || error));
+    }
+  }
+
+  async function verified(base: string, name: string, sums: string): Promise<Buffer> {
+    // A line is a checksum alone, or a checksum and a file's name.
+    const lines = (await get(`${base}/${sums}`)).toString().split("\n");
+    const published = lines.map((line) => line.trim().split(/\s+\*?/)).find(([, file = name]) => file === name)?.[0];
+    if (!published) throw failed(`${base}/${sums}`, `it has no checksum for ${name}`);
+    const content = await get(`${base}/${name}`, name);
+    if (createHash("sha256").update(content).digest("hex") === published) return content;
+    throw failed(`${base}/${name}`, "its SHA-256 checksum is not the published one");
+  }
+
+  const mirror = (url: string): string => url.replace(/\/+$/, "");
+  const save = (name: string, content: Buffer) => writeFileSync(join(folder, "bin", name), content, { mode: 0o755 });
+  mkdirSync(join(folder, "bin"), { recursive: true });
+  try {
+    const kubernetes = `${mirror(env.LEADLINE_KUBERNETES_MIRROR || KUBERNETES)}/v${release}/bin/linux/${architecture}`;
+    for (const name of PROGRAMS) save(name, await verified(kubernetes, name, `${name}.sha256`));
+
+    const etcd = `${mirror(env.LEADLINE_ETCD_MIRROR || ETCD)}/v${ETCD_VERSION}`;
+    const name = `etcd-v${ETCD_VERSION}-linux-${architecture}`;
+    const program = fileInTar(gunzipSync(await verified(etcd, `${name}.tar.gz`, "SHA256SUMS")), `${name}/etcd`);
+    if (!program) throw failed(`${etcd}/${name}.tar.gz`, "it holds no etcd");
+    save("etcd", program);
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+/** A tar file is a row of entries: a block of 512 bytes with a name and an octal size, then the content in blocks. */
+function fileInTar(tar: Buffer, wanted: string): Buffer | undefined {
+  const field = (from: number, length: number) => tar.toString("utf8", from, from + length).split("\0")[0] ?? "";
+  for (let at = 0; field(at, 100); ) {
+    const size = Math.max(0, Number.parseInt(field(at + 124, 12), 8) || 0);
+    if (field(at, 100) === wanted) return tar.subarray(at + 512, at + 512 + size);
+    at += 512 + Math.ceil(size / 512) * 512;
+  }
+  return undefined;
+}
+
+function failed(url: string, cause: string): LeadlineError {
+  const message =
+    `Cannot download ${url}: ${cause}. Try again; or install micromamba, mamba, conda or pixi, and Leadline uses ` +
+    "that; or put etcd, kube-apiserver, kube-controller-manager and kube-scheduler in a folder, and name it in " +
+    "LEADLINE_SANDBOX_TOOLS.";
+  // A mirror's address may hold a password.
+  return new LeadlineError({ code: "sandbox-download", message: message.replace(/\/\/[^/\s]*@/g, "//") });
+}
