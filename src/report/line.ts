@@ -23,8 +23,6 @@ export interface Line {
   folded?: boolean;
 }
 
-export const BLANK: Line = { depth: 0, spans: [] };
-
 export const MARKS = {
   add: { text: "+", tone: "added" },
   remove: { text: "-", tone: "removed" },
@@ -43,6 +41,11 @@ export function foldLine(depth: number, text: string): Line {
 
 export function indented(lines: Line[], steps: number): Line[] {
   return lines.map((line) => ({ ...line, depth: line.depth + steps }));
+}
+
+/** Paragraphs with a blank line between them. Empty ones leave no trace. */
+export function spaced(paragraphs: Line[][]): Line[] {
+  return paragraphs.flatMap((lines) => (lines.length > 0 ? [{ depth: 0, spans: [] }, ...lines] : [])).slice(1);
 }
 
 export function joined(spans: Span[], separator: string): Span[] {

@@ -18,8 +18,10 @@ export async function renderPlan(plan: Plan, options: RenderOptions): Promise<st
     case "json":
       return `${printableJson(stringifyJson(plan, 2))}\n`;
     case "terminal":
-    case "markdown":
-    case "html":
       return (await import("./terminal.ts")).renderTerminal(plan, options);
+    case "markdown":
+      return (await import("./markdown/comment.ts")).renderMarkdown(plan, options.verbose);
+    case "html":
+      return (await import("./html/page.ts")).renderHtml(plan, options.verbose);
   }
 }

@@ -1,5 +1,5 @@
 import { draw } from "./draw.ts";
-import { BLANK, type Line } from "./line.ts";
+import { type Line, spaced } from "./line.ts";
 import { printable } from "./printable.ts";
 import type { Style } from "./style.ts";
 import { padded, widthOf } from "./wrap.ts";
@@ -32,9 +32,7 @@ export function renderTable(rows: readonly (readonly string[])[], style: Style):
 
 function asLists(headings: string[], body: string[][]): Line[] {
   const width = Math.max(...headings.map(widthOf)) + 2;
-  const lists = body.flatMap((row) => [
-    BLANK,
-    ...headings.map((heading, at) => ({ depth: 0, label: padded(heading, width), spans: [{ text: row[at] ?? "" }] })),
-  ]);
-  return lists.slice(1);
+  const list = (row: string[]): Line[] =>
+    headings.map((heading, at) => ({ depth: 0, label: padded(heading, width), spans: [{ text: row[at] ?? "" }] }));
+  return spaced(body.map(list));
 }

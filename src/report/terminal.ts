@@ -1,6 +1,6 @@
 import type { Plan } from "../plan/plan.ts";
 import { draw } from "./draw.ts";
-import { BLANK, type Line, textLine } from "./line.ts";
+import { type Line, spaced, textLine } from "./line.ts";
 import type { Style } from "./style.ts";
 import { outline } from "./view/outline.ts";
 import { problemLines } from "./view/problems.ts";
@@ -22,5 +22,5 @@ export function renderTerminal(plan: Plan, options: Style & { verbose: boolean }
     problemLines(plan.problems, "error"),
     [...hint, { depth: 0, spans: summary(plan) }],
   ];
-  return draw(paragraphs.flatMap((lines) => (lines.length > 0 ? [BLANK, ...lines] : [])).slice(1), options);
+  return draw(spaced(paragraphs), options);
 }

@@ -1,4 +1,5 @@
 import type { FieldChange } from "../../src/object/field-change.ts";
+import { formatPath } from "../../src/object/path.ts";
 import type { Change, Plan } from "../../src/plan/plan.ts";
 import { type RenderOptions, renderPlan } from "../../src/report/plan.ts";
 
@@ -129,3 +130,26 @@ export const SHOP = plan(
     ],
   },
 );
+
+/** A plan with `text` in every place where text from outside can stand. */
+export function saturated(text: string): Plan {
+  const object = { apiVersion: text, kind: text, namespace: text, name: text, cluster: text };
+  const path = (key: string): string => formatPath(["spec", text, { name: text }, key]);
+  const fields: FieldChange[] = [
+    { ...changed(path(text), text, `${text}!`), forcesReplace: text, unknown: text },
+    changed(path("lines"), `a\n${text}\nb`, `a\n${text}!\nb`),
+    { path: path("block"), change: "add", after: { [text]: [{ [text]: { deep: `${text}\n${text}` } }] } },
+    { path: text, change: "remove", before: text },
+  ];
+  const remarks = { reason: text, unverified: text, adopts: [text], waitsFor: [text], notes: [text], source: text };
+  const first = change("", { ...object, ...remarks, action: "replace", impact: "downtime", verified: false, fields });
+  const problems = [{ code: text, message: text, source: text, field: text, object }];
+  return plan([first, change("ConfigMap/next", { fields, after: [object] })], {
+    stack: text,
+    namespace: text,
+    cluster: { context: text, server: text, identity: text, version: text },
+    hooks: [{ ...object, event: "pre-install" }],
+    problems,
+    warnings: problems,
+  });
+}

@@ -1,6 +1,6 @@
 import type { FieldChange } from "../../object/field-change.ts";
 import { describe } from "../../object/manifest.ts";
-import type { Action, Change } from "../../plan/plan.ts";
+import { type Action, type Change, IMPACTS, isPending } from "../../plan/plan.ts";
 import { groupBy } from "../group.ts";
 import { foldLine, indented, joined, type Line, MARKS, type Span, textLine } from "../line.ts";
 import { count } from "../words.ts";
@@ -8,6 +8,7 @@ import { fieldLines, isVital } from "./fields.ts";
 import { isSchemaField, schemaLines } from "./schema.ts";
 
 const MOST_FIELDS = 30;
+const BY_HARM: Action[] = ["unchanged", "create", "update", "deferred", "forget", "replace", "delete"];
 
 export const ACTION_MARKS: Record<Action, Span> = {
   create: MARKS.add,
@@ -25,6 +26,12 @@ export function needsConsent({ impact }: Change): boolean {
 
 export function isDangerous(change: Change): boolean {
   return change.action === "replace" || change.action === "delete" || needsConsent(change);
+}
+
+/** A rank to sort by: what needs consent is above all else, and an object that is left alone is below. */
+export function harmOf(change: Change): number {
+  if (!isPending(change)) return -1;
+  return BY_HARM.indexOf(change.action) + (needsConsent(change) ? BY_HARM.length * IMPACTS.indexOf(change.impact) : 0);
 }
 
 /** `~ Deployment shop/web    update, restarts 3 pods` */

@@ -1,10 +1,10 @@
 import { canonical } from "../../object/json.ts";
 import { describe, groupKindOf, groupOf } from "../../object/manifest.ts";
-import { type Action, type Change, isPending, type Plan } from "../../plan/plan.ts";
+import { type Change, isPending, type Plan } from "../../plan/plan.ts";
 import { groupBy } from "../group.ts";
 import { foldLine, indented, type Line, MARKS, textLine, textOf } from "../line.ts";
 import { count, number, some } from "../words.ts";
-import { ACTION_MARKS, changedLines, headOf, isDangerous, needsConsent, remarksOf, verdictOf } from "./change.ts";
+import { ACTION_MARKS, changedLines, harmOf, headOf, isDangerous, remarksOf, verdictOf } from "./change.ts";
 import { fieldLines, isVital } from "./fields.ts";
 import { findShared, type Shared } from "./shared.ts";
 import { sharedReasons } from "./summary.ts";
@@ -12,7 +12,6 @@ import { sharedReasons } from "./summary.ts";
 /** More creates, or adoptions, than this are listed by kind. */
 const LONG_RUN = 20;
 const MOST_NAMES = 12;
-const ORDER: Action[] = ["unchanged", "create", "update", "deferred", "forget", "replace", "delete"];
 
 /** One object's change, or what several have in common. */
 export interface Section {
@@ -23,10 +22,9 @@ export interface Section {
 
 /** A plan's changes as they are read, from the harmless to the harmful. */
 export function outline(plan: Plan, verbose: boolean): Section[] {
-  const rank = (change: Change): number => ORDER.indexOf(change.action) + (needsConsent(change) ? ORDER.length : 0);
   const changes = plan.changes
     .filter((change) => isPending(change) || change.notes?.length)
-    .sort((a, b) => rank(a) - rank(b));
+    .sort((a, b) => harmOf(a) - harmOf(b));
   const reasons = new Set(sharedReasons(plan).keys());
   const { shared, covered } = findShared(verbose ? [] : changes);
 
@@ -40,10 +38,9 @@ export function outline(plan: Plan, verbose: boolean): Section[] {
   });
   if (verbose) return sections;
   const folded = foldRepeats(foldRuns(sections));
-  const updates = folded.filter(({ changes }) =>
-    changes.some((change) => rank(change) < ORDER.indexOf("update")),
-  ).length;
-  return folded.toSpliced(updates, 0, ...shared.map(sharedSection));
+  const early = (change: Change): boolean => ["unchanged", "create"].includes(change.action) && !isDangerous(change);
+  const firstUpdate = folded.filter(({ changes }) => changes.every(early)).length;
+  return folded.toSpliced(firstUpdate, 0, ...shared.map(sharedSection));
 }
 
 function sharedSection({ fields, changes }: Shared): Section {

@@ -1,13 +1,17 @@
 import { describe } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
 import { groupBy } from "../group.ts";
-import { BLANK, type Line, type Span } from "../line.ts";
+import { type Line, type Span, spaced } from "../line.ts";
+
+export function problemLines(problems: Problem[], severity: "error" | "warning"): Line[] {
+  return spaced(problemParagraphs(problems, severity));
+}
 
 /** Problems that say the same are said once, under all their places. */
-export function problemLines(problems: Problem[], severity: "error" | "warning"): Line[] {
+export function problemParagraphs(problems: Problem[], severity: "error" | "warning"): Line[][] {
   const title: Span = { text: `${severity}: `, tone: severity === "error" ? "danger" : "warning", strong: true };
   const groups = groupBy(problems, (problem) => JSON.stringify([problem.code, problem.message, !placeOf(problem)]));
-  const paragraphs = [...groups.values()].map((group): Line[] => {
+  return [...groups.values()].map((group): Line[] => {
     const [first = "", ...rest] = group[0].message.trimEnd().split(/\r?\n/);
     const code: Span = { text: ` [${group[0].code}]`, tone: "quiet" };
     const places = [...new Set(group.map(placeOf))].filter(Boolean);
@@ -18,15 +22,14 @@ export function problemLines(problems: Problem[], severity: "error" | "warning")
       ...rest.map(quoted),
     ];
   });
-  return paragraphs.flatMap((lines) => [BLANK, ...lines]).slice(1);
 }
 
 /** `web.yaml:12: Deployment shop/web, spec.replicas`, or as much of it as is known. */
-export function placeOf({ source, object, field }: Problem): string {
+function placeOf({ source, object, field }: Problem): string {
   return [source, [object && describe(object), field].filter(Boolean).join(", ")].filter(Boolean).join(": ");
 }
 
 /** A message's later lines may be a program's output. The bar keeps them from passing for the report's own. */
-export function quoted(text: string): Line {
+function quoted(text: string): Line {
   return { depth: 2, mark: { text: "│", tone: "quiet" }, spans: [{ text }] };
 }

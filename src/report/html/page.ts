@@ -1,0 +1,99 @@
+import { createHash } from "node:crypto";
+import { describe, keyOf, type ObjectRef } from "../../object/manifest.ts";
+import { type Change, isPending, type Plan } from "../../plan/plan.ts";
+import { groupBy } from "../group.ts";
+import type { Line } from "../line.ts";
+import { ACTION_MARKS, changedLines, harmOf, headOf, isDangerous, needsConsent, remarksOf } from "../view/change.ts";
+import { isVital } from "../view/fields.ts";
+import { problemLines } from "../view/problems.ts";
+import { headerLines, hookLines, summary } from "../view/summary.ts";
+import { number } from "../words.ts";
+import { html, linesHtml, type Markup, spansHtml } from "./markup.ts";
+import { picture } from "./picture.ts";
+import { SCRIPT } from "./script.ts";
+import { STYLESHEET } from "./stylesheet.ts";
+
+/** In a plan of more changes than this, only what is dangerous or vital starts open. */
+const MOST_OPEN = 25;
+const MOST_LINKS = 20;
+
+type IdOf = (object: ObjectRef) => string;
+
+/** One page that loads nothing, runs only its own script, and can be read without it. */
+export function renderHtml(plan: Plan, verbose: boolean): string {
+  const changes = plan.changes.toSorted((a, b) => harmOf(b) - harmOf(a));
+  const ids = new Map(changes.map((change, index) => [keyOf(change), `object-${index}`]));
+  const idOf: IdOf = (object) => ids.get(keyOf(object)) ?? "";
+  const few = changes.filter(isPending).length <= MOST_OPEN;
+  const hash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+  const policy = `default-src 'none'; style-src ${hash(STYLESHEET)}; script-src ${hash(SCRIPT)}; base-uri 'none'; form-action 'none'`;
+  const section = (title: string, lines: Line[]): Markup | false =>
+    lines.length > 0 && html`<section><h2>${title}</h2><div class="card">${linesHtml(lines)}</div></section>`;
+
+  return html`<!doctype html>
+    <html lang="en">
+    <head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${{ html: policy }}">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>Plan for ${plan.stack}</title>
+    <style>${{ html: STYLESHEET }}</style>
+    </head>
+    <body>
+    <header>
+    <h1>Plan for ${plan.stack}</h1>
+    ${headerLines(plan).map(({ spans }) => html`<p>${spansHtml(spans)}</p>`)}
+    <p id="summary">${spansHtml(summary(plan))}</p>
+    <nav><a href="#changes">Changes</a> <a href="#order">What depends on what</a></nav>
+    </header>
+    <main>
+    ${section("Problems", problemLines(plan.problems, "error"))}
+    ${section("Warnings", problemLines(plan.warnings, "warning"))}
+    <section id="changes"><h2>Changes</h2>
+    ${filters(changes)}
+    ${changes.map((change) => card(change, idOf, few, verbose))}
+    </section>
+    ${section("Hooks", hookLines(plan))}
+    <section id="order"><h2>What depends on what</h2>${picture(changes, idOf)}</section>
+    </main>
+    <script>${{ html: SCRIPT }}</script>
+    </body>
+    </html>
+  `.html;
+}
+
+/** What the filters know a change as. */
+function categoryOf(change: Change): string {
+  return change.action === "unchanged" && change.adopts ? "adopt" : change.action;
+}
+
+function filters(changes: Change[]): Markup {
+  const boxes = [...groupBy(changes, categoryOf)].map(([category, group]) => {
+    const checked = category !== "unchanged" && html` checked`;
+    const name = html`<span class="${ACTION_MARKS[group[0].action].tone}">${category}</span>`;
+    return html`<label><input type="checkbox" value="${category}"${checked}> ${name} ${number(group.length)}</label>`;
+  });
+  return html`<div id="filters" hidden>
+    <input id="search" type="search" aria-label="Filter by name, field or value" placeholder="Filter by name, field or value ( / )">
+    <button id="expand" type="button">Expand all</button><button id="collapse" type="button">Collapse all</button>
+    <div role="group" aria-label="Actions to show">${boxes}</div>
+    <p id="shown" class="quiet" role="status"></p>
+    </div>`;
+}
+
+function card(change: Change, idOf: IdOf, few: boolean, verbose: boolean): Markup {
+  const { fields = [], after = [], source } = change;
+  const head = headOf(change);
+  const lines = [...remarksOf(change, new Set()), ...changedLines(change, fields, verbose)];
+  const open = lines.length > 0 && (few || isDangerous(change) || fields.some(isVital));
+  const links = after
+    .slice(0, MOST_LINKS)
+    .map((object, index) => html`${index > 0 && ", "}<a href="#${idOf(object)}">${describe(object)}</a>`);
+  const more = after.length > MOST_LINKS && ` and ${number(after.length - MOST_LINKS)} more`;
+  return html`<details id="${idOf(change)}" class="card change${needsConsent(change) && " harmful"}" data-category="${categoryOf(change)}"${open && html` open`}>
+    <summary><span class="mark">${spansHtml([ACTION_MARKS[change.action]])}</span><span class="text">${spansHtml(head.spans)}</span><span class="aside">${spansHtml(head.aside ?? [])}</span></summary>
+    ${lines.length > 0 && linesHtml(lines)}
+    ${lines.some(({ folded }) => folded) && html`<details class="whole"><summary>Every field in full</summary>${linesHtml(changedLines(change, fields, true))}</details>`}
+    <p class="about quiet">${change.apiVersion}${source && `, declared at ${source}`}.${links.length > 0 && html` Written after ${links}${more}.`}</p>
+    </details>`;
+}

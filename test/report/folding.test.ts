@@ -1,0 +1,120 @@
+import { expect, test } from "vitest";
+import type { FieldChange } from "../../src/object/field-change.ts";
+import type { Change } from "../../src/plan/plan.ts";
+import { change, changed, many, POD, plan, render } from "./plans.ts";
+
+const show = (changes: Change[], verbose = false): Promise<string> =>
+  render(plan(changes), { verbose, width: Infinity });
+const times = (text: string, part: string): number => text.split(part).length - 1;
+const HINT = "--verbose shows what is folded";
+const label = (): FieldChange => changed('metadata.labels["app.kubernetes.io/version"]', "v1", "v2");
+
+test("one label change on 55 objects is said once", async () => {
+  const changes = many(55, (index) => change(`${index < 50 ? "Service" : "Role"}/o${index}`, { fields: [label()] }));
+  const text = await show(changes);
+  expect(text).toMatch(
+    /~ 55 objects .*\n +metadata.labels\n +~ app.kubernetes.io\/version +v1 → v2\n +… on 50 Service, 5 Role\n/,
+  );
+  expect(text).not.toContain("shop/o");
+  expect(text).toContain(HINT);
+  const verbose = await show(changes, true);
+  expect(times(verbose, "v1 → v2")).toBe(55);
+  expect(verbose).not.toContain(HINT);
+});
+
+test("an object with more to say than a shared label keeps its own entry", async () => {
+  const text = await show([
+    ...many(5, (index) => change(`Service/s${index}`, { fields: [label()] })),
+    change("Service/more", { fields: [label(), changed("spec.type", "ClusterIP", "NodePort")] }),
+    change("Service/noted", { fields: [label()], notes: ["mind this"] }),
+    change("Service/taken", { fields: [label()], adopts: [] }),
+    change("Service/down", { fields: [label()], impact: "downtime" }),
+    change("Job/again", { fields: [label()], action: "replace" }),
+  ]);
+  for (const part of ["ClusterIP → NodePort", "mind this", "shop/taken", "shop/down"]) expect(text).toContain(part);
+  expect(text).toMatch(/± Job shop\/again.*\n.*\n.*v1 → v2/);
+});
+
+test("a CRD's schema is counted, but for what can break existing objects", async () => {
+  const spec = "spec.versions[name=v1].schema.openAPIV3Schema.properties.spec";
+  const fields: FieldChange[] = [
+    ...many(300, (index) => changed(`${spec}.properties.f${index}.description`, "old", "new")),
+    { path: `${spec}.properties.description`, change: "add", after: { type: "string" } },
+    { path: `${spec}.properties.image`, change: "add", after: { type: "string" } },
+    { path: `${spec}.properties.list.items.properties.legacy`, change: "remove", before: { type: "string" } },
+    changed(`${spec}.properties.size.type`, "string", "integer"),
+    changed(`${spec}.required`, ["a"], ["a", "b"]),
+    changed("spec.versions[name=v1].served", true, false),
+  ];
+  const crd = [change("CustomResourceDefinition/things.example.com", { fields })];
+  const text = (await show(crd)).replace(/ +/g, " ");
+  for (const part of [
+    "- spec.list[].legacy field removed",
+    "~ spec.size string → integer",
+    "~ spec now requires b",
+    "… 2 fields added, 300 descriptions changed",
+    "served true → false",
+  ]) {
+    expect(text).toContain(part);
+  }
+  expect(times(await show(crd, true), "old → new")).toBe(300);
+});
+
+test("a long run of creates is listed by kind", async () => {
+  const changes = [
+    ...many(1000, (index) => change(`ConfigMap/c${index}`, { action: "create" })),
+    ...many(30, (index) => change(`Role/r${index}`, { action: "create" })),
+    change("ConfigMap/noted", { action: "create", notes: ["mind this"] }),
+  ];
+  const text = await show(changes);
+  expect(text).toMatch(/\+ 1,000 × ConfigMap in shop +create\n +… c0, .* and 988 more\n/);
+  expect(text).toContain("r29");
+  expect(text).toMatch(/shop\/noted.*\n +note: mind this/);
+  expect(times(await show(changes, true), "+ ConfigMap shop/")).toBe(1001);
+});
+
+test("an unverified reason that many share is said once", async () => {
+  const text = await show(
+    many(8, (index) => change(`Thing/t${index}`, { action: "create", verified: false, unverified: "its CRD is new" })),
+  );
+  expect(times(text, "its CRD is new")).toBe(1);
+  expect(times(text, "create, unverified")).toBe(8);
+});
+
+test("a dashboard is counted", async () => {
+  const dashboard = (word: string): string =>
+    many(3000, (index) => (index % 10 ? `same ${index}` : `${word} ${index}`)).join("\n");
+  const changes = [change("ConfigMap/board", { fields: [changed("data.json", dashboard("old"), dashboard("new"))] })];
+  expect(await show(changes)).toMatch(/~ json +… 300 lines added, 300 removed\n/);
+  expect(await show(changes, true)).toContain("+ new 2990");
+});
+
+test("no amount of noise hides a replace, a delete, an image or a rule", async () => {
+  const noise = many(100, (index) => changed(`spec.noise.k${index}`, "a", "b"));
+  const env = many(200, (index) => ({ name: `V${index}`, value: "x" }));
+  const rules = many(200, (index) => ({ apiGroups: [""], resources: [`kind${index}`], verbs: ["get"] }));
+  const sidecar: FieldChange = {
+    path: "spec.template.spec.containers[name=side]",
+    change: "add",
+    after: { name: "side", env, image: "side:1" },
+  };
+  const text = await show([
+    ...many(100, (index) => change(`Secret/gone${index}`, { action: "delete" })),
+    ...many(100, (index) =>
+      change(`Job/again${index}`, { action: "replace", fields: [{ ...label(), forcesReplace: "no" }] }),
+    ),
+    ...many(5, (index) =>
+      change(`Deployment/d${index}`, { fields: [...noise, changed(`${POD}.image`, "app:1", "app:2"), sidecar] }),
+    ),
+    ...many(5, (index) => change(`Role/r${index}`, { fields: [...noise, changed("rules", [], rules)] })),
+  ]);
+  const counts = [
+    "- Secret shop/gone",
+    "the server: no",
+    "app:1 → app:2",
+    "image: side:1",
+    "get on kind199",
+    "more fields",
+  ].map((part) => times(text, part));
+  expect(counts).toEqual([100, 100, 5, 5, 5, 10]);
+});
