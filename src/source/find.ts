@@ -6,8 +6,8 @@ import { attempt } from "./text.ts";
 
 /** `name` is the path as the user spelled it, and `path` the real one, by which a repeat is known. */
 export interface Found {
-  /** A `folder-file` was met in a folder rather than named. A `reference` names no local path. */
-  type: "stdin" | "file" | "folder-file" | "chart" | "reference" | "kustomization";
+  /** A `reference` names no local path. */
+  type: "stdin" | "file" | "chart" | "reference" | "kustomization";
   name: string;
   path: string;
   /** Set for what lies below the folder that was named. */
@@ -35,7 +35,7 @@ export function find(name: string, cwd: string, report: (error: unknown) => void
 }
 
 /** A URL, or `repository/chart` where that cannot be a mistyped path in a folder that exists. */
-function mayBeReference(name: string, cwd: string): boolean {
+export function mayBeReference(name: string, cwd: string): boolean {
   if (/^[a-z][a-z\d+-]+:\/\//i.test(name)) return true;
   return (
     /^\w[\w.-]*\/[\w.-]+$/.test(name) &&
@@ -88,5 +88,5 @@ function inEntry(entry: Dirent, folderName: string, folder: string, walk: Walk):
   }
   const stats = entry.isSymbolicLink() ? statSync(path) : entry;
   if (stats.isDirectory()) return hidden ? [] : inFolder(name, path, walk, true);
-  return stats.isFile() && MANIFEST.test(entry.name) ? [{ type: "folder-file", name, path }] : [];
+  return stats.isFile() && MANIFEST.test(entry.name) ? [{ type: "file", name, path, nested: true }] : [];
 }

@@ -4,72 +4,100 @@ import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import { readFolderFile, readStdin } from "./files.ts";
 import { type Found, find } from "./find.ts";
 import { readManifests } from "./manifests.ts";
-import type { SourceOptions } from "./options.ts";
+import { type HelmOptions, hasHelmOptions, mergeHelmOptions, type Source, type SourceOptions } from "./options.ts";
 import { readText } from "./text.ts";
 
-export type { ChartCluster, HelmOptions, SourceOptions } from "./options.ts";
+export type { ChartCluster, HelmOptions, Source, SourceOptions } from "./options.ts";
 
 /** Whether a source is a program, which `loadSources` does not run. */
 export function isProgram(source: string): boolean {
   return /\.[cm]?[jt]s$/i.test(source);
 }
 
+type Part = Found & { helm?: HelmOptions };
+
 /**
  * The objects of files, folders, standard input (`-`), Kustomize folders and Helm charts, in the order given.
  * Throws one `LeadlineError` with the problems of them all.
  */
-export async function loadSources(sources: string[], options: SourceOptions): Promise<Declared[]> {
-  const cwd = resolve(options.cwd ?? ".");
+export async function loadSources(sources: (string | Source)[], options: SourceOptions): Promise<Declared[]> {
   const problems: Problem[] = [];
   const report = (error: unknown): [] => {
     for (const problem of problemsOf(error)) problems.push(problem);
     return [];
   };
-
-  const found = new Map<string, Found>();
-  for (const source of sources) {
-    try {
-      for (const item of find(source, cwd, report)) if (!found.has(item.path)) found.set(item.path, item);
-    } catch (error) {
-      report(error);
-    }
-  }
+  const parts = sources.flatMap((source) => partsOf(typeof source === "string" ? { source } : source, options, report));
   const objects: Declared[][] = [];
-  for (const item of found.values()) objects.push(await load(item, options).catch(report));
+  for (const part of await distinct(parts, options)) objects.push(await load(part, options).catch(report));
   if (problems.length > 0) throw new LeadlineError(problems);
+  if (hasHelmOptions(options.helm) && !parts.some(isChart)) throw noChart();
   return objects.flat();
 }
 
-async function load({ type, name, path }: Found, options: SourceOptions): Promise<Declared[]> {
+function isChart({ type }: Found): boolean {
+  return type === "chart" || type === "reference";
+}
+
+function noChart(source?: string): LeadlineError {
+  const message = "Helm options are given, but there is no chart to take them. Name the chart, or leave them out.";
+  return new LeadlineError({ code: "not-a-chart", message, ...(source && { source }) });
+}
+
+function partsOf({ source, helm: own }: Source, options: SourceOptions, report: (error: unknown) => []): Part[] {
+  const helm = mergeHelmOptions(own, options.helm);
+  try {
+    // With a repository, a bare name is a chart's, even where a folder has that name too.
+    const found: Found[] =
+      helm.repo && /^\w[\w-]*$/.test(source)
+        ? [{ type: "reference", name: source, path: source }]
+        : find(source, resolve(options.cwd ?? "."), report);
+    if (hasHelmOptions(own) && !found.some(isChart)) throw noChart(source);
+    return found.map((item) => (isChart(item) ? { ...item, helm } : item));
+  } catch (error) {
+    return report(error);
+  }
+}
+
+/** Leaves out what another part already brings: a repeat, a chart's values file, and an overlay's base. */
+async function distinct(parts: Part[], { cwd = "." }: SourceOptions): Promise<Part[]> {
+  const folders = parts.filter(({ type }) => type === "kustomization").map(({ path }) => path);
+  const bases = folders.length > 1 ? (await import("./kustomize/bases.ts")).basesOf(folders) : new Set();
+  const values = new Set(parts.flatMap(({ helm }) => helm?.values ?? []).map((file) => resolve(cwd, file)));
+  const kept = new Map<string, Part>();
+  for (const part of parts) {
+    if (part.nested && (bases.has(part.path) || values.has(resolve(cwd, part.name)))) continue;
+    // One chart may be deployed twice, as two releases.
+    const key = part.path + JSON.stringify(part.helm);
+    if (!kept.has(key)) kept.set(key, part);
+  }
+  return [...kept.values()];
+}
+
+async function load({ type, name, path, nested, helm }: Part, options: SourceOptions): Promise<Declared[]> {
   options.signal?.throwIfAborted();
   switch (type) {
     case "stdin":
       return readStdin(name, options.stdin);
     case "file":
-      return readManifests(readText(path, name), name);
-    case "folder-file":
-      return readFolderFile(path, name);
+      return nested ? readFolderFile(path, name) : readManifests(readText(path, name), name);
     case "chart":
+      return renderChart(name, { ...options, helm: { ...helm, repo: undefined } });
     case "reference":
-      return renderChart(name, options);
+      return renderChart(name, { ...options, helm });
     case "kustomization":
       return buildKustomization(name, options);
   }
 }
 
 /** The objects and hooks of a chart: a folder, an archive, `repository/name`, a URL, or a name in `helm.repo`. */
-export async function renderChart(chart: string, _options: SourceOptions): Promise<Declared[]> {
-  throw new LeadlineError({ code: "unsupported-source", message: "Charts are not read yet.", source: chart });
+export async function renderChart(chart: string, options: SourceOptions): Promise<Declared[]> {
+  return (await import("./helm/render.ts")).render(chart, options);
 }
 
 /** The objects that Kustomize builds from a folder. */
 export async function buildKustomization(
   folder: string,
-  _options: Pick<SourceOptions, "cwd" | "signal"> = {},
+  options: Pick<SourceOptions, "cwd" | "signal"> = {},
 ): Promise<Declared[]> {
-  throw new LeadlineError({
-    code: "unsupported-source",
-    message: "Kustomize folders are not read yet.",
-    source: folder,
-  });
+  return (await import("./kustomize/build.ts")).build(folder, options);
 }

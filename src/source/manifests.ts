@@ -10,6 +10,10 @@ import { type Document, readDocuments } from "./documents.ts";
  * messages name the text. Throws one `LeadlineError` with every problem, none of which quotes the text.
  */
 export function readManifests(text: string, file: string): Declared[] {
+  return objectsIn(readDocuments(text, file), file);
+}
+
+export function objectsIn(documents: (Document | Problem)[], file: string): Declared[] {
   const objects: Declared[] = [];
   const problems: Problem[] = [];
 
@@ -26,7 +30,7 @@ export function readManifests(text: string, file: string): Declared[] {
     }
   }
 
-  for (const document of readDocuments(text, file)) {
+  for (const document of documents) {
     if ("code" in document) problems.push(document);
     else take(document, document.value, []);
   }

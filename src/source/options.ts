@@ -13,6 +13,12 @@ export interface HelmOptions {
   release?: string;
 }
 
+/** A source with Helm options of its own, as a project file gives it. */
+export interface Source {
+  source: string;
+  helm?: HelmOptions;
+}
+
 /** The cluster that a chart is rendered for. */
 export interface ChartCluster {
   /** The path of a kubeconfig. Without one, Helm reads `$KUBECONFIG`. */
@@ -36,7 +42,27 @@ export interface SourceOptions {
   /** Reads the source `-`. The default is the process's standard input. */
   stdin?: () => Promise<Uint8Array>;
   signal?: AbortSignal;
+  /** For every chart among the sources, over the chart's own options. */
   helm?: HelmOptions;
   /** Called only for a chart. Without it, charts are rendered offline. */
   cluster?: () => Promise<ChartCluster>;
+}
+
+export function hasHelmOptions({ values, set, setString, version, repo, release }: HelmOptions = {}): boolean {
+  return [values, set, setString, version, repo, release].some((option) => option?.length);
+}
+
+/** `over` wins, as a later flag does. */
+export function mergeHelmOptions(under: HelmOptions = {}, over: HelmOptions = {}): HelmOptions {
+  // Helm applies every --set-string after every --set, whatever their order.
+  const keys = over.set?.flatMap((pairs) => pairs.match(/(?<=^|[^\\],)[^=,]+=/g) ?? []) ?? [];
+  const strings = under.setString?.filter((pair) => !keys.some((key) => pair.startsWith(key)));
+  return {
+    values: [...(under.values ?? []), ...(over.values ?? [])],
+    set: [...(under.set ?? []), ...(over.set ?? [])],
+    setString: [...(strings ?? []), ...(over.setString ?? [])],
+    version: over.version ?? under.version,
+    repo: over.repo ?? under.repo,
+    release: over.release ?? under.release,
+  };
 }

@@ -1,0 +1,17 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { KUSTOMIZATIONS } from "../find.ts";
+import { type Outcome, runTool } from "../tool.ts";
+
+/** Builds a folder with `kustomize`, or else with the copy of it in `kubectl`. */
+export async function kustomize(folder: string, signal?: AbortSignal): Promise<Outcome> {
+  const options = { cwd: process.cwd(), signal };
+  const outcome = await runTool("kustomize", ["build", folder], options);
+  return outcome.type === "missing" ? runTool("kubectl", ["kustomize", folder], options) : outcome;
+}
+
+/** The kustomization file of the folder at `path`, spelled from `name`. */
+export function kustomizationIn(path: string, name = path): string | undefined {
+  const file = KUSTOMIZATIONS.find((candidate) => existsSync(join(path, candidate)));
+  return file && join(name, file);
+}

@@ -1,0 +1,67 @@
+import { existsSync } from "node:fs";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { LeadlineError } from "../../object/problem.ts";
+import { readDocuments } from "../documents.ts";
+import { mayBeReference } from "../find.ts";
+import type { HelmOptions, Source } from "../options.ts";
+import { readText } from "../text.ts";
+import type { ChartEntry } from "./shape.ts";
+import { oneOf } from "./suggest.ts";
+import { validate } from "./validate.ts";
+
+/** A project file, with one environment laid over it. Its paths start from the `cwd` that it was loaded with. */
+export interface Project {
+  file: string;
+  stack?: string;
+  namespace?: string;
+  context?: string;
+  /** The identity of the only cluster that this may be deployed to. */
+  cluster?: string;
+  sources: Source[];
+}
+
+export function readProject(cwd: string, file: string, env?: string): Project {
+  const [document, extra] = readDocuments(readText(resolve(cwd, file), file), file).map((found) => {
+    if ("code" in found) throw new LeadlineError(found);
+    return found;
+  });
+  if (extra) {
+    const message = "A project file is one YAML document. Put what differs under environments.";
+    throw new LeadlineError({ code: "invalid-project", message, source: `${file}:${extra.line}` });
+  }
+  const { environments = {}, $schema: _, ...base } = document ? validate(document, file) : {};
+  if (env !== undefined && !Object.hasOwn(environments, env)) {
+    const names = Object.keys(environments);
+    const advice = names.length > 0 ? oneOf(env, names) : "Add it under environments.";
+    const source = document ? `${file}:${document.lineOf(["environments"])}` : file;
+    const message = `There is no environment ${JSON.stringify(env)}. ${advice}`;
+    throw new LeadlineError({ code: "unknown-environment", message, source });
+  }
+  const { sources = [], ...settings } = { ...base, ...(env !== undefined && environments[env]) };
+  return { file, ...settings, sources: sources.map((entry) => toSource(entry, cwd, dirname(file))) };
+}
+
+/** `folder` is the project's, from `cwd`. */
+function toSource(entry: string | ChartEntry, cwd: string, folder: string): Source {
+  const respell = (path: string): string => (isAbsolute(path) || path.includes("://") ? path : join(folder, path));
+  const locate = (name: string): string => {
+    const remote = !existsSync(resolve(cwd, folder, name)) && mayBeReference(name, resolve(cwd, folder));
+    return remote || name === "-" ? name : respell(name);
+  };
+  if (typeof entry === "string") return { source: locate(entry) };
+  const { chart, values, set, ...rest } = entry;
+  const helm = { ...rest, ...(values && { values: [values].flat().map(respell) }), ...(set && toPairs(set)) };
+  return { source: rest.repo ? chart : locate(chart), helm };
+}
+
+/** In a mapping each value has the type that YAML gave it, and text is taken whole, commas and all. */
+function toPairs(set: NonNullable<ChartEntry["set"]>): HelmOptions {
+  if (Array.isArray(set)) return { set };
+  const pairs = Object.entries(set);
+  return {
+    set: pairs.flatMap(([key, value]) => (typeof value === "string" ? [] : [`${key}=${value}`])),
+    setString: pairs.flatMap(([key, value]) =>
+      typeof value === "string" ? [`${key}=${value.replace(/[\\,{]/g, "\\$&")}`] : [],
+    ),
+  };
+}

@@ -1,0 +1,28 @@
+import { type GenericIssue, safeParse } from "valibot";
+import { formatPath, type Path } from "../../object/path.ts";
+import { LeadlineError } from "../../object/problem.ts";
+import type { Document } from "../documents.ts";
+import { type ProjectFile, projectShape } from "./shape.ts";
+
+export function validate(document: Document, file: string): ProjectFile {
+  const result = safeParse(projectShape, document.value);
+  if (result.success) return result.output;
+  const faults = result.issues.flatMap((issue) => faultsOf(issue, []));
+  throw new LeadlineError(
+    faults
+      .map((fault) => ({ ...fault, line: document.lineOf(fault.path) }))
+      .sort((a, b) => a.line - b.line)
+      .map(({ path, message, line }) => ({
+        code: "invalid-project",
+        message: `${formatPath(path) || "A project file"} ${message}`,
+        source: `${file}:${line}`,
+      })),
+  );
+}
+
+/** Of a union's choices, the one that got inside the value is the one that was meant. */
+function faultsOf(issue: GenericIssue, above: Path): { path: Path; message: string }[] {
+  const path = [...above, ...(issue.path ?? []).map(({ key }) => (typeof key === "number" ? key : String(key)))];
+  const inner = issue.issues?.filter((choice) => choice.path) ?? [];
+  return inner.length > 0 ? inner.flatMap((choice) => faultsOf(choice, path)) : [{ path, message: issue.message }];
+}
