@@ -6,7 +6,7 @@ import type { Kind, Need } from "./kind.ts";
 
 function storageClassOf(object: Manifest): Need[] {
   const name = textAt(object, "spec.storageClassName");
-  return name ? [{ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", name }] : [];
+  return name ? [{ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", name, checkedAt: [] }] : [];
 }
 
 /** The marks that binding and provisioning leave. */

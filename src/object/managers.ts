@@ -1,3 +1,4 @@
+import type { JsonObject } from "./json.ts";
 import type { ManagedFields, Manifest } from "./manifest.ts";
 
 /** A stack within its cluster. */
@@ -50,4 +51,19 @@ export function deployTool({ manager = "", operation, subresource }: ManagedFiel
   if (subresource) return undefined;
   if (WHOLE_OBJECT_TOOLS.test(manager) || stackOf(manager)) return "whole";
   return operation === "Apply" && PATCHING_TOOLS.test(manager) ? "patch" : undefined;
+}
+
+/** The managers of an object once `manager` has one Apply entry with just these fields, and `absorbed` have none. */
+export function withSoleEntry(
+  object: Manifest,
+  manager: string,
+  fieldsV1: JsonObject,
+  absorbed: ManagedFields[] = [],
+): ManagedFields[] {
+  const entries = object.metadata.managedFields ?? [];
+  const time = entries.findLast((entry) => entry.manager === manager)?.time;
+  return [
+    ...entries.filter((entry) => entry.manager !== manager && !absorbed.includes(entry)),
+    { manager, operation: "Apply", apiVersion: object.apiVersion, time, fieldsType: "FieldsV1", fieldsV1 },
+  ];
 }

@@ -1,0 +1,145 @@
+import type { Refusal } from "../cluster/cluster.ts";
+import { ownedState, withoutServerFields } from "../object/content.ts";
+import { toFieldsV1 } from "../object/field-set.ts";
+import { equal, type Json } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
+import { overlaps, type Path, valueAt, withValue } from "../object/path.ts";
+import { blame } from "./decide/blame.ts";
+import { compare, inventedIn } from "./decide/compare.ts";
+import { conflictsAcrossVersions, conflictsOf } from "./decide/conflicts.ts";
+import { creationMethod, dryCreate, dryCreateAside, excuse } from "./decide/dry-run.ts";
+import { findInPlace, type InPlace } from "./decide/in-place.ts";
+import { type Intent, intentOf } from "./decide/intent.ts";
+import { declaredFields } from "./decide/ownership.ts";
+import { detailOf, isValidation } from "./decide/refusals.ts";
+import type { Decision, Subject, Write } from "./decide/subject.ts";
+
+const NEW_DEFINITION =
+  "its CustomResourceDefinition is written in the same deploy, so it was checked only against that schema";
+const IGNORED = "it accepts this change to an existing object, but does not make it";
+
+/**
+ * What it takes to bring one object to its declared state, found by dry runs alone. An object is replaced only when no
+ * update in place gets there and the server would create the new one.
+ */
+export async function decide(subject: Subject): Promise<Decision> {
+  for (let tries = 1; ; tries++) {
+    const { live, cluster, resource } = subject;
+    const decision = await (live ? decideExisting(subject, live) : decideNew(subject));
+    // A full update names the version that it starts from, and a controller may have written a status since.
+    if (!live || decision.refusal?.reason !== "Conflict" || tries === 8) return decision;
+    subject = {
+      ...subject,
+      live: await cluster.get({ resource, namespace: live.metadata.namespace, name: live.metadata.name }),
+    };
+  }
+}
+
+async function decideNew(subject: Subject): Promise<Decision> {
+  const { manifest, deploy } = subject;
+  const decision: Decision = {
+    action: "create",
+    future: manifest,
+    invented: [],
+    differences: [],
+    conflicts: [],
+    absorbed: [],
+    warnings: [],
+    write: creation(subject, manifest, []),
+  };
+  if (deploy?.definition === "new") return { ...decision, unverified: NEW_DEFINITION };
+  const created = await dryCreate(subject, manifest);
+  if (!created.ok) return refuse(subject, decision, created.refusal);
+  const { future = manifest, unverified, warnings } = created;
+  return { ...decision, future, invented: inventedIn(future, manifest), unverified, warnings };
+}
+
+async function decideExisting(subject: Subject, live: Manifest): Promise<Decision> {
+  const intent = intentOf(subject, live);
+  if (subject.deploy?.definition === "new")
+    return { ...outcome(subject, intent, intent.candidate), unverified: NEW_DEFINITION };
+
+  const carried = intent.carried.map((path) => ({ path, value: valueAt(live, path) ?? null }));
+  const write = creation(subject, subject.replace ? subject.manifest : intent.manifest, carried);
+  let asked: Promise<Manifest | undefined> | undefined;
+  const fresh = (): Promise<Manifest | undefined> => (asked ??= dryCreateAside(subject, write.body));
+
+  const inPlace = subject.replace ? undefined : await findInPlace(subject, intent, fresh);
+  if (inPlace?.found === "way") return updated(subject, intent, inPlace);
+
+  const refusal = inPlace?.found === "refusal" ? inPlace.refusal : undefined;
+  const refused = (refusal: Refusal): Decision => refuse(subject, outcome(subject, intent, intent.candidate), refusal);
+  // What only the object's status forbids, such as dropping a version that is still stored, a replace would destroy.
+  if (refusal && (!isValidation(refusal) || refusal.causes.some(({ field }) => field?.startsWith("status."))))
+    return refused(refusal);
+  const created = await dryCreate(subject, write.body);
+  if (!created.ok) return refused(created.refusal);
+
+  const future = (await fresh()) ?? intent.candidate;
+  const invented = inventedIn(future, write.body);
+  const decision: Decision = {
+    ...outcome(subject, intent, future, invented),
+    action: "replace",
+    write,
+    unverified: created.unverified,
+  };
+  if (inPlace?.found === "no-effect") {
+    const differences = decision.differences.map((one) =>
+      inPlace.paths.some((path) => overlaps(path, one.path)) ? { ...one, forcesReplace: IGNORED } : one,
+    );
+    return { ...decision, differences, reason: IGNORED };
+  }
+  if (!refusal) return { ...decision, reason: subject.replace };
+  const reason = refusal.causes.map((cause) => `${cause.field}: ${detailOf(cause)}`).join("; ");
+  return { ...decision, reason, differences: await blame(subject, live, future, decision.differences, refusal) };
+}
+
+function updated(
+  subject: Subject,
+  intent: Intent,
+  { write, future, cleared, warnings }: InPlace & { found: "way" },
+): Decision {
+  const { live } = intent;
+  const decision = outcome(subject, intent, future, inventedIn(future, intent.manifest, live), cleared);
+  const conflicts = [
+    ...decision.conflicts,
+    ...(write.method === "apply" ? conflictsAcrossVersions(intent, future) : []),
+  ];
+  const isNeeded =
+    !equal(withoutServerFields(live), withoutServerFields(future)) ||
+    intent.absorbed.length > 0 ||
+    ownedState(live, subject.manager) !== ownedState(future, subject.manager);
+  return { ...decision, conflicts, warnings, ...(isNeeded && { write }) };
+}
+
+function outcome(
+  subject: Subject,
+  intent: Intent,
+  future: Manifest,
+  invented: Path[] = [],
+  cleared: Path[] = [],
+): Decision {
+  const differences = compare(subject, intent.live, future, invented);
+  return {
+    action: differences.length > 0 ? "update" : "unchanged",
+    future,
+    invented,
+    differences,
+    conflicts: conflictsOf(intent, future, cleared, subject.schema),
+    absorbed: [...new Set(intent.absorbed.flatMap(({ manager }) => manager ?? []))],
+    warnings: [],
+  };
+}
+
+function refuse(subject: Subject, meant: Decision, refusal: Refusal): Decision {
+  const unverified = refusal.reason === "Conflict" ? undefined : excuse(subject, refusal);
+  return unverified ? { ...meant, unverified } : { ...meant, refusal, write: undefined };
+}
+
+/** The write that creates an object, with values that it starts out with and that the stack does not own. */
+export function creation(subject: Subject, manifest: Manifest, carried: { path: Path; value: Json }[]): Write {
+  const body = carried.reduce((object, { path, value }) => withValue(object, path, value), manifest);
+  const method = creationMethod(subject, body);
+  if (method === "apply" && carried.length === 0) return { method, body };
+  return { method, body, carried, owns: toFieldsV1(declaredFields(manifest, subject.schema)) };
+}

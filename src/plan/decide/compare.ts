@@ -1,0 +1,39 @@
+import { kindOf } from "../../kinds/kinds.ts";
+import { content } from "../../object/content.ts";
+import { type Difference, diff } from "../../object/diff.ts";
+import { UNKNOWN } from "../../object/field-change.ts";
+import { equal } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { overlaps, type Path, valueAt, withValue } from "../../object/path.ts";
+import type { Subject } from "./subject.ts";
+
+const MANAGED_BY = ["metadata", "labels", "app.kubernetes.io/managed-by"];
+
+/** The allocations that a dry run made up. An object that is updated in place keeps those that it has. */
+export function inventedIn(future: Manifest, manifest: Manifest, updated?: Manifest): Path[] {
+  return (kindOf(future).allocated?.(future) ?? []).filter(
+    (path) =>
+      valueAt(manifest, path) === undefined &&
+      valueAt(future, path) !== undefined &&
+      !equal(valueAt(future, path), valueAt(updated, path)),
+  );
+}
+
+/** The differences that a reader should see. There are none exactly when the content stays the same. */
+export function compare(
+  { manifest, schema, adopt }: Subject,
+  live: Manifest,
+  future: Manifest,
+  invented: Path[],
+): Difference[] {
+  const undeclared = (path: Path): boolean => valueAt(manifest, path) === undefined;
+  const bookkeeping = adopt ? [MANAGED_BY].filter(undeclared) : [];
+  const shown = invented.reduce((object, path) => withValue(object, path, UNKNOWN), future);
+  const between = (hidden: Path[]): Difference[] => diff(content(live, hidden), content(shown, hidden), schema);
+
+  const derived = [live, future].flatMap((object) => kindOf(object).derived?.(object) ?? []).filter(undeclared);
+  const all = between(bookkeeping);
+  if (!all.some(({ path }) => derived.some((other) => overlaps(path, other)))) return all;
+  const telling = between([...bookkeeping, ...derived]);
+  return telling.length > 0 ? telling : all;
+}

@@ -1,0 +1,50 @@
+import { leaves, parseFields, subset } from "../../object/field-set.ts";
+import { equal } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { overlay } from "../../object/overlay.ts";
+import { isWithin, type Path, valueAt } from "../../object/path.ts";
+import { isAtomic, type Schema, schemaAt } from "../../object/schema.ts";
+import type { Intent } from "./intent.ts";
+import type { Conflict } from "./subject.ts";
+
+/**
+ * Others' fields that the declared ones overwrite, and others' among the `cleared` fields that stood in their way.
+ * It goes by values and not by the server's 409, so that a respelling is no conflict, and a replace has them too.
+ */
+export function conflictsOf(intent: Intent, future: Manifest, cleared: Path[], schema: Schema | undefined): Conflict[] {
+  const { live, manifest, others } = intent;
+  const overwritten = overlay(live, manifest, schema);
+  return others.flatMap(({ entry: owner, fields }) => {
+    const conflict = (path: Path): Conflict => ({
+      path,
+      owner,
+      theirs: valueAt(live, path),
+      ours: valueAt(future, path),
+    });
+    const changed = leaves(fields).filter((path) => {
+      const [theirs, ours] = [valueAt(live, path), valueAt(overwritten, path)];
+      if (theirs === undefined || equal(theirs, ours) || equal(theirs, valueAt(future, path))) return false;
+      const atomic = (value: typeof ours): boolean => isAtomic(value, schemaAt(schema, path));
+      return (atomic(theirs) || atomic(ours)) && !cleared.some((other) => isWithin(path, other));
+    });
+    const removed = cleared.filter((path) => subset(fields, path));
+    return [...changed, ...removed].map(conflict);
+  });
+}
+
+/** Who wrote in another version of the API has other paths, which only the server can match: it took those away. */
+export function conflictsAcrossVersions({ live, others }: Intent, applied: Manifest): Conflict[] {
+  return others.flatMap(({ entry: owner, fields }) => {
+    if (!owner || owner.apiVersion === live.apiVersion) return [];
+    const after = applied.metadata.managedFields?.find(
+      ({ manager, operation, apiVersion }) =>
+        manager === owner.manager && operation === owner.operation && apiVersion === owner.apiVersion,
+    );
+    const remaining = parseFields(after?.fieldsV1);
+    return leaves(fields)
+      .filter(
+        (path) => !subset(remaining, path) && valueAt(live, path) === undefined && valueAt(applied, path) === undefined,
+      )
+      .map((path) => ({ path, owner, theirs: undefined, ours: undefined }));
+  });
+}

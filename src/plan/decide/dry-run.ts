@@ -1,0 +1,123 @@
+import { randomBytes } from "node:crypto";
+import type { Answer, Refusal } from "../../cluster/cluster.ts";
+import { kindOf } from "../../kinds/kinds.ts";
+import { parseJson, stringifyJson } from "../../object/json.ts";
+import { describe, type Manifest } from "../../object/manifest.ts";
+import { hasDuplicateKeys } from "../../object/overlay.ts";
+import { type Path, valueAt, without, withValue } from "../../object/path.ts";
+import { amountOf } from "../../object/quantity.ts";
+import { isMalformed, isMissingRight, isValidation, quotaShortfall } from "./refusals.ts";
+import { addressOf, type Subject, type Write } from "./subject.ts";
+
+/** Dry-runs one write. What the server would wrongly refuse is left out of the request, and put back in the answer. */
+export async function dryRun(
+  subject: Subject,
+  method: Write["method"],
+  body: Manifest,
+  withheld: Path[] = [],
+): Promise<Answer> {
+  const { cluster, manager, live, deploy } = subject;
+  const claimsOf = (object: Manifest | undefined) => (object && kindOf(object).claims?.(object)) ?? [];
+  const ownClaims = method === "create" ? claimsOf(live).map(({ what }) => what) : [];
+  const freed = claimsOf(body).filter(({ what }) => deploy?.freed.has(what) || ownClaims.includes(what));
+  const paths = [...withheld, ...freed.flatMap((claim) => claim.paths)];
+
+  const sent = without(body, paths);
+  const at = addressOf({ resource: subject.resource, manifest: sent });
+  const options = { manager, dryRun: true };
+  const answer = await (method === "apply"
+    ? cluster.apply(at, sent, { ...options, force: true })
+    : cluster[method](at, sent, options));
+  if (!answer.ok) return answer;
+  return {
+    ...answer,
+    object: paths.reduce(
+      (object, path) => withValue(object, path, valueAt(body, path) ?? valueAt(object, path)),
+      answer.object,
+    ),
+  };
+}
+
+/** What the server says of creating an object. Where it accepts one without showing it, there is no `future`. */
+export type Creation =
+  { ok: true; future?: Manifest; unverified?: string; warnings: string[] } | { ok: false; refusal: Refusal };
+
+export function creationMethod({ schema }: Subject, body: Manifest): "apply" | "create" {
+  return hasDuplicateKeys(body, schema) ? "create" : "apply";
+}
+
+/** Asks whether the object could be created once the rest of the deploy is done, and its old self is gone. */
+export async function dryCreate(subject: Subject, body: Manifest): Promise<Creation> {
+  const { deploy, live } = subject;
+  const { namespace } = body.metadata;
+  const missing = (kindOf(body).needs?.(body) ?? []).filter(
+    (need) => need.checkedAt?.length && deploy?.fateOf(need) === "created",
+  );
+  const doubts = [
+    ...(deploy?.standIn ? [`Namespace ${namespace} does not exist yet, so it was validated in another`] : []),
+    ...missing.map((need) => `${describe(need)} does not exist yet`),
+  ];
+  const moved = withValue(body, ["metadata", "namespace"], deploy?.standIn ?? namespace);
+  const method = live || deploy?.standIn ? "create" : creationMethod(subject, body);
+  const answer = await dryRun(
+    subject,
+    method,
+    moved,
+    missing.flatMap((need) => need.checkedAt ?? []),
+  );
+
+  if (answer.ok) {
+    const future = withValue(answer.object, ["metadata", "namespace"], namespace);
+    return { ok: true, future, unverified: doubts[0], warnings: answer.warnings };
+  }
+  const { refusal } = answer;
+  // A taken name is noticed only after validation and admission have passed.
+  if (refusal.reason === "AlreadyExists") return { ok: true, unverified: doubts[0], warnings: [] };
+  if (isValidation(refusal) || isMalformed(refusal)) return answer;
+  if (deploy?.standIn) {
+    const mayCreate =
+      !isMissingRight(refusal) || (await subject.cluster.can("create", { resource: subject.resource, namespace }));
+    if (mayCreate) return { ok: true, unverified: `Namespace ${namespace} does not exist yet`, warnings: [] };
+  }
+  const unverified =
+    live && fitsOnceFreed(refusal, live) ? "the old object still counts against the quota" : excuse(subject, refusal);
+  return unverified ? { ok: true, unverified, warnings: [] } : answer;
+}
+
+/** The object as a fresh create would make it, which the server shows only under a name that is free. */
+export async function dryCreateAside(subject: Subject, body: Manifest): Promise<Manifest | undefined> {
+  const { name } = body.metadata;
+  const alias = `${name.slice(0, Math.max(1, name.length - 8))}${randomBytes(4).toString("hex")}`;
+  const creation = await dryCreate(subject, withValue(body, ["metadata", "name"], alias));
+  if (!creation.ok || !creation.future) return undefined;
+  return parseJson(
+    stringifyJson(creation.future).replaceAll(alias, () => JSON.stringify(name).slice(1, -1)),
+  ) as Manifest;
+}
+
+/** Why a refusal may not hold once the rest of the deploy is done, if there is such a reason. */
+export function excuse({ manifest, deploy }: Subject, refusal: Refusal): string | undefined {
+  if (!deploy || isMissingRight(refusal)) return undefined;
+  if (deploy.definition) return "its CustomResourceDefinition changes in the same deploy";
+  if (quotaShortfall(refusal))
+    return deploy.easesQuota() ? "it fits its quota only once the same deploy has made room" : undefined;
+  if (refusal.status !== 403 && refusal.status !== 404) return undefined;
+  const need = kindOf(manifest)
+    .needs?.(manifest)
+    .find(
+      (need) =>
+        need.checkedAt &&
+        deploy.fateOf(need) &&
+        (refusal.status === 404 || refusal.message.toLowerCase().includes(need.kind.toLowerCase())),
+    );
+  return need && `it depends on ${describe(need)}, which the same deploy writes`;
+}
+
+function fitsOnceFreed(refusal: Refusal, live: Manifest): boolean {
+  const shortfall = quotaShortfall(refusal);
+  if (!shortfall) return false;
+  return [...shortfall].every(([resource, { requested, used, limited }]) => {
+    const freed = kindOf(live).usage?.(live, resource) ?? amountOf(requested);
+    return amountOf(used) - freed + amountOf(requested) <= amountOf(limited) * (1 + 1e-9);
+  });
+}

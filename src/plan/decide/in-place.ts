@@ -1,0 +1,94 @@
+import type { Answer, Refusal } from "../../cluster/cluster.ts";
+import { leaves, toFieldsV1 } from "../../object/field-set.ts";
+import { equal } from "../../object/json.ts";
+import { withSoleEntry } from "../../object/managers.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { carries } from "../../object/overlay.ts";
+import { type Path, valueAt, without, withValue } from "../../object/path.ts";
+import { fewest, obstaclesIn } from "./obstacles.ts";
+import { dryRun } from "./dry-run.ts";
+import type { Intent } from "./intent.ts";
+import { isValidation } from "./refusals.ts";
+import type { Subject, Write } from "./subject.ts";
+
+export type InPlace =
+  | { found: "way"; write: Write; future: Manifest; cleared: Path[]; warnings: string[] }
+  | { found: "refusal"; refusal: Refusal }
+  /** The server takes the update, but leaves these fields as they were. */
+  | { found: "no-effect"; paths: Path[] };
+
+/** The object as a fresh create would make it, if the server will show that. */
+type Fresh = () => Promise<Manifest | undefined>;
+
+/** Looks for an update that reaches the declared state: an apply, then a full update, then one with less in its way. */
+export async function findInPlace(subject: Subject, intent: Intent, fresh: Fresh): Promise<InPlace> {
+  const judge = async (write: Write, answer: Answer, cleared: Path[] = []): Promise<InPlace> => {
+    if (!answer.ok) return { found: "refusal", refusal: answer.refusal };
+    const paths = await ignoredIn(answer.object, intent, fresh);
+    if (paths.length > 0) return { found: "no-effect", paths };
+    return { found: "way", write, future: answer.object, cleared, warnings: answer.warnings };
+  };
+  const update = async (candidate: Manifest, cleared: Path[] = []): Promise<InPlace> => {
+    const write = fullUpdate(subject, intent, without(candidate, cleared));
+    return judge(write, await dryRun(subject, "update", write.body), cleared);
+  };
+
+  if (!intent.needsFullUpdate) {
+    const applied = await judge(
+      { method: "apply", body: intent.manifest },
+      await dryRun(subject, "apply", intent.manifest),
+    );
+    if (applied.found === "way" || (applied.found === "refusal" && applied.refusal.status === 403)) return applied;
+  }
+  const first = await update(intent.candidate);
+  if (first.found === "way" || (first.found === "refusal" && !isValidation(first.refusal))) return first;
+
+  const candidate = withFreshDefaults(intent, await fresh());
+  const second = candidate === intent.candidate ? first : await update(candidate);
+  if (second.found === "way") return second;
+
+  const opens = async (cleared: Path[]): Promise<boolean> => (await update(candidate, cleared)).found === "way";
+  for (const obstacles of obstaclesIn(candidate, intent, subject.schema)) {
+    if (await opens(obstacles)) return update(candidate, await fewest(obstacles, opens));
+  }
+  return first;
+}
+
+/** The same write moves ownership, so that no kill can leave the content changed and the old tool still in charge. */
+export function fullUpdate({ manager }: Subject, { live, declared, absorbed }: Intent, candidate: Manifest): Write {
+  const owns = toFieldsV1(declared);
+  return {
+    method: "update",
+    owns,
+    body: withValue(candidate, ["metadata", "managedFields"], withSoleEntry(live, manager, owns, absorbed)),
+  };
+}
+
+/** Some defaults are filled in only at creation. A dropped field that has one is set to it. */
+function withFreshDefaults({ candidate, dropped }: Intent, fresh: Manifest | undefined): Manifest {
+  return dropped
+    .filter((path) => valueAt(fresh, path) !== undefined && valueAt(candidate, path.slice(0, -1)) !== undefined)
+    .reduce((object, path) => withValue(object, path, valueAt(fresh, path)), candidate);
+}
+
+/**
+ * The declared and dropped fields that an accepted update left as they were, though a fresh create would not have.
+ * The comparison tells them from a default that came back, a respelling, and a rewrite by admission.
+ */
+async function ignoredIn(
+  future: Manifest,
+  { live, manifest, declared, dropped }: Intent,
+  fresh: Fresh,
+): Promise<Path[]> {
+  const untouched = (path: Path): boolean => equal(valueAt(future, path), valueAt(live, path));
+  const holds = (object: Manifest, path: Path): boolean =>
+    carries(valueAt(object, path), valueAt(manifest, path) ?? null);
+  const stayed = dropped.filter(untouched);
+  const unmet = leaves(declared).filter((path) => !holds(future, path) && untouched(path));
+  const created = stayed.length + unmet.length > 0 ? await fresh() : undefined;
+  if (!created) return [];
+  return [
+    ...stayed.filter((path) => !equal(valueAt(created, path), valueAt(future, path))),
+    ...unmet.filter((path) => holds(created, path)),
+  ];
+}

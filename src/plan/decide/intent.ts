@@ -1,0 +1,151 @@
+import { kindOf } from "../../kinds/kinds.ts";
+import { isOn, pathsOf } from "../../object/annotations.ts";
+import { toolBookkeeping } from "../../object/content.ts";
+import { branches, type FieldSet, fieldsAt, filterFields, leaves, subset, union } from "../../object/field-set.ts";
+import { entries, isObject, type Json } from "../../object/json.ts";
+import { managersOf } from "../../object/managers.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { hasDuplicateKeys, overlay } from "../../object/overlay.ts";
+import { childAt, isWithin, overlaps, type Path, valueAt, without, withValue } from "../../object/path.ts";
+import { type Schema, schemaAt } from "../../object/schema.ts";
+import { declaredFields, isScalable, type Ownership, ownershipOf, REPLICAS } from "./ownership.ts";
+import type { Subject } from "./subject.ts";
+
+/** What the stack means to do to a live object, worked out before the server is asked whether it can. */
+export interface Intent extends Ownership {
+  live: Manifest;
+  /** What is declared, less what is left to others. */
+  manifest: Manifest;
+  declared: FieldSet;
+  /** Undeclared values that stay, whoever had them. */
+  kept: Path[];
+  /** Those of them that a replacement takes along. */
+  carried: Path[];
+  /** The single fields that the stack had and no longer declares. */
+  dropped: Path[];
+  /** The live object, less what was dropped, with what is declared. */
+  candidate: Manifest;
+  /** Whether a server-side apply is known to fall short, since ownership must move first or keys repeat. */
+  needsFullUpdate: boolean;
+}
+
+export function intentOf(subject: Subject, live: Manifest): Intent {
+  const { schema, manager } = subject;
+  const kind = kindOf(live);
+  const ownership = ownershipOf(subject, live);
+  const theirs = union(ownership.others.map(({ fields }) => fields));
+  const { manifest, left } = leaveToOthers(subject, live, theirs);
+  const undeclared = (path: Path): boolean =>
+    valueAt(manifest, path) === undefined && valueAt(live, path) !== undefined;
+
+  const carried = [...left, ...(isScalable(subject) ? [REPLICAS] : [])].filter(undeclared);
+  const kept = isOn(manifest, "create-only")
+    ? everythingBut(live)
+    : [...carried, ...(kind.allocated?.(live) ?? []).filter(undeclared)];
+  const stale = fieldsAt((kind.rederived ?? []).filter((path) => !subset(theirs, path)));
+  const held = filterFields(union([ownership.held, stale]), (path) => !kept.some((other) => isWithin(path, other)));
+
+  const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
+  const pruned = without(live, [...removals, ...(subject.adopt ? toolBookkeeping(live) : [])]);
+  const dropped = leaves(held).filter((path) => undeclared(path) && valueAt(pruned, path) === undefined);
+  const ours = managersOf(live).filter((entry) => entry.manager === manager);
+  return {
+    ...ownership,
+    live,
+    manifest,
+    declared: declaredFields(manifest, schema),
+    kept,
+    carried,
+    dropped,
+    candidate: overlay(pruned, manifest, schema),
+    needsFullUpdate:
+      ownership.absorbed.length > 0 ||
+      ours.length !== 1 ||
+      ours[0]?.operation !== "Apply" ||
+      kept.some((path) => subset(ownership.held, path)) ||
+      dropped.some((path) => subset(theirs, path)) ||
+      hasDuplicateKeys(manifest, schema) ||
+      hasDuplicateKeys(live, schema),
+  };
+}
+
+/** Every part of an object except for the stack's own annotations. */
+function everythingBut(live: Manifest): Path[] {
+  const parts = (value: Json | undefined, path: Path, skip: RegExp): Path[] =>
+    entries(value).flatMap(([key]) => (skip.test(key) ? [] : [[...path, key]]));
+  return [
+    ...parts(live, [], /^metadata$/),
+    ...parts(live.metadata, ["metadata"], /^annotations$/),
+    ...parts(live.metadata.annotations, ["metadata", "annotations"], /^leadline\//),
+  ];
+}
+
+/** Honours `leadline/leave` and `leadline/create-only`. */
+function leaveToOthers(
+  { manifest, schema }: Subject,
+  live: Manifest,
+  theirs: FieldSet,
+): { manifest: Manifest; left: Path[] } {
+  if (isOn(manifest, "create-only")) {
+    const { apiVersion, kind, metadata } = manifest;
+    const annotations = Object.fromEntries(
+      Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith("leadline/")),
+    );
+    return {
+      manifest: { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace, annotations } },
+      left: [],
+    };
+  }
+  const left: Path[] = [];
+  let rest = manifest;
+  for (const path of pathsOf(manifest, "leave")) {
+    // Part of a value that is owned as a whole cannot be let go of, so it is declared as it stands.
+    const isPart = leaves(declaredFields(manifest, schema)).some(
+      (leaf) => leaf.length < path.length && isWithin(path, leaf),
+    );
+    if (isPart) rest = withValue(rest, path, valueAt(live, path) ?? valueAt(rest, path));
+    else if (leaves(theirs).some((leaf) => overlaps(leaf, path))) left.push(path);
+  }
+  return { manifest: without(rest, left), left };
+}
+
+/**
+ * What to remove below one value, and whether all of that value goes. A dropped list entry goes whole. A dropped
+ * structure takes its defaults along, but what others put in it, or in a map or a list, stays.
+ */
+function droppedFrom(
+  live: Json,
+  held: FieldSet,
+  declared: Json | undefined,
+  theirs: FieldSet | undefined,
+  schema: Schema | undefined,
+  path: Path,
+): { paths: Path[]; whole: boolean } {
+  const whole = { paths: [path], whole: true };
+  if (declared === undefined && isObject(path.at(-1)) && held.member) return whole;
+  if (declared === undefined && held.children.size === 0 && !theirs?.children.size) return whole;
+
+  const below = branches(held).flatMap(([step, fields]) => {
+    const child = childAt(live, step);
+    if (child === undefined) return [];
+    return [
+      {
+        step,
+        ...droppedFrom(child, fields, childAt(declared, step), subset(theirs, [step]), schemaAt(schema, [step]), [
+          ...path,
+          step,
+        ]),
+      },
+    ];
+  });
+  const paths = below.flatMap((child) => child.paths);
+  if (declared !== undefined) return { paths, whole: false };
+
+  const rest = without(
+    live,
+    below.filter((child) => child.whole).map(({ step }) => [step]),
+  );
+  const isDefault = ([key, value]: [string, Json]): boolean =>
+    schema?.properties !== undefined && typeof value !== "object" && !subset(theirs, [key]) && !subset(held, [key]);
+  return (Array.isArray(rest) ? rest.length === 0 : entries(rest).every(isDefault)) ? whole : { paths, whole: false };
+}

@@ -1,0 +1,115 @@
+import { kindOf } from "../../kinds/kinds.ts";
+import { LAST_APPLIED, withoutServerFields } from "../../object/content.ts";
+import {
+  type FieldSet,
+  fieldsAt,
+  fieldsOf,
+  filterFields,
+  leaves,
+  parseFields,
+  subset,
+  union,
+} from "../../object/field-set.ts";
+import { isObject, parseJson } from "../../object/json.ts";
+import { CLIENT_SIDE_APPLY, deployTool, managersOf, UNTRACKED } from "../../object/managers.ts";
+import type { ManagedFields, Manifest } from "../../object/manifest.ts";
+import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
+import type { Schema } from "../../object/schema.ts";
+import { prepare, type Subject } from "./subject.ts";
+
+/** Who has which of a live object's fields. */
+export interface Ownership {
+  /** The stack's own, with those that it takes over from the previous deploy tool. */
+  held: FieldSet;
+  /** The entries that it takes over. */
+  absorbed: ManagedFields[];
+  others: Owner[];
+}
+
+export interface Owner {
+  entry?: ManagedFields;
+  fields: FieldSet;
+}
+
+export const REPLICAS: Path = ["spec", "replicas"];
+
+export function isScalable({ resource }: Subject): boolean {
+  return resource.subresources.includes("scale");
+}
+
+/** The fields that applying a manifest would own. Nobody owns an object's name. */
+export function declaredFields(manifest: Manifest, schema: Schema | undefined): FieldSet {
+  return fieldsOf(
+    without(manifest, [["apiVersion"], ["kind"], ["metadata", "name"], ["metadata", "namespace"]]),
+    schema,
+  );
+}
+
+export function ownershipOf(subject: Subject, live: Manifest): Ownership {
+  const entries = managersOf(live);
+  if (entries.length === 0) {
+    const everything = declaredFields(withoutServerFields(live), subject.schema);
+    return { held: declaredBy({ manager: UNTRACKED }, everything, subject, live), absorbed: [], others: [] };
+  }
+  const owners = entries.map((entry) => ({ entry, fields: parseFields(entry.fieldsV1) }));
+  const ours = owners.filter(({ entry }) => entry.manager === subject.manager);
+  const rest = owners.filter((owner) => !ours.includes(owner));
+  const previous = previousTools(subject, rest, ours.length > 0);
+  return {
+    held: union([
+      ...ours.map(({ fields }) => fields),
+      ...previous.map(({ entry, fields }) => declaredBy(entry, fields, subject, live)),
+    ]),
+    absorbed: previous.map(({ entry }) => entry),
+    others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledToZero(subject, live, owners)],
+  };
+}
+
+function previousTools(
+  { adopt, manifest, schema }: Subject,
+  owners: Required<Owner>[],
+  hasOwnEntry: boolean,
+): Required<Owner>[] {
+  if (typeof adopt === "function") return owners.filter(({ entry }) => adopt(entry));
+  // The stack's own object has this manager in place of the stack's once someone has cleared its managers.
+  if (!adopt) return hasOwnEntry ? [] : owners.filter(({ entry }) => entry.manager === UNTRACKED);
+  const declared = leaves(declaredFields(manifest, schema));
+  const share = ({ fields }: Owner): number => declared.filter((path) => subset(fields, path)).length;
+  const tools = owners.filter(({ entry }) => deployTool(entry));
+  const largest = Math.max(...tools.map(share));
+  // A tool that has little of what is declared, beside one that has most of it, only patched the object.
+  return tools.filter((owner) => deployTool(owner.entry) === "whole" || share(owner) * 2 >= largest);
+}
+
+/** Of a previous tool's fields, those that it may have declared. A client-side write owns the server's defaults too. */
+function declaredBy(entry: ManagedFields, fields: FieldSet, subject: Subject, live: Manifest): FieldSet {
+  if (entry.operation === "Apply") return fields;
+  const untracked = entry.manager === UNTRACKED;
+  const applied = untracked || entry.manager === CLIENT_SIDE_APPLY ? lastApplied(live, subject) : undefined;
+  if (applied) return filterFields(fields, (path) => valueAt(applied, path) !== undefined);
+  const kind = kindOf(live);
+  // With no record of who wrote what, metadata other than labels is more likely a controller's than the tool's.
+  const doubtful = untracked
+    ? [
+        ...(kind.derived?.(live) ?? []),
+        ...["annotations", "finalizers", "ownerReferences"].map((key) => ["metadata", key]),
+      ]
+    : [];
+  const spared = [...(kind.defaults?.(live) ?? []), ...doubtful];
+  return filterFields(fields, (path) => !spared.some((other) => isWithin(path, other)));
+}
+
+function lastApplied(live: Manifest, { schema, manager }: Subject): Manifest | undefined {
+  try {
+    const applied = parseJson(live.metadata.annotations?.[LAST_APPLIED] ?? "");
+    return isObject(applied) && isObject(applied.metadata) ? prepare(applied as Manifest, schema, manager) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Scaling to zero leaves the count with no manager, yet no default is zero: somebody did it. */
+function scaledToZero(subject: Subject, live: Manifest, owners: Owner[]): Owner[] {
+  const unowned = !owners.some(({ fields }) => subset(fields, REPLICAS));
+  return isScalable(subject) && unowned && valueAt(live, REPLICAS) === 0 ? [{ fields: fieldsAt([REPLICAS]) }] : [];
+}

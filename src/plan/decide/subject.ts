@@ -1,0 +1,94 @@
+import type { Address, Cluster, Refusal, Resource } from "../../cluster/cluster.ts";
+import { kindOf } from "../../kinds/kinds.ts";
+import { STACK_ANNOTATION } from "../../object/annotations.ts";
+import { LAST_APPLIED, tidy, withoutServerFields } from "../../object/content.ts";
+import type { Difference } from "../../object/diff.ts";
+import { isObject, type Json, type JsonObject } from "../../object/json.ts";
+import { stackOf } from "../../object/managers.ts";
+import type { ManagedFields, Manifest, ObjectRef } from "../../object/manifest.ts";
+import { type Path, withValue } from "../../object/path.ts";
+import type { Schema } from "../../object/schema.ts";
+
+/** One object to decide, with all that is known of it. */
+export interface Subject {
+  cluster: Cluster;
+  resource: Pick<Resource, "apiVersion" | "kind" | "plural" | "subresources">;
+  schema: Schema | undefined;
+  /** From `prepare`, with its namespace filled in. */
+  manifest: Manifest;
+  live: Manifest | undefined;
+  manager: string;
+  /** Whose fields become the manager's: the previous deploy tool's for `true`, else those that the test picks. */
+  adopt?: boolean | ((entry: ManagedFields) => boolean);
+  /** Why it is replaced whatever the server would allow. */
+  replace?: string;
+  deploy?: Deploy;
+}
+
+/** What else the same deploy does. Dry runs do not chain, so the server sees none of it. */
+export interface Deploy {
+  /** While the object's Namespace is yet to be made: one that exists. */
+  standIn?: string;
+  /** Why the server cannot judge it yet: its CRD is `new`, or is being `changed`. */
+  definition?: "new" | "changed";
+  /** The claims that it takes over from objects that give them up first. */
+  freed: ReadonlySet<string>;
+  /** Whether a quota that it falls under is changed, or relieved by a delete. */
+  easesQuota(): boolean;
+  fateOf(other: ObjectRef): "created" | "changed" | undefined;
+}
+
+export interface Decision {
+  action: "create" | "update" | "replace" | "unchanged";
+  /** The object as it will be: the server's word, unless `unverified` or `refusal` says otherwise. */
+  future: Manifest;
+  /** Where `future` holds a value that the dry run made up. */
+  invented: Path[];
+  differences: Blamed[];
+  conflicts: Conflict[];
+  /** The managers whose fields are taken over. */
+  absorbed: string[];
+  /** An unchanged object has one when only its ownership or bookkeeping changes. An unverified update has none yet. */
+  write?: Write;
+  /** Why it is replaced. */
+  reason?: string;
+  unverified?: string;
+  /** The server will not take the manifest. The rest is then only what was meant. */
+  refusal?: Refusal;
+  warnings: string[];
+}
+
+export interface Blamed extends Difference {
+  forcesReplace?: string;
+}
+
+/** A field that someone else set, and that the deploy would overwrite or remove. */
+export interface Conflict {
+  path: Path;
+  /** Absent when the server recorded nobody. */
+  owner?: ManagedFields;
+  theirs: Json | undefined;
+  ours: Json | undefined;
+}
+
+export interface Write {
+  method: "apply" | "update" | "create";
+  body: Manifest;
+  /** The `fieldsV1` that the manager must have afterwards, where the write alone leaves it with others. */
+  owns?: JsonObject;
+  /** The values that a replacement takes from the old object, though the manifest lacks them. */
+  carried?: { path: Path; value: Json }[];
+}
+
+/** A declared manifest as it is sent. */
+export function prepare(declared: Manifest, schema: Schema | undefined, manager: string): Manifest {
+  const normalize = (manifest: Manifest): Manifest => kindOf(manifest).normalize?.(manifest) ?? manifest;
+  const manifest = normalize(tidy(withoutServerFields(declared), schema));
+  if (!isObject(manifest.metadata.annotations ?? {})) return manifest;
+  const clean = withValue(manifest, ["metadata", "annotations", LAST_APPLIED], undefined);
+  return withValue(clean, ["metadata", "annotations", STACK_ANNOTATION], stackOf(manager));
+}
+
+export function addressOf({ resource, manifest }: Pick<Subject, "resource" | "manifest">): Address {
+  return { resource, namespace: manifest.metadata.namespace, name: manifest.metadata.name };
+}
