@@ -10,7 +10,7 @@ import { consentLines, headerLines, hookLines, summary, unverifiedLines } from "
 export function renderTerminal(plan: Plan, options: Style & { verbose: boolean }): string {
   const changes = outline(plan, options.verbose).flatMap(({ head, body }) => [head, ...body]);
   const hint = changes.some(({ folded }) => folded)
-    ? [textLine(0, "--verbose shows what is folded (…).", "quiet")]
+    ? [textLine(0, "… marks what is folded. --verbose shows it.", "quiet")]
     : [];
   const paragraphs: Line[][] = [
     headerLines(plan),

@@ -169,3 +169,17 @@ describe("text", () => {
     );
   });
 });
+
+test("a parent's own fields come before its children's", () => {
+  const paths = [`${POD}.args[0]`, "spec.replicas", `${POD}.image`, "metadata.labels.a"];
+  const text = renderFields(
+    paths.map((path) => changed(path, "a", "b")),
+    { color: false, width: 80 },
+  );
+  expect(text.match(/^ {4}\S+/gm)?.map((line) => line.trim())).toEqual([
+    "spec",
+    "spec.template.spec.containers[app]",
+    "spec.template.spec.containers[app].args",
+    "metadata.labels",
+  ]);
+});

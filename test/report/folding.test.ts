@@ -6,14 +6,14 @@ import { change, changed, many, POD, plan, render } from "./plans.ts";
 const show = (changes: Change[], verbose = false): Promise<string> =>
   render(plan(changes), { verbose, width: Infinity });
 const times = (text: string, part: string): number => text.split(part).length - 1;
-const HINT = "--verbose shows what is folded";
+const HINT = "--verbose shows it";
 const label = (): FieldChange => changed('metadata.labels["app.kubernetes.io/version"]', "v1", "v2");
 
 test("one label change on 55 objects is said once", async () => {
   const changes = many(55, (index) => change(`${index < 50 ? "Service" : "Role"}/o${index}`, { fields: [label()] }));
   const text = await show(changes);
   expect(text).toMatch(
-    /~ 55 objects .*\n +metadata.labels\n +~ app.kubernetes.io\/version +v1 → v2\n +… on 50 Service, 5 Role\n/,
+    /~ 55 objects .*\n +metadata.labels\n +~ app.kubernetes.io\/version +v1 → v2\n +… on Service \(50\), Role \(5\)\n/,
   );
   expect(text).not.toContain("shop/o");
   expect(text).toContain(HINT);
@@ -117,4 +117,34 @@ test("no amount of noise hides a replace, a delete, an image or a rule", async (
     "more fields",
   ].map((part) => times(text, part));
   expect(counts).toEqual([100, 100, 5, 5, 5, 10]);
+});
+
+test("an object's long values share one allowance, and its short ones are shown whatever comes before them", async () => {
+  const text = (word: string): string => many(10, (index) => `${word} ${index}`).join("\n");
+  const long = many(20, (index) => changed(`spec.groups[name=a].rules[${index}].expr`, text("old"), text("new")));
+  const fields = [...long, changed("spec.paused", false, true)];
+  const updated = await show([change("Thing/a", { fields })]);
+  expect(times(updated, "+ new 9")).toBe(1);
+  expect(updated).toContain("false → true");
+  expect(updated).toContain("… and 19 more fields, under spec.groups[a]\n");
+  const replaced = await show([change("Thing/a", { action: "replace", fields })]);
+  expect(times(replaced, "… 10 lines added, 10 removed")).toBe(19);
+});
+
+test("a change in one place of a dashboard is shown", async () => {
+  const dashboard = (...units: string[]): string =>
+    JSON.stringify({ panels: many(200, (id) => ({ id, unit: units[id] ?? "s" })) }, undefined, 2);
+  const shown = (...units: string[]): Promise<string> =>
+    show([change("ConfigMap/board", { fields: [changed("data.json", dashboard(), dashboard(...units))] })]);
+  expect(await shown("ms")).toContain('"unit": "ms"');
+  expect(await shown("ms", "ms", "ms")).toContain("… 3 lines added, 3 removed");
+});
+
+test("an update with the same lines as an earlier one points back at it", async () => {
+  const fields = (last: string): FieldChange[] =>
+    many(4, (index) => changed(`data.k${index}`, "a", index < 3 ? "b" : last));
+  const text = await show(
+    ["b", "b", "c"].map((last, index) => change(`ConfigMap/c${index}`, { fields: fields(last) })),
+  );
+  expect(text).toMatch(/shop\/c1 .*\n +… the same as ConfigMap shop\/c0\n~ ConfigMap shop\/c2 .*\n +data\n/);
 });

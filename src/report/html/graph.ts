@@ -73,5 +73,9 @@ function reduced(vertices: Vertex[]): Vertex[] {
     vertex.before = [];
     for (const earlier of vertex.after) earlier.before.push(vertex);
   }
+  // What waits for nothing stands next to what waits for it, so that its arrows pass behind no other box.
+  for (const vertex of ordered.filter(({ after, before }) => after.length === 0 && before.length > 0)) {
+    vertex.column = vertex.before.reduce((least, { column }) => Math.min(least, column - 1), Infinity);
+  }
   return ordered;
 }

@@ -4,7 +4,7 @@ import { type Change, isPending, type Plan } from "../../plan/plan.ts";
 import { groupBy } from "../group.ts";
 import type { Line } from "../line.ts";
 import { ACTION_MARKS, changedLines, harmOf, headOf, isDangerous, needsConsent, remarksOf } from "../view/change.ts";
-import { isVital } from "../view/fields.ts";
+import { isVital } from "../view/vital.ts";
 import { problemLines } from "../view/problems.ts";
 import { headerLines, hookLines, summary } from "../view/summary.ts";
 import { number } from "../words.ts";
@@ -94,6 +94,6 @@ function card(change: Change, idOf: IdOf, few: boolean, verbose: boolean): Marku
     <summary><span class="mark">${spansHtml([ACTION_MARKS[change.action]])}</span><span class="text">${spansHtml(head.spans)}</span><span class="aside">${spansHtml(head.aside ?? [])}</span></summary>
     ${lines.length > 0 && linesHtml(lines)}
     ${lines.some(({ folded }) => folded) && html`<details class="whole"><summary>Every field in full</summary>${linesHtml(changedLines(change, fields, true))}</details>`}
-    <p class="about quiet">${change.apiVersion}${source && `, declared at ${source}`}.${links.length > 0 && html` Written after ${links}${more}.`}</p>
+    <p class="about quiet">API version ${change.apiVersion}${source && `, declared at ${source}`}.${links.length > 0 && html` Written after ${links}${more}.`}</p>
     </details>`;
 }

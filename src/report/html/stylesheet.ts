@@ -58,6 +58,8 @@ button, label, summary { cursor: pointer; }
 .mark { flex: none; width: 2ch; white-space: pre; }
 .text { flex: 1 1 24ch; white-space: pre-wrap; unicode-bidi: isolate; }
 .aside { margin-left: auto; padding-left: 2ch; }
+.line > .text:has(+ .aside) { flex: 0 1 auto; }
+.line > .aside { margin-left: 2ch; }
 .about, .whole > summary { padding: .3rem .8rem; font-size: 13px; }
 .whole > summary { color: var(--link); }
 ${INDENTS.join("\n")}

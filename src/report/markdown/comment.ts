@@ -4,7 +4,7 @@ import { draw } from "../draw.ts";
 import { type Line, MARKS, textOf } from "../line.ts";
 import { printable } from "../printable.ts";
 import { harmOf, isDangerous } from "../view/change.ts";
-import { isVital } from "../view/fields.ts";
+import { isVital } from "../view/vital.ts";
 import { outline, type Section } from "../view/outline.ts";
 import { problemParagraphs } from "../view/problems.ts";
 import { hookLines, summary, unverifiedLines } from "../view/summary.ts";

@@ -32,7 +32,7 @@ export function eventLines(event: ProgressEvent): Line[] {
     case "differs":
       return [
         status("differs", "warning", event.object, "the server stored something other than the plan showed"),
-        ...indented(fieldLines(event.fields, false), 2),
+        ...indented(fieldLines(event.fields, "values"), 2),
       ];
     case "failed":
       return [status("failed", "danger", event.object, event.problem.message.split(/\r?\n/)[0])];

@@ -2,12 +2,11 @@ import type { FieldChange } from "../../object/field-change.ts";
 import { describe } from "../../object/manifest.ts";
 import { type Action, type Change, IMPACTS, isPending } from "../../plan/plan.ts";
 import { groupBy } from "../group.ts";
-import { foldLine, indented, joined, type Line, MARKS, type Span, textLine } from "../line.ts";
+import { indented, joined, type Line, MARKS, type Span, textLine } from "../line.ts";
 import { count } from "../words.ts";
-import { fieldLines, isVital } from "./fields.ts";
+import { fieldLines } from "./fields.ts";
 import { isSchemaField, schemaLines } from "./schema.ts";
 
-const MOST_FIELDS = 30;
 const BY_HARM: Action[] = ["unchanged", "create", "update", "deferred", "forget", "replace", "delete"];
 
 export const ACTION_MARKS: Record<Action, Span> = {
@@ -68,14 +67,10 @@ export function remarksOf(change: Change, saidElsewhere: ReadonlySet<string>): L
   ];
 }
 
-/** The given fields of a change. Nothing of a dangerous change is left out, but for the length of a value. */
+/** The given fields of a change. A dangerous change names them all. */
 export function changedLines(change: Change, fields: FieldChange[], verbose: boolean): Line[] {
-  if (verbose) return indented(fieldLines(fields, true), 2);
+  if (verbose) return indented(fieldLines(fields, "nothing"), 2);
   const parts = groupBy(fields, (field) => isSchemaField(change, field));
   const [schema = [], others = []] = [parts.get(true), parts.get(false)];
-  const all = isDangerous(change) || others.length <= MOST_FIELDS + 5;
-  const shown = others.filter((field, index) => all || index < MOST_FIELDS || isVital(field));
-  const more = others.length - shown.length;
-  const rest = more > 0 ? [foldLine(0, `and ${count(more, "more field")}`)] : [];
-  return indented([...fieldLines(shown, false), ...rest, ...schemaLines(schema)], 2);
+  return indented([...fieldLines(others, isDangerous(change) ? "values" : "fields"), ...schemaLines(schema)], 2);
 }

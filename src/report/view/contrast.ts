@@ -1,6 +1,6 @@
 import type { Span, Tone } from "../line.ts";
 
-const LONGEST = 240;
+const LONGEST = 320;
 const AROUND = 40;
 const WORD = /[\p{L}\p{N}\p{Cs}]/u;
 

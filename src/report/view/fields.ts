@@ -1,52 +1,56 @@
 import type { FieldChange } from "../../object/field-change.ts";
-import { entries, isObject, type Json } from "../../object/json.ts";
+import { isObject } from "../../object/json.ts";
 import type { Path } from "../../object/path.ts";
 import { groupBy } from "../group.ts";
-import { indented, type Line, textLine } from "../line.ts";
+import { indented, joined, type Line, MARKS, type Span, textLine } from "../line.ts";
 import { padded, widthOf } from "../wrap.ts";
-import { linesOfField } from "./field.ts";
+import { type Entry, entryOf } from "./entry.ts";
+import { type Folding, fold } from "./fold.ts";
 import { listOf, shortPath, stepName, stepsOf } from "./path.ts";
+import { isVital } from "./vital.ts";
 
 /** Values line up after names of up to this length. */
-const WIDEST_NAME = 32;
+const WIDEST_NAME = 40;
 
 /** Fields under their parents' paths. */
-export function fieldLines(fields: FieldChange[], verbose: boolean): Line[] {
-  const placed = fields.map((field) => {
-    const path = stepsOf(field.path);
-    const named = isVariableValue(field, path) ? path.slice(0, -1) : path;
-    return { field, path, parent: shortPath(named.slice(0, -1)), name: stepName(named.at(-1) ?? "") };
-  });
-  return [...groupBy(placed, ({ parent }) => parent)].flatMap(([parent, group]) => {
-    const widths = group.map(({ name }) => widthOf(name)).filter((width) => width <= WIDEST_NAME);
-    const column = widths.reduce((a, b) => Math.max(a, b), 0);
-    const lines = group.flatMap(({ field, path, name }) =>
-      linesOfField(field, path, `${padded(name, column)}   `, verbose || isVital(field)),
-    );
+export function fieldLines(fields: FieldChange[], folding: Folding): Line[] {
+  const all = fields.map((field) => entryOf(field, stepsOf(field.path), folding === "nothing" || isVital(field)));
+  const { entries, rest } = fold(all, folding);
+  const groups = [...groupBy(entries, (entry) => shortPath(nameOf(entry).slice(0, -1)))];
+  const lines = inTreeOrder(groups, ([, [first]]) => nameOf(first).slice(0, -1)).flatMap(([parent, group]) => {
+    const names = group.map((entry) => stepName(nameOf(entry).at(-1) ?? ""));
+    const column = names.map(widthOf).reduce((most, width) => (width <= WIDEST_NAME ? Math.max(most, width) : most), 0);
+    const lines = group.flatMap((entry, index) => linesOf(entry, `${padded(names[index] ?? "", column)}   `));
     return parent === "" ? lines : [textLine(0, parent, "quiet"), ...indented(lines, 1)];
   });
+  return [...lines, ...rest];
 }
 
-/** A changed `env[name=X].value` is said as a change of X. */
-function isVariableValue({ change }: FieldChange, path: Path): boolean {
-  const named = isObject(path.at(-2)) && listOf(path.slice(0, -1)) === "env";
-  return change === "change" && named && path.at(-1) === "value";
+function linesOf({ field, spans, folded, below = [] }: Entry, label: string): Line[] {
+  const remarks: Span[] = [];
+  if (field.unknown) remarks.push({ text: `waits for ${field.unknown}`, tone: "unknown" });
+  if (field.forcesReplace) remarks.push({ text: `the server: ${field.forcesReplace}`, tone: "replaced" });
+  const aside = joined(remarks, "; ");
+  return [{ depth: 0, mark: MARKS[field.change], label, spans, folded, aside }, ...indented(below, 2)];
 }
 
-/** What is never folded: the cause of a replace, what runs, and who may do what. */
-export function isVital(field: FieldChange): boolean {
-  if (field.forcesReplace !== undefined) return true;
-  const path = stepsOf(field.path);
-  if (["rules", "subjects", "roleRef", "aggregationRule"].some((key) => key === path[0])) return true;
-  if (path.includes("openAPIV3Schema")) return false;
-  return path.some(isImageKey) || holdsImage(field.before) || holdsImage(field.after);
+/** The path that a change is said of: a changed `env[name=X].value` is a change of X. */
+function nameOf({ field, path }: Entry): Path {
+  const inVariable = isObject(path.at(-2)) && listOf(path.slice(0, -1)) === "env";
+  return field.change === "change" && inVariable && path.at(-1) === "value" ? path.slice(0, -1) : path;
 }
 
-function isImageKey(key: unknown): boolean {
-  return typeof key === "string" && /^image(Name)?$|Image$/.test(key);
-}
-
-function holdsImage(value: Json | undefined): boolean {
-  if (Array.isArray(value)) return value.some(holdsImage);
-  return entries(value).some(([key, item]) => key !== "openAPIV3Schema" && (isImageKey(key) || holdsImage(item)));
+/** Puts a parent before its children and keeps a subtree together. Siblings stay in the order that they came in. */
+function inTreeOrder<T>(items: T[], pathOf: (item: T) => Path): T[] {
+  const ranks = new Map<string, string>();
+  const keyed = items.map((item) => {
+    let [prefix, key] = ["", ""];
+    for (const step of pathOf(item)) {
+      prefix += `\n${stepName(step)}`;
+      if (!ranks.has(prefix)) ranks.set(prefix, String(ranks.size).padStart(9, "0"));
+      key += ranks.get(prefix);
+    }
+    return { item, key };
+  });
+  return keyed.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key))).map(({ item }) => item);
 }

@@ -5,9 +5,10 @@ import { groupBy } from "../group.ts";
 import { foldLine, indented, type Line, MARKS, textLine, textOf } from "../line.ts";
 import { count, number, some } from "../words.ts";
 import { ACTION_MARKS, changedLines, harmOf, headOf, isDangerous, remarksOf, verdictOf } from "./change.ts";
-import { fieldLines, isVital } from "./fields.ts";
+import { fieldLines } from "./fields.ts";
 import { findShared, type Shared } from "./shared.ts";
 import { sharedReasons } from "./summary.ts";
+import { isVital } from "./vital.ts";
 
 /** More creates, or adoptions, than this are listed by kind. */
 const LONG_RUN = 20;
@@ -48,11 +49,14 @@ function sharedSection({ fields, changes }: Shared): Section {
   const objects =
     changes.length <= 4
       ? textLine(2, `on ${changes.map(describe).join(", ")}`, "quiet")
-      : foldLine(2, `on ${kinds.map(([kind, { length }]) => `${number(length)} ${kind}`).join(", ")}`);
+      : foldLine(
+          2,
+          `on ${kinds.map(([kind, { length }]) => (length > 1 ? `${kind} (${number(length)})` : kind)).join(", ")}`,
+        );
   const spans = [{ text: count(changes.length, "object"), strong: true }];
   return {
     head: { depth: 0, mark: MARKS.change, spans, aside: [{ text: "update, shared metadata", tone: "changed" }] },
-    body: [...indented(fieldLines(fields, false), 2), objects],
+    body: [...indented(fieldLines(fields, "values"), 2), objects],
     changes,
   };
 }

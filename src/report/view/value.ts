@@ -7,9 +7,9 @@ import { scalar } from "./scalar.ts";
 const LONGEST_STRUCTURE = 72;
 const LONG_JSON = 100;
 
-/** The value on one line, or nothing if it reads better as a block. */
+/** The value on one line, or nothing if it reads better as a block, as a YAML block of one long line does too. */
 export function inline(path: Path, value: Json): string | undefined {
-  if (typeof value === "string") return isMultiline(value) ? undefined : scalar(value);
+  if (typeof value === "string") return isMultiline(value) || /^.{24,}\n$/.test(value) ? undefined : scalar(value);
   const said = phrase(path, value);
   if (said !== undefined) return said;
   const text = flow(value, 2);

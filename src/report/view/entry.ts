@@ -1,38 +1,38 @@
 import { type FieldChange, SECRET } from "../../object/field-change.ts";
 import { entries, equal, isObject, type Json, stringifyJson } from "../../object/json.ts";
 import { matches, type Path } from "../../object/path.ts";
-import { foldLine, indented, joined, type Line, MARKS, type Span } from "../line.ts";
-import { count, number } from "../words.ts";
+import type { Line } from "../line.ts";
 import { clipped, contrast, type Shown } from "./contrast.ts";
 import { exchange, lineDiff } from "./line-diff.ts";
 import { block, inline, spreadJson } from "./value.ts";
 
-const LONGEST_PAIR = 100;
-const MOST_LINES = 24;
-/** A difference of more lines than this is generated, such as a dashboard, and its first lines tell nothing. */
-const UNREADABLE = 100;
+const LONGEST_PAIR = 90;
 
 /** What stands beside a field's name, and what goes under it. */
 interface Body extends Shown {
   below?: Line[];
 }
 
-/** One field's lines. Unless it must be shown `whole`, a long value is folded. */
-export function linesOfField(field: FieldChange, path: Path, label: string, whole: boolean): Line[] {
-  const { below = [], ...beside } = folded(bodyOf(field, path, whole), whole);
-  const remarks: Span[] = [];
-  if (field.unknown) remarks.push({ text: `waits for ${field.unknown}`, tone: "unknown" });
-  if (field.forcesReplace) remarks.push({ text: `the server: ${field.forcesReplace}`, tone: "replaced" });
-  return [
-    { depth: 0, mark: MARKS[field.change], label, ...beside, aside: joined(remarks, "; ") },
-    ...indented(below, 2),
-  ];
+/** One changed field, in words. */
+export interface Entry extends Body {
+  field: FieldChange;
+  path: Path;
+  /** None of it may be folded. */
+  whole: boolean;
+}
+
+export function entryOf(field: FieldChange, path: Path, whole: boolean): Entry {
+  return { field, path, whole, ...bodyOf(field, path, whole) };
 }
 
 function bodyOf({ change, before, after, from, to, secret }: FieldChange, path: Path, whole: boolean): Body {
   if (change === "move") {
     const places = from === undefined || to === undefined ? "" : ` from position ${from + 1} to ${to + 1}`;
-    return { spans: [{ text: `moves${places}`, tone: "changed" }] };
+    const moves = { text: `moves${places}`, tone: "changed" } as const;
+    // An entry with no name is known only by its value.
+    const value = typeof path.at(-1) === "number" && after !== undefined ? inline(path, after) : undefined;
+    const { spans, folded } = clipped(value === undefined ? "" : `: ${value}`, undefined, whole);
+    return { spans: [moves, ...spans], folded };
   }
   if (change === "add") return oneSide(after, path, "added", whole);
   if (change === "remove") return oneSide(before, path, "removed", whole);
@@ -83,20 +83,4 @@ function bothSides(before: Json, after: Json, path: Path, whole: boolean): Body 
   const ending = bothText && oldEnd !== newEnd ? `${newEnd ? "gains" : "loses"} its final newline` : "";
   const below = lineDiff(oldEnd ? oldLines.slice(0, -1) : oldLines, newEnd ? newLines.slice(0, -1) : newLines, whole);
   return { spans: ending ? [{ text: ending, tone: "changed" }] : [], below };
-}
-
-function folded(body: Body, whole: boolean): Body {
-  const { below = [] } = body;
-  if (whole || below.length <= MOST_LINES) return body;
-  if (below.length > UNREADABLE) return { spans: [{ text: `… ${tally(below)}`, tone: "quiet" }], folded: true };
-  const kept = MOST_LINES / 2;
-  return { ...body, below: [...below.slice(0, kept), foldLine(0, `and ${tally(below.slice(kept))}`)] };
-}
-
-function tally(lines: Line[]): string {
-  const [added = 0, removed = 0] = [MARKS.add, MARKS.remove].map(
-    (mark) => lines.filter((line) => line.mark === mark).length,
-  );
-  if (added > 0 && removed > 0) return `${count(added, "line")} added, ${number(removed)} removed`;
-  return added > 0 ? `${count(added, "line")} added` : `${count(removed, "line")} removed`;
 }
