@@ -99,3 +99,12 @@ test("a live view that is closed at once still tells what went wrong, and then w
   close();
   expect(writes.join("")).toBe(text);
 });
+
+test("what an object waits for is shown in full, in place of what has finished", () => {
+  const { writes, onProgress, close } = start("live");
+  for (const object of many(30, (index) => toRef(change(`Job/j${index}`)))) onProgress({ type: "ready", object });
+  onProgress({ type: "waiting", object: web, message: `${"a long wait ".repeat(10)}for an image` });
+  close();
+  expect(writes.join("").trimEnd().split("\n")).toHaveLength(14);
+  expect(writes.join("").replace(/\s+/g, " ")).toContain("for an image 30 done, 1 waiting");
+});

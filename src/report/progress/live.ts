@@ -3,7 +3,7 @@ import type { OnProgress } from "../../apply/progress.ts";
 import { draw } from "../draw.ts";
 import type { Line } from "../line.ts";
 import type { Style } from "../style.ts";
-import { type Board, boardLines, record } from "./board.ts";
+import { type Board, boardRows, record } from "./board.ts";
 import { eventLines } from "./events.ts";
 
 const TALLEST = 14;
@@ -22,15 +22,8 @@ export function createLiveView(
 
   const frame = (): string => {
     const height = Math.max(1, Math.min(TALLEST, (stream.rows || Infinity) - 2));
-    const lines = boardLines(board, height, Math.floor((Date.now() - began) / 1000));
-    // A long line gets a second row only while the whole view still fits.
     const width = Math.min(style.width, stream.columns || Infinity);
-    const rows = lines.map((line) =>
-      draw([line], { ...style, width })
-        .trimEnd()
-        .split("\n"),
-    );
-    return (rows.flat().length <= height ? rows.flat() : rows.map(([first]) => first)).join("\n");
+    return boardRows(board, height, Math.floor((Date.now() - began) / 1000), { ...style, width }).join("\n");
   };
   const keep = (lines: Line[]): void => {
     update?.clear();
