@@ -20,7 +20,10 @@ export function contentOf(written: unknown, origin: Origin): Content {
   for (const input of captured.inputs) {
     const { path, value: expression } = input;
     if (IDENTITY.some((naming) => isWithin(naming, path))) {
-      value = withValue(value, path, valueNow(expression, formatPath(path) || "A whole manifest", origin));
+      const wayOut =
+        path.at(-1) === "namespace" ? "Use s.namespace, or write the name itself." : "Write the value itself.";
+      const subject = formatPath(path) || "A whole manifest";
+      value = withValue(value, path, valueNow(expression, { subject, wayOut, origin }));
       content.after.push(...expression.sources.map(({ from }) => from));
     } else if (expression.sources.length === 0 && !expression.secret) {
       value = withValue(value, path, expression.compute([]));
@@ -30,9 +33,10 @@ export function contentOf(written: unknown, origin: Origin): Content {
 }
 
 /** The value of an expression that is needed while the program runs, from what the program itself spelled out. */
-export function valueNow(expression: Expression, subject: string, origin: Origin): Json {
+export function valueNow(expression: Expression, need: { subject: string; wayOut: string; origin: Origin }): Json {
+  const { subject, wayOut, origin } = need;
   if (isSensitive(expression)) {
-    const message = `${subject} cannot come from a secret value, since it could not be masked there.`;
+    const message = `${subject} cannot come from a secret value, since it could not be masked there. ${wayOut}`;
     throw mistake("reference-not-allowed", message, origin);
   }
   const resolve = (part: Expression, seen: Expression[]): Json =>
@@ -45,8 +49,7 @@ export function valueNow(expression: Expression, subject: string, origin: Origin
         const value = circular ? undefined : valueAt(inputs.reduce(fill, spelledOut(from)), path);
         if (value !== undefined && value !== null) return value;
         const { kind, name } = refTo(from);
-        const wayOut = path.at(-1) === "namespace" ? "Use s.namespace, or write" : "Write";
-        const message = `${subject} must be known before anything is planned, but it refers to ${formatPath(path)} of ${kind} ${name}, which the program does not spell out. ${wayOut} the value itself.`;
+        const message = `${subject} must be known before anything is planned, but it refers to ${formatPath(path)} of ${kind} ${name}, which the program does not spell out. ${wayOut}`;
         throw mistake("reference-not-allowed", message, origin);
       }),
     );

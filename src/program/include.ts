@@ -1,12 +1,12 @@
-import { existsSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Declared, type Origin, placeOf } from "../object/declaration.ts";
-import { isObject, type Json, stringifyJson } from "../object/json.ts";
+import { isObject, type JsonObject, stringifyJson } from "../object/json.ts";
+import { withValue } from "../object/path.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
-import { isProgram, loadSources, type SourceOptions } from "../source/load.ts";
+import { type HelmOptions, isProgram, loadSources, type SourceOptions } from "../source/load.ts";
+import { withScratch } from "../source/tool.ts";
 import { expressionOf } from "./capture.ts";
 import { valueNow } from "./declare.ts";
 import { checkOptions } from "./options.ts";
@@ -22,51 +22,17 @@ export interface Inclusion {
   folder: string;
 }
 
-/** Checks an inclusion and copies its values at once, and reads its objects in the background. */
-export function readIncluded(
-  { source, helm = {}, origin, folder }: Inclusion,
-  options: SourceOptions,
-): Promise<Declared[]> {
-  const name = source instanceof URL ? (source.protocol === "file:" ? fileURLToPath(source) : source.href) : source;
-  if (typeof name !== "string" || name === "" || name === "-") {
-    throw mistake("invalid-program", "include() takes the path of a file or a folder, or the name of a chart.");
-  }
-  if (isProgram(name)) throw mistake("invalid-program", `${name} is code. Import it, and pass s to its functions.`);
-  checkOptions(helm, "The helm option of include()", [
-    "values",
-    "valuesFiles",
-    "version",
-    "repo",
-    "release",
-    "namespace",
-  ]);
-  const { values, valuesFiles = [], version, repo, ...naming } = helm;
-  const now = (value: unknown, subject: string): Json =>
-    valueNow(expressionOf(value, subject, origin), subject, origin);
-  const inline = values === undefined ? undefined : now(values, "A chart's value");
-  const settings = now({ ...naming, version, repo }, "A chart's option");
-  if (inline !== undefined && !isObject(inline)) {
-    throw mistake("invalid-program", "A chart's values are an object. For files of values, use valuesFiles.");
-  }
-  const texts = [...Object.values(settings ?? {}), valuesFiles].flat();
-  if (texts.some((text) => typeof text !== "string")) {
-    throw mistake("invalid-program", "A chart's version, repo, release, namespace and valuesFiles are strings.");
-  }
-  const { namespace = options.namespace, ...chart } = settings as Record<string, string | undefined>;
-  const files = [valuesFiles].flat().map((file) => resolve(folder, file));
+/** A chart's options, checked and copied. */
+interface Chart extends Pick<HelmOptions, "version" | "repo" | "release"> {
+  namespace?: string;
+  values?: JsonObject;
+  valuesFiles?: string[];
+}
 
-  // Messages name a file from the working directory. What is no file may be a chart's name, and is left as it is.
-  const path = resolve(folder, name);
-  const local = !repo && existsSync(path);
-  return withValuesFile(inline, (extra) =>
-    loadSources([local ? asPath(shownPath(path)) : name], {
-      ...options,
-      namespace,
-      cwd: local ? process.cwd() : folder,
-      helm: { ...chart, values: [...files, ...extra] },
-    }),
-  ).catch((error: unknown) => {
-    if (!(error instanceof LeadlineError)) throw error;
+/** Checks an inclusion at once, so that a mistake has the caller's line, and then reads its objects. */
+export function readIncluded(inclusion: Inclusion, options: SourceOptions): Promise<Declared[]> {
+  const { source, helm = {}, origin, folder } = inclusion;
+  return read(nameOf(source), chartOf(helm, origin), folder, options).catch((error: unknown) => {
     const from = `Included at ${placeOf(origin)}.`;
     throw new LeadlineError(
       problemsOf(error).map((problem) => ({ ...problem, message: `${problem.message} ${from}` })),
@@ -74,18 +40,59 @@ export function readIncluded(
   });
 }
 
-/** A file named `-` is not standard input. */
-const asPath = (name: string): string => (name === "-" ? "./-" : name);
-
-/** Values may be secret, so they reach Helm in a private file and not on its command line. */
-async function withValuesFile<T>(values: Json | undefined, use: (files: string[]) => Promise<T>): Promise<T> {
-  if (values === undefined) return use([]);
-  const folder = await mkdtemp(join(tmpdir(), "leadline-values-"));
-  try {
-    const file = join(folder, "values.json");
-    await writeFile(file, stringifyJson(values), { mode: 0o600 });
-    return await use([file]);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
+function nameOf(source: unknown): string {
+  const name = source instanceof URL ? (source.protocol === "file:" ? fileURLToPath(source) : source.href) : source;
+  if (typeof name !== "string" || name === "" || name === "-") {
+    throw mistake("invalid-program", "include() takes the path of a file or a folder, or the name of a chart.");
   }
+  if (isProgram(name)) throw mistake("invalid-program", `${name} is code. Import it, and pass s to its functions.`);
+  return name;
+}
+
+function chartOf(helm: ChartOptions, origin: Origin): Chart {
+  const subject = "The helm option of include()";
+  checkOptions(helm, subject, ["values", "valuesFiles", "version", "repo", "release", "namespace"]);
+  const wayOut = "Give the chart a plain value, and put the reference into its objects with patch().";
+  const chart = valueNow(expressionOf(helm, "the helm option", origin), { subject, wayOut, origin }) as JsonObject;
+  const { values = {}, valuesFiles = [], ...names } = chart;
+  if (!isObject(values)) {
+    throw mistake("invalid-program", "A chart's values are an object. For files of values, use valuesFiles.");
+  }
+  if (
+    !Array.isArray(valuesFiles) ||
+    [...valuesFiles, ...Object.values(names)].some((text) => typeof text !== "string")
+  ) {
+    const message = "A chart's version, repo, release and namespace are strings, and valuesFiles is a list of them.";
+    throw mistake("invalid-program", message);
+  }
+  return chart;
+}
+
+async function read(name: string, chart: Chart, folder: string, options: SourceOptions): Promise<Declared[]> {
+  const { values, valuesFiles = [], namespace, ...helm } = chart;
+  // Messages name a file from the working directory. What is no file may be a chart's name, and is left as it is.
+  const path = resolve(folder, name);
+  const local = !helm.repo && existsSync(path);
+  const load = (...inline: string[]): Promise<Declared[]> => {
+    const files = [...valuesFiles.map((file) => (file.includes("://") ? file : resolve(folder, file))), ...inline];
+    return loadSources([local ? shownPath(path) : name], {
+      ...options,
+      namespace: namespace ?? options.namespace,
+      cwd: local ? process.cwd() : folder,
+      helm: { ...helm, ...(files.length > 0 && { values: files }) },
+    });
+  };
+  // Values may be secret, so they reach Helm in a private folder and not on its command line.
+  const objects = await (values
+    ? withScratch((scratch) => {
+        writeFileSync(join(scratch, "values.json"), stringifyJson(values), { mode: 0o600 });
+        return load(join(scratch, "values.json"));
+      })
+    : load());
+  // As Helm does, put what names no namespace in the release's.
+  return objects.map((object) =>
+    namespace && !object.manifest.metadata.namespace
+      ? { ...object, manifest: withValue(object.manifest, ["metadata", "namespace"], namespace) }
+      : object,
+  );
 }

@@ -1,26 +1,18 @@
-import { readFileSync, realpathSync } from "node:fs";
-import { dirname, extname } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { createRequire, isBuiltin } from "node:module";
+import { dirname, extname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { runInThisContext } from "node:vm";
-import { createJiti, type Jiti } from "jiti";
-import { parseJson } from "../../object/json.ts";
-import { messageOf } from "../../object/problem.ts";
-import { here, mistake, shownPath } from "../place.ts";
-import { cacheFolder } from "./cache.ts";
+import { createJiti } from "jiti";
+import { cacheFolder } from "../../cluster/cache.ts";
+import { mistake } from "../place.ts";
+import { compile } from "./compile.ts";
+import { readJson, readSource } from "./files.ts";
 
 interface Module {
   exports: unknown;
 }
 
-/** What jiti leaves in the exports of a file that it could not parse. */
-interface ParseFailure {
-  line: number;
-  message: string;
-}
-
 const OWN_FILE = /\.([cm]?[jt]s|json)$/;
-/** The names that jiti's output expects. */
-const PARAMETERS = "exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve";
 
 /**
  * Runs a file and the project's files that it imports, all afresh.
@@ -30,36 +22,38 @@ const PARAMETERS = "exports, require, module, __filename, __dirname, jitiImport,
  */
 export async function importModule(entry: string, api: object): Promise<Module> {
   const leadline = { __esModule: true, ...api };
-  const jiti = createJiti(entry, { fsCache: cacheFolder(), virtualModules: { leadline }, interopDefault: false });
+  // Not the default cache, which is a shared temporary folder where others could plant code.
+  const jiti = createJiti(entry, { fsCache: join(cacheFolder(), "programs"), virtualModules: { leadline } });
   const modules = new Map<string, Module>();
 
-  const evaluate = (file: string, async: boolean): { module: Module; done?: unknown } => {
+  /** A module's `exports` are complete once `done` settles. In a cycle they are given as far as they have come. */
+  const evaluate = (path: string, async: boolean): { module: Module; done?: unknown } => {
+    const file = existsSync(path) ? realpathSync(path) : path;
     const loaded = modules.get(file);
     if (loaded) return { module: loaded };
-    const module: Module = { exports: {} };
-    modules.set(file, module);
     const source = readSource(file);
-    if (extname(file) === ".json") return { module: Object.assign(module, { exports: readJson(source, file) }) };
+    const isJson = extname(file) === ".json";
+    const module: Module = { exports: isJson ? readJson(source, file) : {} };
+    modules.set(file, module);
+    if (isJson) return { module };
 
-    const load = (id: string, wait: boolean): unknown => {
-      if (id === "leadline") return leadline;
-      const path = locate(jiti, id, file, wait);
-      if (!OWN_FILE.test(path) || path.split(/[\\/]/).includes("node_modules")) {
-        return wait ? jiti.import(path).then(asModule) : jiti(path);
-      }
-      const { module: imported, done } = evaluate(realpathSync(path), wait);
-      return wait ? Promise.resolve(done).then(() => imported.exports) : imported.exports;
-    };
-    const resolveUrl = (id: string): string => jiti.esmResolve(id, { parentURL: pathToFileURL(file) });
-    const require = Object.assign((id: string) => load(id, false), {
-      resolve: (id: string) => locate(jiti, id, file, false),
+    const require = Object.assign((id: string) => load(id, file, false), {
+      resolve: (id: string) => locate(id, file, false),
     });
-    const code = transpile(jiti, source, file, async);
-    const run = runInThisContext(`(${async ? "async " : ""}function (${PARAMETERS}) { ${code}\n})`, {
-      filename: file,
-    }) as (...args: unknown[]) => unknown;
-    const importing = async (id: string | URL): Promise<unknown> => load(String(id), true);
+    const importing = async (id: string | URL): Promise<unknown> => load(String(id), file, true);
+    const resolveUrl = (id: string): string => jiti.esmResolve(id, { parentURL: pathToFileURL(file) });
+    const run = compile(jiti, source, file, async);
     return { module, done: run(module.exports, require, module, file, dirname(file), importing, resolveUrl) };
+  };
+
+  const load = (id: string, importer: string, async: boolean): unknown => {
+    if (id === "leadline") return leadline;
+    if (isBuiltin(id)) return createRequire(importer)(id);
+    const path = locate(id, importer, async);
+    if (!OWN_FILE.test(path) || path.split(/[\\/]/).includes("node_modules"))
+      return async ? jiti.import(path) : jiti(path);
+    const { module, done } = evaluate(path, async);
+    return async ? Promise.resolve(done).then(() => module.exports) : module.exports;
   };
 
   const { module, done } = evaluate(entry, true);
@@ -67,58 +61,14 @@ export async function importModule(entry: string, api: object): Promise<Module> 
   return module;
 }
 
-/** Marks a native module's namespace, so that a default import takes its `default` and not the whole of it. */
-function asModule(namespace: unknown): unknown {
-  if (Object.prototype.toString.call(namespace) !== "[object Module]") return namespace;
-  const { default: main } = namespace as { default?: unknown };
-  // Node finds only some of a CommonJS package's exports, and puts all of them in `default`.
-  const all = typeof main === "object" || typeof main === "function" ? main : undefined;
-  const compiled = all && "__esModule" in all && "default" in all;
-  return { ...all, ...(namespace as object), ...(compiled && { default: all.default }), __esModule: true };
-}
-
-function readSource(file: string): string {
-  try {
-    const bytes = readFileSync(file);
-    return new TextDecoder(bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8").decode(bytes);
-  } catch (error) {
-    const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
-    const message = missing ? "There is no such file." : `It cannot be read: ${messageOf(error)}`;
-    throw mistake(missing ? "source-not-found" : "source-unreadable", message, { file: shownPath(file) });
-  }
-}
-
-function readJson(source: string, file: string): unknown {
-  try {
-    return parseJson(source);
-  } catch (error) {
-    // The parser's message may quote the file, which may hold secrets.
-    const position = /position (\d+)/.exec(messageOf(error))?.[1];
-    const line = position === undefined ? undefined : source.slice(0, Number(position)).split("\n").length;
-    throw mistake("program-syntax", "This is not valid JSON.", { file: shownPath(file), line });
-  }
-}
-
-/** The output keeps every statement on its line, so a stack trace needs no source map. */
-function transpile(jiti: Jiti, source: string, file: string, async: boolean): string {
-  const code = jiti.transform({ source, filename: file, ts: /\.[cm]?ts$/.test(file), async, retainLines: true });
-  const failure = /^exports\.__JITI_ERROR__ = (.*)/s.exec(code)?.[1];
-  if (failure === undefined) return code;
-  const { line, message } = JSON.parse(failure) as ParseFailure;
-  throw mistake("program-syntax", `Syntax error: ${message.trim()}`, {
-    file: shownPath(file),
-    line: line || undefined,
-  });
-}
-
-/** A path, or the name of one of Node's own modules. */
-function locate(jiti: Jiti, id: string, importer: string, async: boolean): string {
+/** The resolver is the importer's own, since jiti falls back on paths beside the file that it was made for. */
+function locate(id: string, importer: string, async: boolean): string {
   const options = { parentURL: pathToFileURL(importer), try: true, conditions: ["node", async ? "import" : "require"] };
   // Reading tsconfig.json takes time, so its `paths` are tried last.
-  const url =
+  const url: string | undefined =
     createJiti(importer, { fsCache: false }).esmResolve(id, options) ??
     createJiti(importer, { fsCache: false, tsconfigPaths: true }).esmResolve(id, options);
-  if (url) return url.startsWith("file:") ? fileURLToPath(url) : url;
+  if (url) return fileURLToPath(url);
   const wayOut = id.startsWith(".") ? "Check the path." : "Install it in the program's project.";
-  throw mistake("module-not-found", `Cannot find "${id}". ${wayOut}`, here());
+  throw mistake("module-not-found", `Cannot find "${id}". ${wayOut}`);
 }

@@ -50,8 +50,9 @@ export function declareInterface(name: string, schema: WrittenSchema, into: Name
     ...schema.properties,
     ...(embedded && { metadata: EMBEDDED.metadata }),
   };
+  const needed = [schema.required ?? [], embedded ? ["apiVersion", "kind"] : []].flat();
   const fields = Object.entries(properties).flatMap(([key, field]) => {
-    const required = schema.required?.includes(key) && !hasDefault(field, into);
+    const required = needed.includes(key) && !hasDefault(field, into);
     const type = inputOf(typeOf(field, name + pascalCase(key), into));
     const spelled = /^[A-Za-z_$][\w$]*$/.test(key) ? key : JSON.stringify(key);
     return [...comment(field.description), required ? `${spelled}: ${type};` : `${spelled}?: ${orUndefined(type)};`];

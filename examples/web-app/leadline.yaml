@@ -1,0 +1,5 @@
+stack: web-app
+sources:
+  - stack.ts
+environments:
+  production: {}
