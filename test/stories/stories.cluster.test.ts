@@ -1,0 +1,33 @@
+import { afterAll, describe, test } from "vitest";
+import { connect } from "../../src/cluster/connect.ts";
+import { sharedKubeconfig } from "../support/cluster.ts";
+import { command, library } from "./deployers.ts";
+import { type Deployer, play } from "./judge.ts";
+import { reference } from "./reference.ts";
+import { readStory, storyNames } from "./story.ts";
+
+/** The failures that Leadline was made to end. */
+const FOUNDING = [
+  "env-inserted-mid-list",
+  "env-value-in-deployment-and-pod",
+  "container-renamed",
+  "container-renamed-after-adoption",
+  "windows-manager-and-rancher",
+  "selector-changed-same-name",
+];
+
+const DEPLOYERS: Record<string, Deployer> = { library, command, reference };
+const chosen = process.env.LEADLINE_TEST_DEPLOYER || "library";
+const deployer = DEPLOYERS[chosen];
+if (!deployer) throw new Error(`LEADLINE_TEST_DEPLOYER is one of ${Object.keys(DEPLOYERS).join(", ")}.`);
+
+const cluster = await connect({ kubeconfig: sharedKubeconfig() });
+afterAll(() => cluster.close());
+
+describe.concurrent(`through the ${chosen}`, () => {
+  test.each(storyNames())("%s", (name) => play(readStory(name), deployer, cluster));
+});
+
+describe.runIf(deployer === library).concurrent("through the command", () => {
+  test.each(FOUNDING)("%s", (name) => play(readStory(name), command, cluster));
+});

@@ -1,0 +1,36 @@
+/** The format of the stories in `fixtures/`, which docs/testing.md describes. */
+import { readdirSync, readFileSync } from "node:fs";
+import { load } from "js-yaml";
+import * as v from "valibot";
+
+const FIXTURES = new URL("fixtures/", import.meta.url);
+const Words = v.optional(v.array(v.pipe(v.union([v.string(), v.number()]), v.transform(String))));
+
+const Deploy = v.strictObject({
+  deploy: v.string(),
+  consent: v.optional(v.array(v.picklist(["adopt", "force-conflicts", "data-loss"])), []),
+  expect: v.optional(v.record(v.string(), v.picklist(["create", "update", "replace", "delete"]))),
+  refused: Words,
+  shows: Words,
+  hides: Words,
+  secret: Words,
+  check: v.optional(v.string()),
+  reference: v.optional(v.string()),
+});
+export type Deploy = v.InferOutput<typeof Deploy>;
+
+const Story = v.object({
+  steps: v.pipe(v.array(v.union([v.strictObject({ other: v.string() }), Deploy])), v.nonEmpty()),
+});
+
+export function stepsOf(text: string, namespace: string): v.InferOutput<typeof Story>["steps"] {
+  return v.parse(Story, load(text.replaceAll("${NS}", namespace))).steps;
+}
+
+export function storyNames(): string[] {
+  return readdirSync(FIXTURES).flatMap((file) => (file.endsWith(".yaml") ? [file.slice(0, -".yaml".length)] : []));
+}
+
+export function readStory(name: string): string {
+  return readFileSync(new URL(`${name}.yaml`, FIXTURES), "utf8");
+}

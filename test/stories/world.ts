@@ -1,0 +1,135 @@
+/** One story's namespace, scratch folder and view of the cluster. */
+import { writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Cluster } from "../../src/cluster/cluster.ts";
+import { dig, entries, type Json, type JsonObject, listAt, parseJson, textAt } from "../../src/object/json.ts";
+import type { Manifest, ObjectRef } from "../../src/object/manifest.ts";
+import { kubeconfigWith, uniqueName } from "../support/cluster.ts";
+import { type Result, type RunOptions, run, scratchFolder } from "../support/run.ts";
+import { tool } from "../support/tools.ts";
+import { declaredIn } from "./declared.ts";
+
+const VOLATILE = ["resourceVersion", "generation", "managedFields", "uid", "creationTimestamp"];
+const BOOKKEEPING = [
+  "leadline",
+  "applyset.kubernetes.io/",
+  "kubectl.kubernetes.io/last-applied",
+  "meta.helm.sh/",
+  "app.kubernetes.io/managed-by",
+  "deployment.kubernetes.io/revision",
+  "deprecated.daemonset.",
+];
+
+/** Each object that the story has ever declared and that exists, by `identify`. */
+export type Snapshot = Map<string, { uid?: string; content: JsonObject }>;
+
+export interface World {
+  namespace: string;
+  /** The stack's source. */
+  file: string;
+  kubeconfig: string;
+  /** How a program is run in this world. */
+  runOptions: RunOptions;
+  /** All that the tool has printed. */
+  printed: string;
+  bash(script: string): Promise<Result>;
+  declare(text: string): void;
+  read(): Promise<Snapshot>;
+  /** A read, once the controllers have stopped changing things. */
+  settled(): Promise<Snapshot>;
+}
+
+export function identify({ kind, namespace, name }: Omit<ObjectRef, "apiVersion">): string {
+  return [kind, namespace, name].filter(Boolean).join("/");
+}
+
+export async function createWorld(cluster: Cluster): Promise<World> {
+  const namespace = uniqueName("case");
+  const created = await cluster.create(
+    { resource: { apiVersion: "v1", kind: "Namespace", plural: "namespaces" } },
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
+    { manager: "kubectl-create" },
+  );
+  if (!created.ok) throw new Error(created.refusal.message);
+
+  const cwd = scratchFolder();
+  const file = join(cwd, "stack.yaml");
+  const kubeconfig = kubeconfigWith({ namespace });
+  const PATH = dirname(await tool("kubectl")) + delimiter + process.env.PATH;
+  const runOptions = { cwd, timeout: 90_000, env: { PATH, KUBECONFIG: kubeconfig, NS: namespace, FILE: file } };
+  const watched = new Map<string, ObjectRef>();
+
+  async function read(): Promise<Snapshot> {
+    const found = await Promise.all(
+      [...watched.values()].map((ref) => get(cluster, { ...ref, namespace: ref.namespace || namespace })),
+    );
+    const snapshot: Snapshot = new Map();
+    for (const object of found) {
+      if (!object || object.metadata.deletionTimestamp) continue;
+      const { name, namespace, uid } = object.metadata;
+      snapshot.set(identify({ kind: object.kind, namespace, name }), { uid, content: contentOf(object) });
+    }
+    return snapshot;
+  }
+
+  return {
+    namespace,
+    file,
+    kubeconfig,
+    runOptions,
+    printed: "",
+    bash: (script) => run("bash", ["-euo", "pipefail", "-c", script], runOptions),
+    declare(text) {
+      writeFileSync(file, text);
+      for (const ref of declaredIn(text)) watched.set(identify(ref), ref);
+    },
+    read,
+    async settled() {
+      let last = await read();
+      for (let tries = 0; tries < 10; tries++) {
+        await sleep(150);
+        const previous = last;
+        last = await read();
+        if (isDeepStrictEqual(last, previous)) break;
+      }
+      return last;
+    },
+  };
+}
+
+/** Nothing for a kind that the server does not serve. Stories change custom kinds, so those are looked up each time. */
+async function get(cluster: Cluster, { apiVersion, kind, namespace, name }: ObjectRef): Promise<Manifest | undefined> {
+  const builtIn = /^([a-z]+\/|.*\.k8s\.io\/)?v\w+$/.test(apiVersion);
+  const served: Json[] = builtIn
+    ? (await cluster.discovery()).resources
+        .filter((resource) => resource.apiVersion === apiVersion)
+        .map(({ kind, plural, namespaced }) => ({ kind, name: plural, namespaced }))
+    : listAt(parseJson(await cluster.text(`/apis/${apiVersion}`).catch(unlessNotFound)), "resources");
+  const resource = served.find((item) => textAt(item, "kind") === kind && !textAt(item, "name")?.includes("/"));
+  const plural = textAt(resource, "name");
+  if (!plural) return undefined;
+  return cluster.get({
+    resource: { apiVersion, kind, plural },
+    name,
+    ...(dig(resource, "namespaced") && { namespace }),
+  });
+}
+
+function unlessNotFound(error: Error): string {
+  if (/404|not found|could not find/.test(error.message)) return "{}";
+  throw error;
+}
+
+function contentOf(object: Manifest): JsonObject {
+  const without = (value: Json | undefined, isLeftOut: (key: string) => boolean): JsonObject =>
+    Object.fromEntries(entries(value).filter(([key]) => !isLeftOut(key)));
+  const isBookkeeping = (key: string): boolean => BOOKKEEPING.some((prefix) => key.startsWith(prefix));
+  const metadata = {
+    ...without(object.metadata, (key) => VOLATILE.includes(key)),
+    labels: without(object.metadata.labels, isBookkeeping),
+    annotations: without(object.metadata.annotations, isBookkeeping),
+  };
+  return { ...object, metadata, status: null };
+}
