@@ -3,6 +3,7 @@ import { type Json, parseJson } from "../object/json.ts";
 import type { Path } from "../object/path.ts";
 import type { Problem } from "../object/problem.ts";
 import { LIMITS, tooLarge } from "./limits.ts";
+import { readBlockStyle } from "./yaml/block/read.ts";
 import { build, type Copied } from "./yaml/build.ts";
 import { Fault, linesBetween } from "./yaml/fault.ts";
 import { locator } from "./yaml/locate.ts";
@@ -46,7 +47,8 @@ function tidy(text: string): string {
 }
 
 function documentsIn({ text, line, json }: Chunk, copied: Copied): Document[] {
-  const values = json === undefined ? build(parse(text), copied) : [{ value: json, event: 1 }];
+  const known = json ?? readBlockStyle(text);
+  const values = known === undefined ? build(parse(text), copied) : [{ value: known, event: 1 }];
   return values.map(({ value, event }) => {
     const locate = locator(text, value, event);
     const first = event === 1 ? linesBetween(text, 0, Math.max(0, text.search(/^[ \t]*[^\s#]/m))) : locate([]);
@@ -65,9 +67,10 @@ function* chunksOf(text: string): Generator<Chunk> {
     yield { text: text.slice(start, object.end), line, json: object.value };
     moveTo(object.end);
   }
-  const separator = /(?<=^|\n)---[ \t]*(?:#[^\n]*)?(?:\n|$)/g;
+  const separator = /---[ \t]*(?:#[^\n]*)?(?:\n|$)/g;
   separator.lastIndex = start;
   for (const match of text.matchAll(separator)) {
+    if (match.index > 0 && text[match.index - 1] !== "\n") continue;
     yield { text: text.slice(start, match.index), line };
     moveTo(match.index + match[0].length);
   }

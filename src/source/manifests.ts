@@ -1,7 +1,7 @@
 import type { Declared, Origin } from "../object/declaration.ts";
 import { isObject, type Json, type JsonObject, own, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
-import { formatPath, type Path } from "../object/path.ts";
+import type { Path } from "../object/path.ts";
 import { LeadlineError, type Problem } from "../object/problem.ts";
 import { type Document, readDocuments } from "./documents.ts";
 
@@ -21,7 +21,7 @@ export function objectsIn(documents: (Document | Problem)[], file: string): Decl
     const flaws = flawsOf(value);
     for (const { code, message, path } of flaws) {
       const source = `${file}:${document.lineOf([...at, ...path])}`;
-      problems.push({ code, message, source, ...(path.length > 0 && { field: formatPath(path) }) });
+      problems.push({ code, message, source });
     }
     if (flaws.length > 0 || !isObject(value)) return;
     if (!isList(value)) objects.push({ manifest: toManifest(value), origin: originOf(document, file, at) });
@@ -86,6 +86,10 @@ function flawsOf(value: Json): Flaw[] {
     return [{ code: "not-a-manifest", message: notAManifest(value), path: [] }];
   }
   const flaws = [...textFlaws(value, "apiVersion"), ...textFlaws(value, "kind")];
+  // Text copied from a web page may be indented with no-break spaces, which YAML takes for part of the key.
+  const padded = Object.keys(value).find((key) => /^[^\S ]/.test(key));
+  if (padded)
+    return [invalid("This line is indented with a no-break or other special space. Use plain spaces.", padded)];
   if (isList(value)) {
     const listed = value.items === null || Array.isArray(value.items);
     return listed ? flaws : [...flaws, invalid("A List's items must be a list. Start each with a dash.", "items")];

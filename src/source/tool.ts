@@ -33,9 +33,14 @@ export function runTool(program: string, args: string[], options: ToolOptions): 
   });
 }
 
-/** The error without the warnings that came before it. */
+/** The error without the warnings that came before it, and without the values that Go's YAML reader quotes. */
 function lastWords(stderr: string): string {
-  const text = stripVTControlCharacters(stderr).replace(/[^\P{Cc}\n\t]/gu, "");
+  const text = stripVTControlCharacters(stderr)
+    .replace(/[^\P{Cc}\n\t]/gu, "")
+    .replace(
+      /(?<=unknown anchor )'.*?'|(?<=cannot (?:unmarshal|decode) !!\w+ )`.*`|(?<=invalid map key: |, value: ).*/g,
+      "(hidden)",
+    );
   return text.slice(Math.max(0, text.search(/(?<=^error: )/im))).trim();
 }
 

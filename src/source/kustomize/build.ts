@@ -52,10 +52,7 @@ export async function build(
 /** Kustomize quotes the objects, patches and literals that it refuses, a Secret's too. */
 function withoutContent(reason: string): string {
   return reason
-    .replace(
-      /(?<=literal sources? |env file .* contains invalid utf8 bytes at line \d+: ).*/s,
-      "(hidden) are not all of the form key=value",
-    )
-    .replace(/\[patch: ".*"\]|\{.*\}|map\[.*\]|`.*`/gs, "(hidden)")
-    .replace(/"[^"]*(?:\n|\\n).*"|\[\w*: ?[^\]]*\n.*\]/s, "(hidden)");
+    .replace(/(?<=literal sources? ).*/s, "are not all of the form key=value")
+    .replace(/(?<=invalid utf8 bytes).*/s, "")
+    .replace(/\[patch: ".*"\]|\{.*\}|map\[.*\]|`.*`/gs, "(hidden)");
 }

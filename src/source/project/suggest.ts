@@ -1,7 +1,21 @@
 import { suggestion } from "../../object/suggest.ts";
 
-/** The way out of a wrong name: the known one that it is a slip or a short form of, or else all of them. */
+/** What other tools call the same things. */
+const SYNONYMS = new Map(
+  Object.entries({
+    name: "stack",
+    ns: "namespace",
+    env: "environments",
+    envs: "environments",
+    kubeContext: "context",
+    repository: "repo",
+    releaseName: "release",
+    valueFiles: "values",
+    valuesFiles: "values",
+  }),
+);
+
+/** The way out of a wrong name: the known one that was likely meant, or else all of them. */
 export function oneOf(given: string, known: string[]): string {
-  const longer = known.find((name) => given.length > 1 && name.startsWith(given.replace(/s$/, "")));
-  return suggestion(longer ?? given, known).trimStart() || `Use one of ${known.join(", ")}.`;
+  return suggestion(SYNONYMS.get(given) ?? given, known).trimStart() || `Use one of ${known.join(", ")}.`;
 }

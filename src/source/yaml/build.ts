@@ -1,9 +1,10 @@
 /** Turns the parser's events into values, as kubectl does. */
-import { type AliasEvent, EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
+import { type AliasEvent, EVENT_ID, type Event, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
 import { entries, isObject, type Json, type JsonObject, setOwn } from "../../object/json.ts";
 import { LIMITS, TOO_DEEP } from "../limits.ts";
+import { TEMPLATE_ADVICE } from "./explain.ts";
 import { Fault, linesBetween } from "./fault.ts";
-import { type Parsed, TEMPLATE_ADVICE } from "./parse.ts";
+import { type Parsed, textOf } from "./parse.ts";
 import { readKey, readPlain, readTagged, type Scalar } from "./scalars.ts";
 
 /** What a file's aliases have copied so far, over all its documents. */
@@ -58,7 +59,7 @@ function node(builder: Builder, depth: number): Json {
 }
 
 function scalar(builder: Builder, event: ScalarEvent): Scalar {
-  const text = getScalarValue(builder.text, event);
+  const text = textOf(builder.text, event);
   if (event.tagStart < 0 && event.style !== SCALAR_STYLE.PLAIN) return text;
   const value =
     event.tagStart < 0 ? readPlain(text) : readTagged(builder.text.slice(event.tagStart, event.tagEnd), text);
@@ -99,10 +100,11 @@ function isPlain(event: Event | undefined): event is ScalarEvent {
 }
 
 function key(builder: Builder, event: Event | undefined, depth: number): string {
+  const text = isPlain(event) ? textOf(builder.text, event) : undefined;
   const value = node(builder, depth);
   if (value === null) throw fault(builder, "A key is empty or null. Quote it if it is text.");
   if (typeof value === "object") throw fault(builder, `A key is itself a mapping or a list. ${TEMPLATE_ADVICE}`);
-  return typeof value !== "string" && isPlain(event) ? readKey(getScalarValue(builder.text, event)) : String(value);
+  return text === undefined ? String(value) : readKey(text);
 }
 
 /** A merged value overrides a key written before it, and the first of several mappings wins. */

@@ -1,6 +1,15 @@
 /** YAML's syntax, by js-yaml, made as lenient as kubectl is. */
-import { type Event, parseEvents, YAMLException } from "js-yaml";
-import { LIMITS, TOO_DEEP } from "../limits.ts";
+import {
+  EVENT_ID,
+  type Event,
+  getScalarValue,
+  parseEvents,
+  SCALAR_STYLE,
+  type ScalarEvent,
+  YAMLException,
+} from "js-yaml";
+import { LIMITS } from "../limits.ts";
+import { explain, unclosed } from "./explain.ts";
 import { Fault, linesBetween } from "./fault.ts";
 
 /** `events` hold offsets into `text`, which has the same lines as what was given. */
@@ -9,17 +18,19 @@ export interface Parsed {
   events: Event[];
 }
 
+/** The parser counts a level or two more than there are; `build` holds the exact limit. */
+const OPTIONS = { maxDepth: LIMITS.depth + 3 };
+
 /** Each repair parses the document again, so the characters parsed in all are bounded. */
 const REPAIR_BUDGET = 30_000_000;
 
 export function parse(given: string): Parsed {
-  let text = given;
+  let text = withPlainBreaks(given);
   /** The last run of lines that were indented as the inside of a quote or a bracket. */
   let run = { first: -1, last: -2 };
   for (let spent = 0; ; spent += text.length + 2000) {
     try {
-      // The parser counts a level or two more than there are; `build` holds the exact limit.
-      return { text, events: parseEvents(text, { maxDepth: LIMITS.depth + 3 }) };
+      return withTrailingColons({ text, events: parseEvents(text, OPTIONS) });
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
       const at = Math.min(error.mark?.position ?? 0, text.length);
@@ -39,7 +50,8 @@ function repair(text: string, at: number, reason: string): { text: string; inden
   const splice = (start: number, end: number, insert: string): string =>
     text.slice(0, start) + insert + text.slice(end);
   if (reason === "unknown escape sequence" && text[at] === "'") return { text: splice(at - 1, at, "") };
-  if (text[at] === "#" && /["'\]}|>+-]/.test(text[at - 1] ?? "")) return { text: splice(at, at, " ") };
+  if (text[at] === "#" && /["'[\]{},|>+-]/.test(text[at - 1] ?? "")) return { text: splice(at, at, " ") };
+  if (/^[ \n[,]-[,\]}]/.test(text.slice(at - 1, at + 2))) return { text: splice(at, at + 1, '"-"') };
   if (reason !== "deficient indentation" || at === text.length) return undefined;
 
   const start = text.lastIndexOf("\n", at - 1) + 1;
@@ -56,27 +68,33 @@ function repair(text: string, at: number, reason: string): { text: string; inden
   return { text: splice(start, end, lines.map((line) => margin + line).join("\n")), indented: lines.length };
 }
 
-function unclosed(line: number): Fault {
-  return new Fault("invalid-yaml", "A quote or a bracket that is open on this line is not closed. Close it.", line);
+/** In brackets, kubectl reads `[http:, https:]` as two words, where the specification has two keys. */
+function withTrailingColons({ text, events }: Parsed): Parsed {
+  if (!/:[,\]}]/.test(text)) return { text, events };
+  const ends = new Set(
+    events.flatMap((event) =>
+      event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN ? [event.valueEnd] : [],
+    ),
+  );
+  const masked = text.replace(/:(?=[,\]}])/g, (colon, at: number) => (ends.has(at) ? "_" : colon));
+  return { text, events: masked === text ? events : parseEvents(masked, OPTIONS) };
 }
 
-function explain(text: string, at: number, reason: string): Fault {
-  const place = Math.min(at, text.trimEnd().length);
-  const line = linesBetween(text, 0, place);
-  if (reason.startsWith("nesting exceeded")) return new Fault("too-deep", TOO_DEEP, line);
-  // The few reasons that quote the text do so after a colon or in double quotes.
-  const cause = reason.replace(/: .*| "[^]*"/s, "");
-  const row = text.slice(text.lastIndexOf("\n", place - 1) + 1).split("\n", 1)[0] ?? "";
-  return new Fault("invalid-yaml", `This is not valid YAML or JSON: ${cause}. ${advice(text, row)}`, line);
+/** kubectl's YAML has three more line breaks. One is a plain newline; the others swallow the spaces beside them. */
+function withPlainBreaks(text: string): string {
+  const at = text.search(/[\u2028\u2029](?:[ \t\n]|(?<=[ \t\n][^]))/);
+  if (at === -1) return text.replaceAll("\x85", "\n");
+  const message = String.raw`This line holds a Unicode line or paragraph separator, which tools read differently. Remove it, or write \u2028 or \u2029 in double quotes.`;
+  throw new Fault("invalid-yaml", message, linesBetween(text, 0, at));
 }
 
-export const TEMPLATE_ADVICE = "It looks like a template: render it first, or give its chart's folder as the source.";
-
-function advice(text: string, row: string): string {
-  if (/^(?:<{7}|>{7}) /m.test(text)) return "The file holds the markers of a merge conflict: resolve it.";
-  if (/^ *\t/.test(row)) return "The line is indented with a tab: use spaces.";
-  if (/^[ \t]*[\u00a0\u2000-\u200b\u3000]/.test(row))
-    return "The line is indented with a no-break or other special space: use plain spaces.";
-  if (/^\s*\{\{/m.test(text)) return TEMPLATE_ADVICE;
-  return "Check the indentation here and just above, and quote a value that holds a colon or starts with a symbol.";
+/** A scalar's text. js-yaml drops the blank lines after an escaped line break, so they are spelled out for it. */
+export function textOf(text: string, event: ScalarEvent): string {
+  if (event.fast || event.style !== SCALAR_STYLE.DOUBLE_QUOTED) return getScalarValue(text, event);
+  const spelled = text
+    .slice(event.valueStart, event.valueEnd)
+    .replace(/\\(?:\n([ \t\n]*\n)|[^])/g, (escape, blank?: string) =>
+      blank ? `${blank.replace(/[ \t]*\n/g, "\\n")}\\\n` : escape,
+    );
+  return getScalarValue(spelled, { ...event, valueStart: 0, valueEnd: spelled.length });
 }

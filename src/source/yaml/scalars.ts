@@ -36,7 +36,9 @@ export function readPlain(text: string): Scalar {
 export function readKey(text: string): string {
   const value = readPlain(text);
   if (typeof value !== "number" && typeof value !== "bigint") return String(value);
-  return String(readInteger(text.replaceAll("_", "")) ?? floatKey(Number(value)));
+  return String(
+    readInteger(text.replaceAll("_", "")) ?? (text[0] === "-" ? "-" : "") + floatKey(Math.abs(Number(value))),
+  );
 }
 
 function readInteger(text: string): bigint | undefined {
@@ -54,10 +56,10 @@ function fromFloat(value: number): number | bigint {
   return long ? BigInt(String(value)) : value || 0;
 }
 
-/** Go's shortest spelling of a 32-bit float. */
+/** Go's shortest spelling of a 32-bit float that is not negative. */
 function floatKey(value: number): string {
   const single = Math.fround(value);
-  if (!Number.isFinite(single)) return Number.isNaN(single) ? ".nan" : single > 0 ? ".inf" : "-.inf";
+  if (!Number.isFinite(single)) return Number.isNaN(single) ? ".nan" : ".inf";
   let digits = 0;
   while (Math.fround(Number(single.toExponential(digits))) !== single) digits++;
   const short = single.toExponential(digits);

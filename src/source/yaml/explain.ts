@@ -1,0 +1,28 @@
+/** Says what is wrong with a document that does not parse, without quoting it. */
+import { TOO_DEEP } from "../limits.ts";
+import { Fault, linesBetween } from "./fault.ts";
+
+export function unclosed(line: number): Fault {
+  return new Fault("invalid-yaml", "A quote or a bracket that is open on this line is not closed. Close it.", line);
+}
+
+export function explain(text: string, at: number, reason: string): Fault {
+  const place = Math.min(at, text.trimEnd().length);
+  const line = linesBetween(text, 0, place);
+  if (reason.startsWith("nesting exceeded")) return new Fault("too-deep", TOO_DEEP, line);
+  // The few reasons that quote the text do so after a colon or in double quotes.
+  const cause = reason.replace(/: .*| "[^]*"/s, "");
+  const row = text.slice(text.lastIndexOf("\n", place - 1) + 1).split("\n", 1)[0] ?? "";
+  return new Fault("invalid-yaml", `This is not valid YAML or JSON: ${cause}. ${advice(text, row)}`, line);
+}
+
+export const TEMPLATE_ADVICE = "It looks like a template: render it first, or give its chart's folder as the source.";
+
+function advice(text: string, row: string): string {
+  if (/^(?:<{7}|>{7}) /m.test(text)) return "The file holds the markers of a merge conflict: resolve it.";
+  if (/^ *\t/.test(row)) return "The line is indented with a tab: use spaces.";
+  if (/^[ \t]*[\u00a0\u2000-\u200b\u3000]/.test(row))
+    return "The line is indented with a no-break or other special space: use plain spaces.";
+  if (/^\s*\{\{/m.test(text)) return TEMPLATE_ADVICE;
+  return "Check the indentation here and just above, and quote a value that holds a colon or starts with a symbol.";
+}
