@@ -6,7 +6,7 @@ export function starterFiles(name: string): Record<string, string> {
   const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
   return {
     [STARTER_PROGRAM]: program(name),
-    "leadline.yaml": `sources:\n  - ${STARTER_PROGRAM}\n`,
+    "leadline.yaml": `stack: ${JSON.stringify(name)}\nsources:\n  - ${STARTER_PROGRAM}\n`,
     "package.json": json({ name, private: true, type: "module", scripts: { check: "tsc" } }),
     "tsconfig.json": json({
       compilerOptions: {
