@@ -1,0 +1,295 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import type { WatchEvent } from "../../src/cluster/cluster.ts";
+import { freshNamespace, uniqueName } from "../support/cluster.ts";
+import type { Fault, SeenRequest } from "../support/fault-proxy.ts";
+import { eventually } from "../support/run.ts";
+import { AS_TEST, accepted, CONFIG_MAPS, configMap, inTurn, open, problemOf, proxyFor } from "./rig.ts";
+
+let namespace: string;
+beforeAll(async () => {
+  namespace = await freshNamespace("network");
+});
+
+const isWatch = ({ query }: SeenRequest) => query.has("watch");
+const many = <T>(count: number, make: (index: number) => T): T[] => Array.from({ length: count }, (_, i) => make(i));
+
+describe.each([
+  ["HTTP/2", false],
+  ["HTTP/1.1", true],
+])("over %s", (_, http1) => {
+  async function rig(requestTimeoutSeconds = 20) {
+    const proxy = await proxyFor({ http1 });
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds });
+    await cluster.version();
+    await proxy.restore();
+    const name = uniqueName();
+    const [at, body] = configMap(namespace, name, { text: "é".repeat(5000) });
+    return { proxy, cluster, at, body };
+  }
+
+  test.each<Fault>([
+    { do: "answer", status: 429 },
+    { do: "answer", status: 500, message: "etcdserver: leader changed" },
+    { do: "answer", status: 502, body: "<html>Bad Gateway</html>" },
+    { do: "answer", status: 503 },
+    { do: "answer", status: 504 },
+    { do: "reset" },
+    { do: "disconnect" },
+    { do: "goaway" },
+    { do: "drop-reply" },
+    { do: "cut-reply" },
+  ])("a write and a read outlast $do $status", async (fault) => {
+    const { proxy, cluster, at, body } = await rig();
+    proxy.decide = inTurn([fault, { do: "pass" }, fault]);
+    expect(accepted(await cluster.apply(at, body, AS_TEST)).data).toEqual(body.data);
+    expect((await cluster.get(at))?.data).toEqual(body.data);
+    expect(proxy.requests.map(({ method }) => method)).toEqual(["PATCH", "PATCH", "GET", "GET"]);
+  });
+
+  test("half a text is never taken for the whole", async () => {
+    const { proxy, cluster } = await rig();
+    const whole = await cluster.text("/openapi/v3/apis/coordination.k8s.io/v1");
+    for (const cut of ["cut-reply", "disconnect"]) {
+      proxy.decide = inTurn([{ do: "cut-reply" }], () => {
+        if (cut === "disconnect" && proxy.requests.length === 1) setTimeout(() => proxy.disconnect(), 15);
+        return true;
+      });
+      expect(await cluster.text("/openapi/v3/apis/coordination.k8s.io/v1")).toBe(whole);
+      await proxy.restore();
+    }
+  });
+
+  test("a create or delete whose reply is lost comes back as a 409 or 404", async () => {
+    const { proxy, cluster, at, body } = await rig();
+    proxy.decide = inTurn([{ do: "drop-reply" }, { do: "pass" }, { do: "drop-reply" }]);
+    expect(await cluster.create(at, body, AS_TEST)).toMatchObject({ refusal: { reason: "AlreadyExists" } });
+    expect(await cluster.delete(at, {})).toMatchObject({ refusal: { status: 404 } });
+  });
+
+  test("a request that hangs is sent again on a new connection", async () => {
+    const { proxy, cluster, at } = await rig(1);
+    proxy.decide = inTurn([{ do: "hang" }]);
+    expect(await cluster.get(at)).toBeUndefined();
+    expect(proxy.connections).toBeGreaterThan(1);
+  });
+
+  test("an outage fails the whole queue, and the connection works again after it", async () => {
+    const { proxy, cluster, at } = await rig(1);
+    proxy.decide = () => ({ do: "refuse" });
+    const problems = await Promise.all(many(500, () => problemOf(cluster.get(at))));
+    expect(new Set(problems.map(({ code }) => code))).toEqual(new Set(["unreachable"]));
+    await proxy.restore();
+    expect(await cluster.get(at)).toBeUndefined();
+  });
+
+  test("an abort stops what is under way and what is queued", async () => {
+    const proxy = await proxyFor({ http1 });
+    const control = new AbortController();
+    const cluster = await open(proxy.kubeconfig, { signal: control.signal });
+    proxy.decide = () => ({ do: "hang" });
+    const results = Promise.allSettled(many(100, () => cluster.text("/version")));
+    await eventually("a request", () => proxy.requests.length);
+    control.abort(new Error("enough"));
+    expect(await results).toEqual(many(100, () => ({ status: "rejected", reason: control.signal.reason })));
+  });
+
+  test("a watch misses nothing across a cut, and lists again after a 410", async () => {
+    const { proxy, cluster, at, body } = await rig();
+    const control = new AbortController();
+    const selection = { fieldSelector: `metadata.name=${at.name}`, signal: control.signal };
+    const events = cluster.watch({ resource: CONFIG_MAPS, namespace }, selection)[Symbol.asyncIterator]();
+    const next = async () => (await events.next()).value as WatchEvent;
+    expect(await next()).toEqual({ type: "listed", objects: [] });
+    await cluster.apply(at, body, AS_TEST);
+    expect(await next()).toMatchObject({ type: "changed", object: { kind: "ConfigMap", data: body.data } });
+
+    proxy.disconnect();
+    await cluster.patch(at, { data: { text: "second" } }, AS_TEST);
+    expect(await next()).toMatchObject({ type: "changed", object: { data: { text: "second" } } });
+
+    const expired = `${JSON.stringify({ type: "ERROR", object: { kind: "Status", code: 410, reason: "Expired" } })}\n`;
+    for (const fault of [{ status: 200, body: expired }, { status: 410 }]) {
+      proxy.decide = inTurn([{ do: "answer", ...fault }], isWatch);
+      const listed = next();
+      proxy.disconnect();
+      expect(await listed).toMatchObject({ type: "listed", objects: [{ data: { text: "second" } }] });
+    }
+
+    await cluster.delete(at, {});
+    let event = await next();
+    while (event.type === "listed" && event.objects.length > 0) event = await next();
+    expect(event.type === "deleted" || (event.type === "listed" && event.objects.length === 0)).toBe(true);
+    const last = events.next();
+    control.abort();
+    expect(await last).toEqual({ done: true, value: undefined });
+  });
+});
+
+describe("retries are bounded", () => {
+  test("a lasting 503 is a refusal for a write and an error for a read", async () => {
+    const proxy = await proxyFor();
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 0.5 });
+    const [at, body] = configMap(namespace, "never");
+    proxy.decide = () => ({ do: "answer", status: 503, message: "shutting down" });
+    const [answer, problem] = await Promise.all([cluster.apply(at, body, AS_TEST), problemOf(cluster.get(at))]);
+    expect(answer).toMatchObject({ ok: false, refusal: { status: 503, message: "shutting down" } });
+    expect(problem).toEqual({
+      code: "server-error",
+      message: `Cannot get ConfigMap ${namespace}/never: shutting down (HTTP 503).`,
+    });
+    expect(proxy.requests).toHaveLength(16);
+  });
+
+  test("a server that hangs for good gets three tries, and the queue behind them none", async () => {
+    const proxy = await proxyFor();
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 0.7 });
+    await cluster.version();
+    await proxy.restore();
+    proxy.decide = () => ({ do: "hang" });
+    const [problem] = await Promise.all(many(300, () => problemOf(cluster.text("/version"))));
+    expect(problem?.message).toMatch(/no answer in 0.7 s.*LEADLINE_REQUEST_TIMEOUT/);
+    expect(proxy.requests.length).toBeLessThanOrEqual(64 * 3);
+  });
+
+  test.each([
+    ["an unknown field", { dta: {} }],
+    ["a wrong type", { data: { port: 80 } }],
+    ["a list for a map", { data: ["a"] }],
+  ])("the 500 for %s is not retried", async (_, fields) => {
+    const proxy = await proxyFor();
+    const [at, body] = configMap(namespace, "bad");
+    const answer = await (await open(proxy.kubeconfig)).apply(at, { ...body, ...fields }, AS_TEST);
+    expect(answer).toMatchObject({ refusal: { status: 500 } });
+    expect(proxy.requests).toHaveLength(1);
+  });
+
+  test("a write is not sent again once it is called off", async () => {
+    const proxy = await proxyFor();
+    const control = new AbortController();
+    proxy.decide = () => {
+      control.abort(new Error("the lock is lost"));
+      return { do: "reset" };
+    };
+    const writing = (await open(proxy.kubeconfig)).apply(...configMap(namespace, "off"), {
+      ...AS_TEST,
+      unless: control.signal,
+    });
+    await expect(writing).rejects.toThrow("the lock is lost");
+    expect(proxy.requests).toHaveLength(1);
+  });
+
+  test("a watch of a server that is gone fails", async () => {
+    const proxy = await proxyFor();
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 0.8 });
+    proxy.decide = inTurn([{ do: "refuse" }], isWatch);
+    const problem = await problemOf(async () => {
+      const signal = new AbortController().signal;
+      for await (const { type } of cluster.watch({ resource: CONFIG_MAPS, namespace }, { signal }))
+        expect(type).toBe("listed");
+    });
+    expect(problem.code).toBe("unreachable");
+  });
+});
+
+describe("a good neighbour", () => {
+  /** Holds each request for a moment, and notes how many were held at once. */
+  function gauge(fault: (request: SeenRequest) => Fault | undefined = () => undefined) {
+    const state = { held: 0, levels: [] as number[], decide };
+    async function decide(request: SeenRequest) {
+      if (isWatch(request)) return undefined;
+      state.levels.push(++state.held);
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      state.held--;
+      return fault(request);
+    }
+    return state;
+  }
+
+  test.each([
+    [100, 64],
+    [5, 5],
+  ])("a server with %i streams gets one connection and at most %i requests at once", async (maxStreams, most) => {
+    const proxy = await proxyFor({ maxStreams });
+    const cluster = await open(proxy.kubeconfig);
+    const { levels, decide } = gauge();
+    proxy.decide = decide;
+    await Promise.all(many(most * 3, () => cluster.text("/version")));
+    expect(Math.max(...levels)).toBeLessThanOrEqual(most);
+    expect(Math.max(...levels)).toBeGreaterThan(1);
+    expect(proxy.connections).toBe(1);
+  });
+
+  test("a 429 is waited out as long as it asks, and halves the requests at once", async () => {
+    const proxy = await proxyFor();
+    const cluster = await open(proxy.kubeconfig);
+    const seenAt: number[] = [];
+    const { levels, decide } = gauge(({ index }) =>
+      index < 64 ? { do: "answer", status: 429, headers: { "retry-after": "1" } } : undefined,
+    );
+    proxy.decide = (request) => {
+      seenAt.push(performance.now());
+      return decide(request);
+    };
+    await Promise.all(many(130, () => cluster.text("/version")));
+    expect((seenAt[64] ?? 0) - (seenAt[0] ?? 0)).toBeGreaterThanOrEqual(1000);
+    expect(Math.max(...levels.slice(64))).toBeLessThan(64);
+    expect(proxy.requests).toHaveLength(194);
+  });
+
+  test("an urgent request passes the queue", async () => {
+    const proxy = await proxyFor();
+    const cluster = await open(proxy.kubeconfig);
+    proxy.decide = ({ path }) => (path === "/version" ? { do: "hang" } : undefined);
+    void Promise.allSettled(many(200, () => cluster.text("/version")));
+    expect(await cluster.get(configMap(namespace, "lock")[0], { urgent: true })).toBeUndefined();
+  });
+
+  test("watches never hold up requests, even past the stream limit", async () => {
+    const proxy = await proxyFor({ maxStreams: 4 });
+    const cluster = await open(proxy.kubeconfig);
+    await cluster.version();
+    const [at, body] = configMap(namespace, "watched");
+    const selection = { fieldSelector: "metadata.name=watched", signal: new AbortController().signal };
+    const seen = many(10, async () => {
+      for await (const event of cluster.watch(at, selection))
+        if (event.type === "changed") return event.object.metadata.name;
+      return undefined;
+    });
+    await eventually(
+      "the watches",
+      () => proxy.requests.filter((request) => isWatch(request) && request.status).length >= 10,
+    );
+    await cluster.apply(at, body, AS_TEST);
+    expect(await Promise.all(seen)).toEqual(many(10, () => "watched"));
+  });
+});
+
+test("a list that expires between pages starts over, and at last asks for everything at once", async () => {
+  const proxy = await proxyFor();
+  const cluster = await open(proxy.kubeconfig);
+  const place = { resource: CONFIG_MAPS, namespace };
+  const whole = await cluster.list(place, { metadataOnly: true });
+  const firstPage = JSON.stringify({ metadata: { continue: "next" }, items: [{ metadata: { name: "stale" } }] });
+  proxy.decide = ({ query }) => {
+    if (query.has("continue")) return { do: "answer", status: 410 };
+    return query.has("limit") ? { do: "answer", status: 200, body: firstPage } : undefined;
+  };
+  expect(await cluster.list(place, { metadataOnly: true })).toEqual(whole);
+});
+
+test("a login page is never taken for an empty cluster", async () => {
+  const proxy = await proxyFor();
+  const cluster = await open(proxy.kubeconfig);
+  const [at] = configMap(namespace, "any");
+  for (const body of ["<html>Sign in</html>", "{}"]) {
+    proxy.decide = () => ({ do: "answer", status: 200, body });
+    for (const ask of [
+      () => cluster.list(at),
+      () => cluster.get(at),
+      () => cluster.discovery(),
+      () => cluster.version(),
+    ]) {
+      expect((await problemOf(ask)).message).toContain("not a Kubernetes API server's");
+    }
+  }
+});
