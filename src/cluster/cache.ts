@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { type Json, parseJson, stringifyJson } from "../object/json.ts";
@@ -38,7 +38,20 @@ export function writeCache(shelf: Shelf, key: string, value: unknown): void {
     } finally {
       rmSync(draft, { force: true });
     }
+    prune(dirname(file));
   } catch {}
+}
+
+const KEPT_MILLISECONDS = 30 * 86_400_000;
+const pruned = new Set<string>();
+
+/** Clusters come and go, throwaway ones above all. An old entry that is still in use is simply fetched again. */
+function prune(folder: string): void {
+  if (pruned.has(folder)) return;
+  pruned.add(folder);
+  for (const name of readdirSync(folder).filter((entry) => /^[\da-f]{32}\b/.test(entry))) {
+    if (statSync(join(folder, name)).mtimeMs < Date.now() - KEPT_MILLISECONDS) rmSync(join(folder, name));
+  }
 }
 
 /** Raise it when what an entry holds changes. */

@@ -105,7 +105,7 @@ export type WatchEvent =
 export interface Sending {
   /** Goes ahead of every queued request, as the renewal of a lock must. */
   urgent?: boolean;
-  /** Once it aborts, the request is not sent, or not sent again, and throws its reason. One under way finishes. */
+  /** Once it aborts, the request is not sent, or not sent again, and throws its reason. A write under way finishes. */
   unless?: AbortSignal;
 }
 

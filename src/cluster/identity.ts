@@ -55,6 +55,9 @@ async function readIfAllowed(client: Client, path: string) {
  * request's level in a header, and health checks, which anyone may make, are exempt whoever makes them.
  */
 async function exemptLevel(client: Client): Promise<string | undefined> {
-  const { headers } = await client.send({ method: "GET", path: "/livez", headers: { accept: "*/*" }, retries: 2 });
-  return headers["x-kubernetes-pf-prioritylevel-uid"]?.toString();
+  // A gateway may keep the path to itself. Whatever is wrong beyond that, the other requests report.
+  const reply = await client
+    .send({ method: "GET", path: "/livez", headers: { accept: "*/*" }, retries: 2 })
+    .catch(() => undefined);
+  return reply?.headers["x-kubernetes-pf-prioritylevel-uid"]?.toString();
 }

@@ -3,17 +3,18 @@ import type { Address, Place } from "./cluster.ts";
 
 /** The path of a collection, an object or a subresource. No part of an address can lead to another's path. */
 export function pathOf(at: Place | Address): string {
-  let path = apiPathOf(at.resource.apiVersion);
-  if (at.namespace !== undefined) path += `/namespaces/${segment("namespace", at.namespace)}`;
-  path += `/${segment("resource", at.resource.plural)}`;
-  if (!("name" in at)) return path;
-  path += `/${segment("name", at.name)}`;
-  return at.subresource ? `${path}/${segment("subresource", at.subresource)}` : path;
+  return "name" in at ? objectPathOf(at) : collectionPathOf(at);
 }
 
-/** The path of a collection, even when given the address of an object in it. */
 export function collectionPathOf({ resource, namespace }: Place): string {
-  return pathOf({ resource, namespace });
+  const scope = namespace === undefined ? "" : `/namespaces/${segment("namespace", namespace)}`;
+  return `${apiPathOf(resource.apiVersion)}${scope}/${segment("resource", resource.plural)}`;
+}
+
+/** A missing name is an error, and never stands for the whole collection. */
+export function objectPathOf(at: Place & Partial<Address>): string {
+  const path = `${collectionPathOf(at)}/${segment("name", at.name ?? "")}`;
+  return at.subresource ? `${path}/${segment("subresource", at.subresource)}` : path;
 }
 
 /** `/api/v1` or `/apis/apps/v1`. */

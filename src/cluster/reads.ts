@@ -2,7 +2,7 @@ import { numberAt, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import type { Address, Page, Place, Selection, Sending } from "./cluster.ts";
 import type { Client } from "./http/client.ts";
-import { collectionPathOf, pathOf } from "./paths.ts";
+import { collectionPathOf, objectPathOf } from "./paths.ts";
 import { RefusedError, refusalOf } from "./refusal.ts";
 import { bodyOf, manifestOf, notKubernetes, placeText, succeeded } from "./replies.ts";
 
@@ -21,7 +21,7 @@ export async function getObject(
 ): Promise<Manifest | undefined> {
   const reply = await client.send({
     method: "GET",
-    path: pathOf(at),
+    path: objectPathOf(at),
     headers: acceptOnly(metadataOnly),
     urgent,
     unless,

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { type Json, own, textAt } from "../object/json.ts";
 import { readCache, writeCache } from "./cache.ts";
 import type { Cluster } from "./cluster.ts";
@@ -20,7 +21,7 @@ export function createSchemas(client: Client): Cluster["schema"] {
     const url = textAt(own(await index(), path.slice(1)), "serverRelativeURL");
     if (url === undefined) return undefined;
     const hash = /[?&]hash=(\w+)/.exec(url)?.[1];
-    const document = (hash && readCache("openapi", `${path} ${hash}`)) || (await download(client, path, hash));
+    const document = (hash && readCache("openapi", hash)) || (await download(client, path, hash));
     return document ? resolveOpenApi(document) : undefined;
   }
 
@@ -33,12 +34,13 @@ export function createSchemas(client: Client): Cluster["schema"] {
 
 async function download(client: Client, path: string, hash: string | undefined): Promise<Json | undefined> {
   const reply = await client.send({ method: "GET", path: `/openapi/v3${path}`, query: { hash } });
-  // The document has changed since the index was read, so what it holds now does not belong under this hash.
+  // A redirect says that the document has changed since the index was read.
   if (hash && reply.status >= 300 && reply.status < 400) return download(client, path, undefined);
   // A 503 that outlasts the retries is an aggregated API that is down.
   if (isWithheld(reply.status) || reply.status === 503) return undefined;
   const document = withoutDescriptions(bodyOf(reply, `read the schemas of ${path}`));
-  if (hash) writeCache("openapi", `${path} ${hash}`, document);
+  // All clusters share the cache, so a document is filed under the hash that it has, not one that a server claims.
+  writeCache("openapi", createHash("sha512").update(reply.text).digest("hex").toUpperCase(), document);
   return document;
 }
 

@@ -83,10 +83,12 @@ async function* changes(client: Client, at: Place, selection: Selection, version
     },
     headers: acceptOnly(metadataOnly),
     retries: 1,
+    // A watch lasts, so it takes none of the slots that requests queue for.
+    urgent: true,
+    unless: AbortSignal.any([signal, done.signal]),
     stream: {
       onText: (text) => pieces.destroyed || pieces.write(text),
       quietMilliseconds: WATCH_SECONDS * 1000,
-      signal: AbortSignal.any([signal, done.signal]),
     },
   });
   const end = () => pieces.end();

@@ -1,7 +1,8 @@
 import { type Json, stringifyJson } from "../object/json.ts";
 import type { Address, Answer, Cluster, Place, WriteOptions } from "./cluster.ts";
-import type { Call, Client } from "./http/client.ts";
-import { collectionPathOf, pathOf } from "./paths.ts";
+import type { Client } from "./http/client.ts";
+import type { Call } from "./http/persist.ts";
+import { collectionPathOf, objectPathOf } from "./paths.ts";
 import { refusalOf } from "./refusal.ts";
 import { bodyOf, manifestOf, placeText, succeeded, warningsOf } from "./replies.ts";
 
@@ -9,14 +10,14 @@ const JSON_TYPE = "application/json";
 
 export function createWrites(client: Client): Pick<Cluster, "apply" | "create" | "update" | "patch" | "delete"> {
   async function write(
-    at: Place | Address,
+    at: Place & Partial<Address>,
     body: Json,
     { manager, dryRun, urgent, unless }: WriteOptions,
     { method, type, query }: Pick<Call, "method" | "query"> & { type: string },
   ): Promise<Answer> {
     const reply = await client.send({
       method,
-      path: method === "POST" ? collectionPathOf(at) : pathOf(at),
+      path: method === "POST" ? collectionPathOf(at) : objectPathOf(at),
       query: { fieldManager: manager, dryRun: dryRun ? "All" : undefined, ...query },
       headers: { "content-type": type },
       body: type.endsWith("yaml") ? asYaml(stringifyJson(body)) : stringifyJson(body),
@@ -41,8 +42,7 @@ export function createWrites(client: Client): Pick<Cluster, "apply" | "create" |
     async delete(at, { uid, resourceVersion, propagation = "Background", gracePeriodSeconds, dryRun, urgent, unless }) {
       const reply = await client.send({
         method: "DELETE",
-        // Spelled out, so that an address with no name is an error and never the whole collection.
-        path: pathOf({ ...at, name: at.name ?? "" }),
+        path: objectPathOf(at),
         // The server reads only the body. The query is for whoever reads the logs.
         query: { dryRun: dryRun ? "All" : undefined },
         headers: { "content-type": JSON_TYPE },

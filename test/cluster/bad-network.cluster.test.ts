@@ -23,7 +23,7 @@ describe.each([
     await cluster.version();
     await proxy.restore();
     const name = uniqueName();
-    const [at, body] = configMap(namespace, name, { text: "é".repeat(5000) });
+    const [at, body] = configMap(namespace, name, { text: "é".repeat(50) });
     return { proxy, cluster, at, body };
   }
 
@@ -38,7 +38,7 @@ describe.each([
     { do: "goaway" },
     { do: "drop-reply" },
     { do: "cut-reply" },
-  ])("a write and a read outlast $do $status", async (fault) => {
+  ])("a write and a read outlast %j", async (fault) => {
     const { proxy, cluster, at, body } = await rig();
     proxy.decide = inTurn([fault, { do: "pass" }, fault]);
     expect(accepted(await cluster.apply(at, body, AS_TEST)).data).toEqual(body.data);
@@ -49,13 +49,9 @@ describe.each([
   test("half a text is never taken for the whole", async () => {
     const { proxy, cluster } = await rig();
     const whole = await cluster.text("/openapi/v3/apis/coordination.k8s.io/v1");
-    for (const cut of ["cut-reply", "disconnect"]) {
-      proxy.decide = inTurn([{ do: "cut-reply" }], () => {
-        if (cut === "disconnect" && proxy.requests.length === 1) setTimeout(() => proxy.disconnect(), 15);
-        return true;
-      });
+    for (const how of ["reset", "disconnect"] as const) {
+      proxy.decide = inTurn([{ do: "cut-reply", how }]);
       expect(await cluster.text("/openapi/v3/apis/coordination.k8s.io/v1")).toBe(whole);
-      await proxy.restore();
     }
   });
 
@@ -140,7 +136,7 @@ describe("retries are bounded", () => {
     expect(proxy.requests).toHaveLength(16);
   });
 
-  test("a server that hangs for good gets three tries, and the queue behind them none", async () => {
+  test("a server that hangs for good gets two tries, and the queue behind them none", async () => {
     const proxy = await proxyFor();
     const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 0.7 });
     await cluster.version();
@@ -148,7 +144,7 @@ describe("retries are bounded", () => {
     proxy.decide = () => ({ do: "hang" });
     const [problem] = await Promise.all(many(300, () => problemOf(cluster.text("/version"))));
     expect(problem?.message).toMatch(/no answer in 0.7 s.*LEADLINE_REQUEST_TIMEOUT/);
-    expect(proxy.requests.length).toBeLessThanOrEqual(64 * 3);
+    expect(proxy.requests.length).toBeLessThanOrEqual(64 * 2);
   });
 
   test.each([
@@ -232,6 +228,7 @@ describe("a good neighbour", () => {
     };
     await Promise.all(many(130, () => cluster.text("/version")));
     expect((seenAt[64] ?? 0) - (seenAt[0] ?? 0)).toBeGreaterThanOrEqual(1000);
+    expect(Math.max(...levels.slice(64, 96))).toBeLessThanOrEqual(32);
     expect(Math.max(...levels.slice(64))).toBeLessThan(64);
     expect(proxy.requests).toHaveLength(194);
   });

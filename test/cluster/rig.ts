@@ -30,7 +30,7 @@ export async function proxyFor(options?: FaultProxyOptions, kubeconfig = sharedK
 /** Gives these faults to the requests that match, one each, and lets the rest pass. */
 export function inTurn(
   faults: Fault[],
-  matches = (_: SeenRequest) => true,
+  matches: (request: SeenRequest) => boolean = () => true,
 ): (request: SeenRequest) => Fault | undefined {
   const left = [...faults];
   return (request) => (matches(request) ? left.shift() : undefined);

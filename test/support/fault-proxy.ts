@@ -41,7 +41,7 @@ export type Fault = (
   /** The server never sees the request. Its stream is reset, its connection cut, a GOAWAY sent, or nothing said. */
   | { do: "reset" | "disconnect" | "goaway" | "hang" }
   /** The server carries the request out. The client gets no reply, or the first half of one. */
-  | { do: "drop-reply" | "cut-reply" }
+  | { do: "drop-reply" | "cut-reply"; how?: "reset" | "disconnect" }
   /** The server never sees this request or any later one, until `restore`. */
   | { do: "refuse" }
 ) & {
@@ -107,13 +107,13 @@ export async function startFaultProxy(kubeconfig: string, options: FaultProxyOpt
   async function handle(request: http2.Http2ServerRequest, response: http2.Http2ServerResponse): Promise<void> {
     const { method, headers } = request;
     const stream = request.httpVersionMajor === 2 ? request.stream : undefined;
-    const reset = () => (stream ? stream.destroy(new Error("reset")) : request.socket.destroy());
+    const reset = (): void => void (stream ? stream.destroy(new Error("reset")) : request.socket.destroy());
     if (!request.url.startsWith(`${prefix}/`)) return void response.writeHead(404).end("no such cluster");
     const url = request.url.slice(prefix.length);
     const [path = "", search] = url.split("?");
     const query = new URLSearchParams(search);
     const body = (await buffer(request)).toString();
-    if (refusing) return void reset();
+    if (refusing) return reset();
     const writes = method !== "GET" && !query.has("dryRun") && !path.endsWith("reviews");
     const seen: SeenRequest = { index: proxy.requests.length, method, path, query, headers, body, writes };
     proxy.requests.push(seen);
@@ -121,12 +121,12 @@ export async function startFaultProxy(kubeconfig: string, options: FaultProxyOpt
     const decided = proxy.decide(seen);
     const fault = (decided instanceof Promise ? await decided : decided) ?? { do: "pass" };
     if (fault.do === "delay") await sleep(fault.milliseconds);
-    if (refusing) return void reset();
+    if (refusing) return reset();
     if (fault.thenRefuse || fault.do === "refuse") refusing = true;
     if (fault.do === "hang") return;
     if (fault.do === "disconnect" || fault.do === "refuse") return proxy.disconnect();
     if (fault.do === "goaway") stream?.session?.goaway();
-    if (fault.do === "reset" || fault.do === "goaway") return void reset();
+    if (fault.do === "reset" || fault.do === "goaway") return reset();
     if (fault.do === "answer") {
       const { status, message = "injected by the test" } = fault;
       response.writeHead(status, { "content-type": "application/json", ...fault.headers });
@@ -140,12 +140,13 @@ export async function startFaultProxy(kubeconfig: string, options: FaultProxyOpt
     const [head] = (await once(reply, "response")) as [http2.IncomingHttpHeaders];
     seen.status = Number(head[":status"]);
     response.on("close", () => reply.close());
-    if (fault.do === "drop-reply") return void reset();
+    const cut = "how" in fault && fault.how === "disconnect" ? () => proxy.disconnect() : reset;
+    if (fault.do === "drop-reply") return cut();
     if (fault.do === "pass" && fault.withoutReplyHeader) delete head[fault.withoutReplyHeader];
     response.writeHead(seen.status, endToEnd(head));
     if (fault.do !== "cut-reply") return void reply.pipe(response);
     const [first] = (await once(reply, "data")) as [Buffer];
-    response.write(first.subarray(0, first.length / 2), () => setTimeout(reset, 20));
+    response.write(first.subarray(0, first.length / 2), () => setTimeout(cut, 20));
   }
 
   const server = http2.createSecureServer({

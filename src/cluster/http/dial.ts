@@ -5,6 +5,7 @@ import { LeadlineError } from "../../object/problem.ts";
 import { codeOf } from "../kubeconfig/files.ts";
 import type { Credentials, Endpoint } from "../kubeconfig/target.ts";
 import { hostOf, portOf } from "./address.ts";
+import { connectionLost } from "./wire.ts";
 
 export interface Dialing {
   endpoint: Endpoint;
@@ -13,53 +14,60 @@ export interface Dialing {
   signal: AbortSignal;
 }
 
-/** A connection to the server, through its proxy if it has one, and verified if it speaks TLS. */
-export async function dial(
-  { endpoint, certificate, milliseconds, signal }: Dialing,
-  protocols: string[],
-): Promise<Socket> {
-  signal.throwIfAborted();
+/** Gives a connection to the server, through its proxy if it has one, and verified if it speaks TLS. */
+export type Dial = (protocols: string[]) => Promise<Socket>;
+
+/** Keep-alive probes stop a NAT from forgetting the connection while the user reads the plan. */
+const TCP = { noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 };
+
+export function createDial({ endpoint, certificate, milliseconds, signal }: Dialing): Dial {
   const { proxy } = endpoint;
   const server = new URL(endpoint.server);
   const secureContext = server.protocol === "https:" ? contextFor(endpoint, certificate) : undefined;
 
-  let socket = connectTcp({ host: hostOf(proxy ?? server), port: portOf(proxy ?? server), noDelay: true });
-  async function secure(name: string, options: ConnectionOptions): Promise<void> {
-    socket = connectTls({
-      ...options,
-      socket,
-      servername: isIP(name) ? undefined : name,
-      checkServerIdentity: (_, presented) => checkServerIdentity(name, presented),
-    }).on("error", ignore);
-    await once(socket, "secureConnect");
-  }
-  const giveUp = () => socket.destroy(Object.assign(new Error("No connection in time"), { code: "ETIMEDOUT" }));
-  const timer = setTimeout(giveUp, milliseconds);
-  signal.addEventListener("abort", giveUp);
-  try {
-    await once(socket.on("error", ignore), "connect");
-    if (proxy) {
-      // A proxy that is the server's own gateway may have a certificate of the cluster's authority, as kubectl allows.
-      const trust = { ca: endpoint.authority, rejectUnauthorized: !endpoint.insecure };
-      if (proxy.protocol === "https:") await secure(hostOf(proxy), (await import("./tunnel.ts")).proxyTrust(trust));
-      await (await import("./tunnel.ts")).openTunnel(socket, proxy, server);
-    }
-    if (secureContext) {
-      const options = { secureContext, ALPNProtocols: protocols, rejectUnauthorized: !endpoint.insecure };
-      await secure(endpoint.serverName ?? hostOf(server), options);
-    }
-    return socket;
-  } catch (error) {
-    socket.destroy();
-    throw error;
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", giveUp);
-  }
-}
+  return async (protocols) => {
+    const tunnel = proxy && (await import("./tunnel.ts"));
+    signal.throwIfAborted();
+    let socket = connectTcp({ host: hostOf(proxy ?? server), port: portOf(proxy ?? server), ...TCP });
+    let fail: (error: Error) => void = () => {};
+    const failed = new Promise<never>((_, reject) => (fail = reject));
+    // These stay on, so that an error between two users of the socket does not end the process.
+    const guard = () => socket.on("error", fail).on("close", () => setImmediate(fail, connectionLost()));
 
-/** Whoever is using a socket hears of its errors. One between two users must not end the process. */
-function ignore(): void {}
+    async function secure(name: string, options: ConnectionOptions): Promise<void> {
+      socket = connectTls({
+        ...options,
+        socket,
+        rejectUnauthorized: !endpoint.insecure,
+        servername: isIP(name) ? undefined : name,
+        checkServerIdentity: (_, presented) => checkServerIdentity(name, presented),
+      });
+      await once(guard(), "secureConnect");
+    }
+    async function establish(): Promise<Socket> {
+      await once(guard(), "connect");
+      if (proxy?.protocol === "https:")
+        await secure(hostOf(proxy), { ca: tunnel?.proxyAuthorities(endpoint.authority) });
+      if (proxy) await tunnel?.openTunnel(socket, proxy, server);
+      if (secureContext)
+        await secure(endpoint.serverName ?? hostOf(server), { secureContext, ALPNProtocols: protocols });
+      return socket;
+    }
+
+    const giveUp = () => fail(Object.assign(new Error("No connection in time"), { code: "ETIMEDOUT" }));
+    const timer = setTimeout(giveUp, milliseconds);
+    signal.addEventListener("abort", giveUp);
+    try {
+      return await Promise.race([establish(), failed]);
+    } catch (error) {
+      socket.destroy();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", giveUp);
+    }
+  };
+}
 
 function contextFor({ authority }: Endpoint, certificate: Credentials["certificate"]) {
   try {

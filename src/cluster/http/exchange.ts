@@ -13,6 +13,8 @@ export interface Exchanging {
   silenceMilliseconds: number;
   /** Holds a way to stop the exchange for as long as it lasts. */
   stoppers: Set<(reason: unknown) => void>;
+  /** Stops this exchange alone. */
+  signal?: AbortSignal;
   stream?: Streaming;
 }
 
@@ -22,13 +24,11 @@ export interface Streaming {
   onText(text: string): void;
   /** How much longer than usual the server may be silent, once it has answered. */
   quietMilliseconds: number;
-  signal: AbortSignal;
 }
 
 /** One request and its whole reply, with no retry. */
 export function exchange(wire: Wire, request: Outgoing, options: Exchanging): Promise<Reply> {
-  const { silenceMilliseconds, stoppers, stream } = options;
-  stream?.signal.throwIfAborted();
+  const { silenceMilliseconds, stoppers, signal, stream } = options;
   return new Promise((resolve, reject) => {
     const cancel = wire.send(request, {
       failed: stop,
@@ -52,8 +52,8 @@ export function exchange(wire: Wire, request: Outgoing, options: Exchanging): Pr
       },
     });
     let timer = setTimeout(giveUp, silenceMilliseconds);
-    const abort = () => stop(stream?.signal.reason);
-    stream?.signal.addEventListener("abort", abort);
+    const abort = () => stop(signal?.reason);
+    signal?.addEventListener("abort", abort);
     stoppers.add(stop);
 
     function giveUp(): void {
@@ -63,7 +63,7 @@ export function exchange(wire: Wire, request: Outgoing, options: Exchanging): Pr
     }
     function finish(): boolean {
       clearTimeout(timer);
-      stream?.signal.removeEventListener("abort", abort);
+      signal?.removeEventListener("abort", abort);
       return stoppers.delete(stop);
     }
     function stop(reason: unknown): void {

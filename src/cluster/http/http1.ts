@@ -2,6 +2,9 @@ import { Agent, request } from "node:http";
 import type { Socket } from "node:net";
 import type { Wire } from "./wire.ts";
 
+/** Each warning is a header, and there may be many. */
+const MOST_HEADER_BYTES = 256 * 1024;
+
 /** For a server or gateway that has no HTTP/2. `first` is the connection that showed as much. */
 export function http1Wire(host: string, first: Socket, dialAnother: () => Promise<Socket>): Wire {
   let spare: Socket | undefined = first.unref();
@@ -28,7 +31,13 @@ export function http1Wire(host: string, first: Socket, dialAnother: () => Promis
       rest();
     },
     send({ method, path, headers, body }, listener) {
-      const outgoing = request({ agent, method, path, headers: { ...headers, host } });
+      const outgoing = request({
+        agent,
+        method,
+        path,
+        headers: { ...headers, host },
+        maxHeaderSize: MOST_HEADER_BYTES,
+      });
       open++;
       outgoing.on("response", (reply) => {
         reply.on("error", (error) => listener.failed(error));

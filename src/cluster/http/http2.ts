@@ -14,6 +14,8 @@ export function http2Wire(origin: string, socket: Socket): Wire {
     settings: { enablePush: false, initialWindowSize: WINDOW_BYTES },
     // In megabytes. Past the default of 10, Node resets streams: a few large objects at once are enough.
     maxSessionMemory: 1024,
+    // Each warning is a header.
+    maxHeaderListPairs: 4096,
   });
   let limit = USUAL_STREAM_LIMIT;
   let open = 0;

@@ -2,38 +2,52 @@
 const MOST = 64;
 
 export interface Slots {
-  /** Waits for a turn. An urgent request does not wait. */
-  take(urgent?: boolean): Promise<void> | undefined;
-  release(): void;
+  /** Runs `work` when its turn comes, or at once if it is urgent. */
+  run<T>(urgent: boolean | undefined, work: () => Promise<T>): Promise<T>;
+  /** For running work that is about to try again: waits, ahead of the queue, until the limit has room for it. */
+  requeue(): Promise<void>;
   /** The server allows only this many streams. */
   cap(streams: number): void;
   /** A request sent at this time got a 429. Those sent before the last halving do not halve again. */
   slowDown(sentAt: number): void;
   speedUp(): void;
-  failWaiting(reason: unknown): void;
+  /** Fails all work that has not started. */
+  failQueue(reason: unknown): void;
 }
 
 /** Bounds the requests under way: halved when the server is overloaded, and regained step by step. */
 export function createSlots(): Slots {
-  const waiting = new Set<{ resolve(): void; reject(reason: unknown): void }>();
+  const returning: (() => void)[] = [];
+  const queue: { start: () => void; fail: (reason: unknown) => void }[] = [];
   let [ceiling, limit, taken, halvedAt] = [MOST, MOST, 0, -Infinity];
-  return {
-    take(urgent) {
-      if (!urgent && (waiting.size > 0 || taken + 1 > limit)) {
-        return new Promise((resolve, reject) => waiting.add({ resolve, reject }));
-      }
+  function admit(): void {
+    while (taken + 1 <= limit) {
+      const start = returning.shift() ?? queue.shift()?.start;
+      if (!start) return;
       taken++;
-      return undefined;
-    },
-    release() {
-      taken--;
-      for (const next of waiting) {
-        if (taken + 1 > limit) break;
-        waiting.delete(next);
-        taken++;
-        next.resolve();
+      start();
+    }
+  }
+  return {
+    async run(urgent, work) {
+      if (urgent) return work();
+      await new Promise<void>((start, fail) => {
+        queue.push({ start, fail });
+        admit();
+      });
+      try {
+        return await work();
+      } finally {
+        taken--;
+        admit();
       }
     },
+    requeue: () =>
+      new Promise((start) => {
+        taken--;
+        returning.push(start);
+        admit();
+      }),
     cap(streams) {
       ceiling = Math.min(MOST, streams || ceiling);
       limit = Math.min(limit, ceiling);
@@ -46,9 +60,8 @@ export function createSlots(): Slots {
     speedUp() {
       limit = Math.min(ceiling, limit + 0.25);
     },
-    failWaiting(reason) {
-      for (const next of waiting) next.reject(reason);
-      waiting.clear();
+    failQueue(reason) {
+      for (const { fail } of queue.splice(0)) fail(reason);
     },
   };
 }

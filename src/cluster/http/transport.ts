@@ -12,10 +12,16 @@ export interface Request {
   headers?: OutgoingHttpHeaders;
   body?: string;
   stream?: Streaming;
+  /** Keeps the request from being sent. It also stops a read that is under way, but never a write. */
+  unless?: AbortSignal;
 }
 
 /** Sends a request once. With the reply comes the number of requests that its connection can carry. */
-export type Transport = (request: Request, credentials: Credentials) => Promise<Reply & { capacity: number }>;
+export type Transport = (
+  request: Request,
+  credentials: Credentials,
+  silenceMilliseconds: number,
+) => Promise<Reply & { capacity: number }>;
 
 const CONNECT_MILLISECONDS = 10_000;
 
@@ -35,13 +41,14 @@ export function createTransport(
     pool.close();
   });
 
-  return async ({ method, path: route, query, headers: extra, body, stream }, { authorization, certificate }) => {
-    const path = route + queryText(query);
+  return async (request, { authorization, certificate }, silenceMilliseconds) => {
+    const { method, body, stream, unless } = request;
+    const path = request.path + queryText(request.query);
     const headers: OutgoingHttpHeaders = {
       accept: "application/json",
       "user-agent": "leadline",
       ...impersonation,
-      ...extra,
+      ...request.headers,
     };
     if (authorization) headers.authorization = authorization;
     if (compress && !stream) headers["accept-encoding"] = "gzip";
@@ -49,17 +56,13 @@ export function createTransport(
     const started = performance.now();
     let status: number | undefined;
     try {
-      return await pool.borrow(certificate, async (wire) => {
+      return await pool.borrow({ certificate, watch: stream !== undefined }, async (wire) => {
         signal.throwIfAborted();
-        const reply = await exchange(
-          wire,
-          { method, path: prefix + path, headers, body },
-          {
-            silenceMilliseconds: timeout,
-            stoppers,
-            stream,
-          },
-        );
+        unless?.throwIfAborted();
+        // A signal of its own, since Node warns of many listeners on one that is shared.
+        const own = unless && method === "GET" ? AbortSignal.any([unless]) : undefined;
+        const options = { silenceMilliseconds, stoppers, signal: own, stream };
+        const reply = await exchange(wire, { method, path: prefix + path, headers, body }, options);
         status = reply.status;
         return { ...reply, capacity: wire.capacity() };
       });

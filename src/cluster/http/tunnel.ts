@@ -2,18 +2,12 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { isIPv4, type Socket } from "node:net";
 import { unescape as percentDecode } from "node:querystring";
-import { type ConnectionOptions, rootCertificates } from "node:tls";
+import { rootCertificates } from "node:tls";
 import { hostOf, portOf } from "./address.ts";
 
 /** An https proxy may be vouched for by the system's authorities or by the cluster's. */
-export function proxyTrust({
-  ca,
-  rejectUnauthorized,
-}: {
-  ca?: string;
-  rejectUnauthorized: boolean;
-}): ConnectionOptions {
-  return { ca: ca && [ca, ...rootCertificates], rejectUnauthorized };
+export function proxyAuthorities(clusters: string | undefined): string[] | undefined {
+  return clusters ? [clusters, ...rootCertificates] : undefined;
 }
 
 /** Has the proxy at the other end of `socket` join it to the server. */
@@ -53,7 +47,7 @@ async function socksTunnel(socket: Socket, proxy: URL, server: URL): Promise<voi
     for (;;) {
       const bytes: unknown = socket.read(length);
       if (Buffer.isBuffer(bytes) && bytes.length === length) return bytes;
-      if (bytes !== null || socket.readableEnded || socket.destroyed) throw refusal("the proxy hung up");
+      if (bytes !== null) throw refusal("the proxy hung up");
       await once(socket, "readable");
     }
   }

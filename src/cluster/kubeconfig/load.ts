@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { ConnectOptions } from "../cluster.ts";
@@ -44,9 +45,17 @@ export function loadKubeconfig(given: ConnectOptions["kubeconfig"], env: NodeJS.
     return merge([source], true, [{ source, config, folder: trusted ? process.cwd() : undefined }]);
   }
   if (given) return merge([given], true, loadFile(given, "required"));
-  const files = env.KUBECONFIG ? filesIn(env.KUBECONFIG) : [join(env.HOME || homedir(), ".kube", "config")];
+  const files = env.KUBECONFIG ? filesIn(env.KUBECONFIG) : [defaultFile(env)];
   const loaded = files.flatMap((file) => loadFile(file, "optional"));
   return merge(files, Boolean(env.KUBECONFIG), loaded);
+}
+
+/** On Windows, kubectl takes the first of three home folders that has one. */
+function defaultFile(env: NodeJS.ProcessEnv): string {
+  const fileIn = (home: string) => join(home, ".kube", "config");
+  if (process.platform !== "win32") return fileIn(env.HOME || homedir());
+  const homes = [env.HOME, env.HOMEDRIVE && env.HOMEPATH && env.HOMEDRIVE + env.HOMEPATH, env.USERPROFILE];
+  return fileIn(homes.find((home) => home && existsSync(fileIn(home))) ?? homedir());
 }
 
 /** The files of a `$KUBECONFIG`. Windows separates them with `;`, and lets one be quoted. */

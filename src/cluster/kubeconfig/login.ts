@@ -72,6 +72,9 @@ function pluginOf(exec: ExecEntry, reader: EntryReader, clusterInfo: Record<stri
 
 export function impersonationOf(user: Named<UserEntry>): Target["impersonation"] {
   const { as, "as-uid": uid, "as-groups": groups, "as-user-extra": extra } = user.entry;
+  if (/\p{Cc}/u.test([as, uid, groups, Object.values(extra)].join())) {
+    throw entryReader("user", user).fault("has a line break or another stray character in whom it acts as.");
+  }
   const headers: Target["impersonation"] = {};
   if (uid) headers["impersonate-uid"] = headerText(uid);
   if (groups.length > 0) headers["impersonate-group"] = groups.map(headerText);
