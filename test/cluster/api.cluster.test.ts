@@ -37,7 +37,11 @@ describe("objects", () => {
 
     accepted(await cluster.delete(at, { dryRun: true }));
     expect(await cluster.delete(at, { uid: "another" })).toMatchObject({ refusal: { status: 409 } });
-    expect(await cluster.get(at, { metadataOnly: true })).toEqual({ apiVersion: "v1", kind: "ConfigMap", metadata: expect.anything() });
+    expect(await cluster.get(at, { metadataOnly: true })).toEqual({
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      metadata: expect.anything(),
+    });
     accepted(await cluster.delete(at, { uid: created.metadata.uid }));
     expect(await cluster.get(at)).toBeUndefined();
   });
@@ -56,7 +60,9 @@ describe("objects", () => {
     const cluster = await open(sharedKubeconfig());
     const resource = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "Role", plural: "roles" };
     const at = { resource, namespace, name: "a:b?dryRun=All#é \\" };
-    accepted(await cluster.apply(at, { apiVersion: resource.apiVersion, kind: "Role", metadata: { name: at.name } }, AS_TEST));
+    accepted(
+      await cluster.apply(at, { apiVersion: resource.apiVersion, kind: "Role", metadata: { name: at.name } }, AS_TEST),
+    );
     expect((await cluster.get(at))?.metadata.name).toBe(at.name);
   });
 
@@ -129,7 +135,9 @@ describe("discovery", () => {
       await proxy.restore();
       const cluster = await open(proxy.kubeconfig);
       const found = [builtIn(await cluster.discovery()), await cluster.schema("coordination.k8s.io/v1", "Lease")];
-      const fetched = proxy.requests.filter(({ status, path }) => status === 200 && /^\/api$|^\/openapi\/v3\//.test(path));
+      const fetched = proxy.requests.filter(
+        ({ status, path }) => status === 200 && /^\/api$|^\/openapi\/v3\//.test(path),
+      );
       return { found, fetched: fetched.length };
     }
     const { found } = await run();
@@ -152,7 +160,10 @@ test("schemas come resolved, with their merge rules and without descriptions", a
   expect(containers?.description).toBeUndefined();
   const { ports, resources } = containers?.items?.properties ?? {};
   expect(ports?.items?.properties?.protocol?.default).toBe("TCP");
-  expect(resources?.properties?.limits?.additionalProperties).toEqual({ format: "quantity", "x-kubernetes-int-or-string": true });
+  expect(resources?.properties?.limits?.additionalProperties).toEqual({
+    format: "quantity",
+    "x-kubernetes-int-or-string": true,
+  });
   expect(deployment?.properties?.spec?.properties?.selector?.["x-kubernetes-map-type"]).toBe("atomic");
   const revision = await cluster.schema("apps/v1", "ControllerRevision");
   expect(revision?.properties?.data).toEqual({ "x-kubernetes-preserve-unknown-fields": true });
@@ -160,7 +171,10 @@ test("schemas come resolved, with their merge rules and without descriptions", a
   const crd = await cluster.schema("apiextensions.k8s.io/v1", "CustomResourceDefinition");
   const props = crd?.properties?.spec?.properties?.versions?.items?.properties?.schema?.properties?.openAPIV3Schema;
   expect(props?.properties?.not?.properties?.not?.properties?.description).toEqual({ type: "string" });
-  expect([await cluster.schema("apps/v1", "Nothing"), await cluster.schema("nothing.test/v1", "Widget")]).toEqual([undefined, undefined]);
+  expect([await cluster.schema("apps/v1", "Nothing"), await cluster.schema("nothing.test/v1", "Widget")]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });
 
 describe("a user with rights in one namespace", () => {
@@ -178,7 +192,9 @@ describe("a user with rights in one namespace", () => {
     const onRequest = vi.fn();
     const cluster = await open(kubeconfig, { onRequest });
     const can = (verb: string) =>
-      Promise.all(["mine", "theirs", "mine"].map((name) => cluster.can(verb, { resource: CONFIG_MAPS, namespace, name })));
+      Promise.all(
+        ["mine", "theirs", "mine"].map((name) => cluster.can(verb, { resource: CONFIG_MAPS, namespace, name })),
+      );
     expect(await can("get")).toEqual([true, true, true]);
     expect(onRequest).toHaveBeenCalledTimes(1);
     expect(await can("delete")).toEqual([true, false, true]);

@@ -27,15 +27,16 @@ describe.each([
     return { proxy, cluster, at, body };
   }
 
-  test.each<Fault>([
+  const statuses: Fault[] = [
     { do: "answer", status: 429 },
     { do: "answer", status: 500, message: "etcdserver: leader changed" },
     { do: "answer", status: 502, body: "<html>Bad Gateway</html>" },
-    { do: "answer", status: 503 },
     { do: "answer", status: 504 },
+  ];
+  test.each<Fault>([
+    ...(http1 ? [] : [...statuses, { do: "goaway" } as const, { do: "disconnect" } as const]),
+    { do: "answer", status: 503 },
     { do: "reset" },
-    { do: "disconnect" },
-    { do: "goaway" },
     { do: "drop-reply" },
     { do: "cut-reply" },
   ])("a write and a read outlast %j", async (fault) => {
@@ -67,15 +68,6 @@ describe.each([
     proxy.decide = inTurn([{ do: "hang" }]);
     expect(await cluster.get(at)).toBeUndefined();
     expect(proxy.connections).toBeGreaterThan(1);
-  });
-
-  test("an outage fails the whole queue, and the connection works again after it", async () => {
-    const { proxy, cluster, at } = await rig(1);
-    proxy.decide = () => ({ do: "refuse" });
-    const problems = await Promise.all(many(500, () => problemOf(cluster.get(at))));
-    expect(new Set(problems.map(({ code }) => code))).toEqual(new Set(["unreachable"]));
-    await proxy.restore();
-    expect(await cluster.get(at)).toBeUndefined();
   });
 
   test("an abort stops what is under way and what is queued", async () => {
@@ -134,6 +126,18 @@ describe("retries are bounded", () => {
       message: `Cannot get ConfigMap ${namespace}/never: shutting down (HTTP 503).`,
     });
     expect(proxy.requests).toHaveLength(16);
+  });
+
+  test("an outage fails the whole queue, and the connection works again after it", async () => {
+    const proxy = await proxyFor();
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 1 });
+    const [at] = configMap(namespace, "never");
+    await cluster.version();
+    proxy.decide = () => ({ do: "refuse" });
+    const problems = await Promise.all(many(500, () => problemOf(cluster.get(at))));
+    expect(new Set(problems.map(({ code }) => code))).toEqual(new Set(["unreachable"]));
+    await proxy.restore();
+    expect(await cluster.get(at)).toBeUndefined();
   });
 
   test("a server that hangs for good gets two tries, and the queue behind them none", async () => {

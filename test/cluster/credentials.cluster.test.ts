@@ -10,22 +10,22 @@ import { kubeconfigText, open, partsOf, problemOf, proxyFor, whoAmI, writeKubeco
 const as = (user: object) => open(writeKubeconfig(partsOf().cluster, user));
 
 describe("exec plugins", () => {
-  test.each([
-    { apiVersion: `${V1}beta1` },
-    { apiVersion: V1, interactiveMode: "Never", provideClusterInfo: true },
-  ])("one is run as kubectl runs it: %j", async (entry) => {
-    const { cluster, token } = partsOf();
-    const { exec, runs } = testPlugin({ token }, entry);
-    const extensions = [{ name: "client.authentication.k8s.io/exec", extension: { audience: "x", n: 7 } }];
-    const kubeconfig = writeKubeconfig({ ...cluster, extensions }, { exec });
-    const connection = await open(kubeconfig);
-    const [me] = await Promise.all([whoAmI(connection), connection.version(), connection.identity()]);
-    expect(me.name).toBe("admin");
-    await kubectl(["get", "--raw", "/version"], { kubeconfig });
-    const [ours, kubectls, ...more] = runs();
-    expect(ours).toEqual(kubectls);
-    expect(more).toEqual([]);
-  });
+  test.each([{ apiVersion: `${V1}beta1` }, { apiVersion: V1, interactiveMode: "Never", provideClusterInfo: true }])(
+    "one is run as kubectl runs it: %j",
+    async (entry) => {
+      const { cluster, token } = partsOf();
+      const { exec, runs } = testPlugin({ token }, entry);
+      const extensions = [{ name: "client.authentication.k8s.io/exec", extension: { audience: "x", n: 7 } }];
+      const kubeconfig = writeKubeconfig({ ...cluster, extensions }, { exec });
+      const connection = await open(kubeconfig);
+      const [me] = await Promise.all([whoAmI(connection), connection.version(), connection.identity()]);
+      expect(me.name).toBe("admin");
+      await kubectl(["get", "--raw", "/version"], { kubeconfig });
+      const [ours, kubectls, ...more] = runs();
+      expect(ours).toEqual(kubectls);
+      expect(more).toEqual([]);
+    },
+  );
 
   test("a token that runs out is renewed before it is used", async () => {
     const expiry = Date.now() + 2000;
@@ -42,7 +42,11 @@ describe("exec plugins", () => {
     ["is missing", { command: "no-such-plugin", installHint: "Get it from us." }, "was not found. Get it from us."],
     ["fails", { args: ["-e", "process.exit(3)"] }, "failed (exit status 3)"],
     ["prints a bare token", { args: ["-p", "'hunter2'"] }, "something other than an ExecCredential"],
-    ["speaks another version", { args: ["-p", `'{"apiVersion":"v0","status":{"token":"hunter2"}}'`] }, "did not answer in"],
+    [
+      "speaks another version",
+      { args: ["-p", `'{"apiVersion":"v0","status":{"token":"hunter2"}}'`] },
+      "did not answer in",
+    ],
     ["gives nothing", {}, "neither a token nor a client certificate"],
     ["needs a terminal", { interactiveMode: "Always" }, "needs a terminal"],
   ])("one that %s gives a clear error", async (_, entry, message) => {
@@ -86,7 +90,10 @@ test.each(["plugin", "tokenFile"])("a %s's token that expires mid-run is renewed
 test("expired credentials fail with one message that says when, and never shows them", async () => {
   const token = `e30.${Buffer.from('{"exp":1700000000}').toString("base64url")}.hunter2`;
   const problem = await problemOf((await as({ token })).discovery());
-  expect(problem).toEqual({ code: "unauthorized", message: expect.stringContaining("expired at 2023-11-14T22:13:20Z") });
+  expect(problem).toEqual({
+    code: "unauthorized",
+    message: expect.stringContaining("expired at 2023-11-14T22:13:20Z"),
+  });
   expect(problem.message).not.toContain("hunter2");
 });
 
@@ -101,11 +108,16 @@ test("an oidc auth-provider's id-token is used", async () => {
 
 test.each([false, true])("impersonation reaches the server whole (HTTP/1.1: %s)", async (http1) => {
   const proxy = await proxyFor({ http1 });
-  const extra = { "acme.com/Project": ["a"] };
+  const extra = { "acme.com/project": ["a"] };
   const user = { token: partsOf().token, as: "zoë", "as-uid": "42", "as-groups": ["dev"], "as-user-extra": extra };
   const server = { server: proxy.server, "certificate-authority-data": btoa(proxy.authority) };
   expect((await whoAmI(await open(writeKubeconfig(server, user)))).status).toEqual({
-    userInfo: { username: "zoë", uid: "42", groups: ["dev", "system:authenticated"], extra: { "acme.com/Project": ["a"] } },
+    userInfo: {
+      username: "zoë",
+      uid: "42",
+      groups: ["dev", "system:authenticated"],
+      extra: { "acme.com/project": ["a"] },
+    },
   });
 });
 

@@ -17,6 +17,10 @@ export function testPlugin(status: object, entry: object = {}) {
     env: [{ name: "STATE", value: state }],
     ...entry,
   };
-  const runs = (): unknown[] => readFileSync(join(state, "runs"), "utf8").split("\n").filter(Boolean).map((line): unknown => JSON.parse(line));
+  const runs = (): unknown[] =>
+    readFileSync(join(state, "runs"), "utf8")
+      .split("\n")
+      .filter(Boolean)
+      .map((line): unknown => JSON.parse(line));
   return { exec, answer, runs };
 }

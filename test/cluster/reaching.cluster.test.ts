@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer as createHttp } from "node:http";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { loopbackCertificate } from "../../src/sandbox/certificates.ts";
 import { freePort } from "../../src/sandbox/probe.ts";
@@ -20,7 +21,11 @@ const serverPort = () => Number(new URL(sharedSandbox().server).port);
 
 describe("TLS", () => {
   test.each([
-    ["another authority", { "certificate-authority-data": btoa(loopbackCertificate().ca) }, "not signed by an authority"],
+    [
+      "another authority",
+      { "certificate-authority-data": btoa(loopbackCertificate().ca) },
+      "not signed by an authority",
+    ],
     ["no authority", { "certificate-authority-data": null }, "not signed by an authority"],
     ["another name", { "tls-server-name": "other.invalid" }, "for another name"],
   ])("%s is refused at the first try", async (_, changes, message) => {
@@ -46,17 +51,21 @@ describe("proxies", () => {
   const LOGIN = "me:p@ss";
   // Only a proxy can reach this name.
   const behind = { server: "https://api.invalid:6443", "tls-server-name": "127.0.0.1" };
-  const { ca, cert, key } = loopbackCertificate();
+  const serving = (ending: string) => readFileSync(join(dirname(sharedKubeconfig()), `serving.${ending}`), "utf8");
   const relays = {
     http: () => connectRelay(serverPort(), LOGIN),
-    https: () => connectRelay(serverPort(), LOGIN, { cert, key }),
+    https: () => connectRelay(serverPort(), LOGIN, { cert: serving("crt"), key: serving("key") }),
     socks5: () => socksRelay(serverPort(), LOGIN),
   };
 
   test.each(["http", "https", "socks5"] as const)("proxy-url over %s", async (scheme) => {
     const { port, asked } = await relays[scheme]();
     const through = (login: string) =>
-      reach({ ...behind, "certificate-authority-data": btoa(partsOf().authority + ca), "proxy-url": `${scheme}://${login}@127.0.0.1:${port}` });
+      reach({
+        ...behind,
+
+        "proxy-url": `${scheme}://${login}@127.0.0.1:${port}`,
+      });
     const cluster = await through("me:p%40ss");
     const [me, log] = await Promise.all([whoAmI(cluster), cluster.text("/openapi/v3/apis/apps/v1")]);
     expect(me.name).toBe("admin");
@@ -64,7 +73,10 @@ describe("proxies", () => {
     expect(asked).toEqual(["api.invalid:6443"]);
 
     const problem = await problemOf((await through("me:hunter2")).version());
-    expect(problem).toEqual({ code: "unreachable", message: expect.stringMatching(/through the proxy.*a valid login/) });
+    expect(problem).toEqual({
+      code: "unreachable",
+      message: expect.stringMatching(/through the proxy.*a valid login/),
+    });
     expect(problem.message).not.toContain("hunter2");
   });
 

@@ -25,7 +25,11 @@ export async function listen(server: Server): Promise<number> {
 
 function join(client: Duplex, port: number): void {
   const upstream = connect(port, "127.0.0.1").on("error", () => client.destroy());
-  client.on("error", () => {}).on("close", () => upstream.destroy()).pipe(upstream).pipe(client);
+  client
+    .on("error", () => {})
+    .on("close", () => upstream.destroy())
+    .pipe(upstream)
+    .pipe(client);
 }
 
 export async function connectRelay(to: number, login: string, tls?: { cert: string; key: string }): Promise<Relay> {
@@ -48,7 +52,8 @@ export async function socksRelay(to: number, login: string): Promise<Relay> {
     client.write(Buffer.of(5, 2));
     const given = await next();
     const end = 2 + given.readUInt8(1);
-    if (`${given.toString("utf8", 2, end)}:${given.toString("utf8", end + 1)}` !== login) return void client.end(Buffer.of(1, 1));
+    if (`${given.toString("utf8", 2, end)}:${given.toString("utf8", end + 1)}` !== login)
+      return void client.end(Buffer.of(1, 1));
     client.write(Buffer.of(1, 0));
     const request = await next();
     asked.push(`${request.toString("utf8", 5, request.length - 2)}:${request.readUInt16BE(request.length - 2)}`);

@@ -23,7 +23,8 @@ beforeAll(async () => {
   }
   writeFileSync(join(folder, "clients.crt"), pem("ann.crt") + pem("bob.crt"));
   const { tools } = sharedSandbox();
-  for (const name of ["etcd", "kube-controller-manager", "kube-scheduler"]) symlinkSync(join(tools, name), join(folder, name));
+  for (const name of ["etcd", "kube-controller-manager", "kube-scheduler"])
+    symlinkSync(join(tools, name), join(folder, name));
   const script = `#!/bin/sh\nexec '${join(tools, "kube-apiserver")}' "$@" '--client-ca-file=${join(folder, "clients.crt")}'\n`;
   writeFileSync(join(folder, "kube-apiserver"), script, { mode: 0o755 });
   sandbox = await privateSandbox({ tools: folder, controllers: false });
@@ -89,7 +90,14 @@ test("a refresh finds a new kind and its schema", async () => {
 
 test("a dead APIService is named, and holds nothing else up", async () => {
   const service = { namespace: "default", name: "nothing" };
-  const spec = { group: "dead.test", version: "v1", groupPriorityMinimum: 1, versionPriority: 1, service, insecureSkipTLSVerify: true };
+  const spec = {
+    group: "dead.test",
+    version: "v1",
+    groupPriorityMinimum: 1,
+    versionPriority: 1,
+    service,
+    insecureSkipTLSVerify: true,
+  };
   await create("apiregistration.k8s.io/v1", "APIService", "v1.dead.test", { spec });
   const proxy = await proxyFor({}, sandbox.kubeconfig);
   const cluster = await open(proxy.kubeconfig);

@@ -107,7 +107,7 @@ export async function startFaultProxy(kubeconfig: string, options: FaultProxyOpt
   async function handle(request: http2.Http2ServerRequest, response: http2.Http2ServerResponse): Promise<void> {
     const { method, headers } = request;
     const stream = request.httpVersionMajor === 2 ? request.stream : undefined;
-    const reset = (): void => void (stream ? stream.destroy(new Error("reset")) : request.socket.destroy());
+    const reset = (): void => void (stream ?? request.socket).destroy(stream && new Error("reset"));
     if (!request.url.startsWith(`${prefix}/`)) return void response.writeHead(404).end("no such cluster");
     const url = request.url.slice(prefix.length);
     const [path = "", search] = url.split("?");

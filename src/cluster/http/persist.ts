@@ -75,7 +75,7 @@ export async function persist(link: Link, call: Call): Promise<Reply> {
       if (fault) throw fatal(fault);
       const { trouble, allowed } = retriesAfterError(error, contact.state);
       // Part of a watch may have been passed on, so only its reader knows where to resume.
-if (call.stream || !mayRetry(trouble, allowed)) {
+      if (call.stream || !mayRetry(trouble, allowed)) {
         const othersAnswered = contact.heardAt > (began + performance.now()) / 2;
         if (othersAnswered || call.retries !== undefined) throw unreachable(target, error);
         contact.state = "lost";

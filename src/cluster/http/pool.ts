@@ -30,8 +30,8 @@ interface Line {
  */
 export function createPool(dialing: Omit<Dialing, "certificate">): Pool {
   const lines = new Set<Line>();
-/** The fewest streams that the server has allowed, which a new connection has yet to be told. */
-let fewest = Infinity;
+  /** The fewest streams that the server has allowed, which a new connection has yet to be told. */
+  let fewest = Infinity;
   function drop(line: Line): void {
     lines.delete(line);
     line.wire?.retire();
@@ -39,7 +39,7 @@ let fewest = Infinity;
   function lineFor({ certificate, watch }: Need): Line {
     for (const line of lines) {
       fewest = Math.min(fewest, line.wire?.capacity() || fewest);
-const capacity = Math.min(fewest, line.wire?.capacity() ?? USUAL_STREAM_LIMIT);
+      const capacity = Math.min(fewest, line.wire?.capacity() ?? USUAL_STREAM_LIMIT);
       if (line.cert !== certificate?.cert || capacity === 0) {
         if (line.users === 0) drop(line);
       } else if (watch ? line.watches + 1 <= capacity / (line.watchesOnly ? 1 : 3) : !line.watchesOnly) {

@@ -1,4 +1,4 @@
-import { boolYaml11Tag, FAILSAFE_SCHEMA, loadAll, mergeTag, nullYaml11Tag, YAMLException } from "js-yaml";
+import { boolYaml11Tag, CORE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml";
 import * as v from "valibot";
 import { LeadlineError } from "../../object/problem.ts";
 
@@ -91,7 +91,7 @@ const EXPECTED: Record<string, string> = { string: "text, in quotes", boolean: "
 function firstDocument(content: string, source: string): unknown {
   try {
     // With `json`, the last of two equal keys wins, as it does for kubectl.
-    const schema = FAILSAFE_SCHEMA.withTags(nullYaml11Tag, boolYaml11Tag, mergeTag);
+    const schema = CORE_SCHEMA.withTags(boolYaml11Tag, mergeTag);
     return loadAll(content, { schema, json: true })[0];
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
