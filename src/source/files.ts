@@ -5,7 +5,7 @@ import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import { type Document, readDocuments } from "./documents.ts";
 import { LIMITS } from "./limits.ts";
 import { objectsIn, readManifests } from "./manifests.ts";
-import { decode, readText } from "./text.ts";
+import { decode, emptyPipe, readText } from "./text.ts";
 
 /** Other tools' files that are often kept beside manifests. */
 const COMPANION =
@@ -40,7 +40,9 @@ function looksLikeManifest(value: Json): boolean {
 }
 
 export async function readStdin(name: string, read = readProcessStdin): Promise<Declared[]> {
-  return readManifests(decode(await read(), name), name);
+  const bytes = await read();
+  if (bytes.length === 0) throw emptyPipe(name);
+  return readManifests(decode(bytes, name), name);
 }
 
 async function readProcessStdin(): Promise<Uint8Array> {

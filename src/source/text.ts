@@ -7,7 +7,7 @@ import { LIMITS, tooLarge } from "./limits.ts";
 /** Reads the file at `path`, which messages call `file`. */
 export function readText(path: string, file: string): string {
   return decode(
-    attempt(file, () => readBounded(path)),
+    attempt(file, () => readBounded(path, file)),
     file,
   );
 }
@@ -19,7 +19,6 @@ export function attempt<T>(file: string, call: () => T): T {
   } catch (error) {
     if (error instanceof LeadlineError) throw error;
     const code = error instanceof Error && "code" in error ? String(error.code) : "";
-    if (code === "EFBIG") throw tooLarge(file);
     const message = FAILURES.get(code) ?? `This cannot be read: ${messageOf(error)}.`;
     throw new LeadlineError({
       code: code === "ENOENT" ? "source-not-found" : "source-unreadable",
@@ -36,19 +35,27 @@ const FAILURES = new Map([
   ["ELOOP", "This is a link that leads back to itself. Remove it."],
 ]);
 
+/** To go on after a command in a pipe has failed would delete the objects that it should have printed. */
+export function emptyPipe(file: string): LeadlineError {
+  const message =
+    "This input is empty, so it holds no objects or values. Check whether the command that feeds it failed.";
+  return new LeadlineError({ code: "empty-input", message, source: file });
+}
+
 /** A pipe has no size to check beforehand, so this reads until the end or the limit. */
-function readBounded(path: string): Buffer {
+function readBounded(path: string, file: string): Buffer {
   const descriptor = openSync(path, "r");
   try {
-    const { size } = fstatSync(descriptor);
-    let buffer = Buffer.allocUnsafe(Math.min(size, LIMITS.bytes) + 4096);
-    for (let length = 0; Math.max(size, length) <= LIMITS.bytes; ) {
+    const stats = fstatSync(descriptor);
+    let buffer = Buffer.allocUnsafe(Math.min(stats.size, LIMITS.bytes) + 4096);
+    for (let length = 0; Math.max(stats.size, length) <= LIMITS.bytes; ) {
       if (length === buffer.length) buffer = Buffer.concat([buffer], length * 2);
       const count = readSync(descriptor, buffer, length, buffer.length - length, null);
+      if (count === 0 && length === 0 && stats.isFIFO()) throw emptyPipe(file);
       if (count === 0) return buffer.subarray(0, length);
       length += count;
     }
-    throw Object.assign(new Error("File too large"), { code: "EFBIG" });
+    throw tooLarge(file);
   } finally {
     closeSync(descriptor);
   }

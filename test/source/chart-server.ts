@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 const digestOf = (bytes: Buffer): string => `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
 
 /** Serves the archives of the chart `app`, by version, on loopback: as a repository and as an OCI registry. */
-export async function serveChart(archives: Record<string, Buffer>): Promise<{ host: string; close(): void }> {
+export async function serveChart(archives: Record<string, Buffer>): Promise<{ host: string; close: () => void }> {
   const routes = new Map<string, { type: string; body: Buffer }>();
   const serve = (path: string, content: Buffer | object, type = "application/octet-stream") => {
     const body = Buffer.isBuffer(content) ? content : Buffer.from(JSON.stringify(content));

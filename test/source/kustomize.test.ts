@@ -18,7 +18,9 @@ const TREE = {
 afterEach(() => void vi.unstubAllEnvs());
 
 describe.each(["kustomize", "kubectl"])("through %s", (program) => {
-  beforeEach(async () => void (await onlyOnPath(program)));
+  beforeEach(async () => {
+    await onlyOnPath(program);
+  });
 
   test("each object has the place that it came from, and no trace of how that was found", async () => {
     const objects = await load(folderWith(TREE), "prod");

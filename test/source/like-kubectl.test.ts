@@ -75,7 +75,7 @@ test("what kubectl allows beyond the specification, and its anchors, merges and 
     "a: &k on\nspec:\n  *k : 1\n",
     "spec: [!!str 1, !!int '2', !!float 3, !!bool 'yes', !!null '', !!binary aGVsbG8=, !Ref 4, ! 5, !!timestamp 2024-04-01]\n",
     "spec: !!set {a, b}\n",
-    "spec:\n  ? a\n  : 1\n...\n",
+    "spec:\n  ? a\n    b\n  : 1\n...\n",
     "spec: 1\n---#note\n",
   ];
   const all = await readings(bodies);

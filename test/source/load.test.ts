@@ -118,6 +118,13 @@ describe("a file as people save it", () => {
   });
 });
 
+test("empty standard input is refused, since the command before it has likely failed", async () => {
+  const options = { ...RELEASE, cwd: folderWith({ "a.yaml": configMap("a") }), stdin: async () => Buffer.alloc(0) };
+  expect(await refusal(() => loadSources([".", "-"], options))).toMatchObject([
+    { code: "empty-input", source: "<stdin>" },
+  ]);
+});
+
 test("Helm options with no chart are refused, not ignored", async () => {
   const cwd = folderWith({ "a.yaml": configMap("a") });
   const helm = { set: ["a=b"] };

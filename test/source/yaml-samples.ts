@@ -151,7 +151,7 @@ const text = fc.oneof(
   fc.string({ unit: "binary", maxLength: 6 }),
   joined(
     [
-      ..."a -?:,[]{}#&*!|>'\"%@`\\\n\n\t\r\0\u001b\u0085\u00a0\u2028\ufeff",
+      ..."a -?:,[]{}#&*!|>'\"%@`\\\n\n\t\r\0\u001b\u0085\u00a0\u2028\ufeff".split(""),
       "---",
       "...",
       "<<",

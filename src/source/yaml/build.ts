@@ -2,7 +2,7 @@
 import { type AliasEvent, EVENT_ID, type Event, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
 import { entries, isObject, type Json, type JsonObject, setOwn } from "../../object/json.ts";
 import { LIMITS, TOO_DEEP } from "../limits.ts";
-import { TEMPLATE_ADVICE } from "./explain.ts";
+import { SLASH_ADVICE, TEMPLATE_ADVICE } from "./explain.ts";
 import { Fault, linesBetween } from "./fault.ts";
 import { type Parsed, textOf } from "./parse.ts";
 import { readKey, readPlain, readTagged, type Scalar } from "./scalars.ts";
@@ -104,6 +104,9 @@ function key(builder: Builder, event: Event | undefined, depth: number): string 
   const value = node(builder, depth);
   if (value === null) throw fault(builder, "A key is empty or null. Quote it if it is text.");
   if (typeof value === "object") throw fault(builder, `A key is itself a mapping or a list. ${TEMPLATE_ADVICE}`);
+  if (isPlain(event) && !event.fast && !builder.text.startsWith("?", event.valueStart - 2)) {
+    throw fault(builder, `A key runs over several lines. Look for a missing comma or colon. ${SLASH_ADVICE}`);
+  }
   return text === undefined ? String(value) : readKey(text);
 }
 
