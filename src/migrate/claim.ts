@@ -1,0 +1,46 @@
+import type { Draft } from "./draft.ts";
+
+export type Tool = "terraform" | "pulumi";
+
+/** Another tool's plan, as far as it concerns Kubernetes. */
+export interface ToolPlan {
+  tool: Tool;
+  claims: Claim[];
+  /** The objects that the plan leaves as they are. */
+  bystanders: Draft[];
+  warnings: string[];
+}
+
+/** What a tool says that it will do to one resource. */
+export interface Claim {
+  /** The tool's name for the resource: a Terraform address or a Pulumi URN. */
+  address: string;
+  claimed: "create" | "update" | "replace" | "delete";
+  /** What the tool declared last time, and declares now. */
+  before?: Draft;
+  after?: Draft;
+  /** The whole object as the tool last saw it, where that is more than `before`. */
+  seen?: Draft;
+  writer: Writer;
+  /** Why the file is not enough to judge the change by. */
+  unjudgeable?: string;
+  /** The resource holds some fields of an object that belongs to something else. */
+  partial?: boolean;
+  /** The tool makes up the name, and a new one for each replacement. */
+  generatedName?: boolean;
+  replacement?: Replacement;
+}
+
+export interface Replacement {
+  /** Whether the new object is made before the old one is deleted. */
+  createsFirst: boolean;
+  cause: "fields" | "provider" | "request";
+  /** The fields that the tool blames, in its own spelling. */
+  fields: string[];
+}
+
+/** How the tool writes. Only a server-side apply can meet a conflict. */
+export type Writer =
+  | { method: "update" }
+  /** With no `manager`, it is whichever of Pulumi's the live object has. */
+  | { method: "apply"; manager?: string; force: boolean };

@@ -1,0 +1,63 @@
+import type { Cluster, Resource } from "../cluster/cluster.ts";
+import { type JsonObject, own, textAt } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
+import type { Path } from "../object/path.ts";
+import type { Schema } from "../object/schema.ts";
+import { resourceOfType, typedToManifest } from "./terraform/typed.ts";
+import { HIDDEN } from "./marks.ts";
+import { leavesOf, mapFields, pathsOf } from "./tree.ts";
+
+/** An object as another tool records it. */
+export interface Draft {
+  /** A Terraform type such as `kubernetes_service_v1`, whose attributes `content` holds. Else it is a manifest. */
+  type?: string;
+  content: JsonObject;
+  /** The same, with `HIDDEN` for each value that the tool calls secret. */
+  masked?: JsonObject;
+}
+
+/** A draft in Kubernetes' own terms. */
+export interface Resolved {
+  /** Its name is empty where the tool has yet to choose one. */
+  manifest: Manifest;
+  resource: Resource;
+  schema: Schema | undefined;
+  /** Where the secret values are, in keys and positions. */
+  secretPaths: Path[];
+  /** Terraform attributes that are set and that the server has no field for. */
+  unmapped: string[];
+}
+
+/** Nothing when the server does not serve the draft's kind. */
+export async function resolve(draft: Draft, cluster: Cluster): Promise<Resolved | undefined> {
+  const { type, content } = draft;
+  const { resources } = await cluster.discovery();
+  const resource = type
+    ? resourceOfType(type, content, resources)
+    : resources.find(({ apiVersion, kind }) => apiVersion === content.apiVersion && kind === content.kind);
+  if (!resource) return undefined;
+  const schema = await cluster.schema(resource.apiVersion, resource.kind);
+  const convert = (values: JsonObject) =>
+    type ? typedToManifest(values, resource.kind, schema) : { fields: values, unmapped: [] };
+  const { fields, unmapped } = convert(content);
+  const secretPaths = draft.masked ? pathsOf(convert(draft.masked).fields, HIDDEN) : [];
+  const namespace = textAt(fields, "metadata.namespace") || (type ? "default" : cluster.namespace);
+  const metadata = {
+    ...mapFields(own(fields, "metadata"), (value, key) => (key === "namespace" ? undefined : value)),
+    name: textAt(fields, "metadata.name") ?? "",
+    ...(resource.namespaced && { namespace }),
+  };
+  const manifest = { apiVersion: resource.apiVersion, kind: resource.kind, ...fields, metadata };
+  return { manifest, resource, schema, secretPaths, unmapped };
+}
+
+/** The text of each value that the tool calls secret. */
+export function secretsOf({ content, masked }: Draft): string[] {
+  const hidden = new Set(pathsOf(masked, HIDDEN).map((path) => JSON.stringify(path)));
+  return leavesOf(content).flatMap(({ path, value }) => (hidden.has(JSON.stringify(path)) ? [String(value)] : []));
+}
+
+/** The kind or Terraform type, for a draft that cannot be resolved. */
+export function typeOf({ type, content }: Draft): string {
+  return type ?? `${textAt(content, "kind") ?? "its kind"} in ${textAt(content, "apiVersion") ?? "its version"}`;
+}

@@ -1,0 +1,73 @@
+import { gunzipSync } from "node:zlib";
+import * as v from "valibot";
+import type { Cluster } from "../../cluster/cluster.ts";
+import { textAt } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { withValue } from "../../object/path.ts";
+import { LeadlineError } from "../../object/problem.ts";
+import { readManifests } from "../../source/manifests.ts";
+import { type Holdings, shellWord } from "../holding.ts";
+
+const Release = v.object({
+  manifest: v.optional(v.string(), ""),
+  hooks: v.nullish(v.array(v.object({ kind: v.string(), name: v.string() })), []),
+  chart: v.nullish(v.object({ files: v.nullish(v.array(v.object({ name: v.string() })), []) })),
+});
+
+/** Helm keeps each revision in a Secret, or in a ConfigMap under `HELM_DRIVER=configmap`. */
+const STORES = [
+  { apiVersion: "v1", kind: "Secret", plural: "secrets" },
+  { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" },
+];
+
+/** Reads a release's deployed revision from the cluster, without Helm. */
+export async function readHelmRelease(cluster: Cluster, name: string, namespace: string): Promise<Holdings> {
+  const labelSelector = `owner=helm,name=${name}`;
+  for (const resource of STORES) {
+    const revisions = await cluster.list({ resource, namespace }, { labelSelector });
+    if (revisions.length === 0) continue;
+    const command = `kubectl delete ${resource.plural} --namespace ${namespace} --selector ${shellWord(labelSelector)}`;
+    return { ...contentOf(deployed(revisions, name), name, namespace), letGo: () => [command] };
+  }
+  const message = `Namespace ${namespace} has no Helm release named ${name}. \`helm list --all-namespaces\` shows where each is; pass its namespace with -n.`;
+  throw new LeadlineError({ code: "release-not-found", message });
+}
+
+function deployed(revisions: Manifest[], name: string): Manifest {
+  const label = (revision: Manifest | undefined, key: string): string => revision?.metadata.labels?.[key] ?? "";
+  const [latest] = revisions.toSorted((a, b) => Number(label(b, "version")) - Number(label(a, "version")));
+  if (latest && label(latest, "status") === "deployed") return latest;
+  // After a failed or unfinished upgrade, no one revision lists the objects that exist.
+  const message = `Revision ${label(latest, "version")} of release ${name} is ${label(latest, "status")}, not deployed. Finish it with \`helm upgrade\` or undo it with \`helm rollback\`, then import.`;
+  throw new LeadlineError({ code: "release-not-deployed", message });
+}
+
+function contentOf(revision: Manifest, name: string, namespace: string): Omit<Holdings, "letGo"> {
+  const { manifest, hooks, chart } = decode(revision);
+  const address = `release ${name}`;
+  const definitions = (chart?.files ?? []).filter((file) => /^crds\/.*\.(ya?ml|json)$/.test(file.name));
+  return {
+    tool: "helm",
+    objects: readManifests(manifest, address).map(({ manifest: object }) => ({
+      address,
+      draft: { content: withValue(object, ["metadata", "namespace"], object.metadata.namespace || namespace) },
+      keep: object.metadata.annotations?.["helm.sh/resource-policy"] === "keep",
+    })),
+    releases: [],
+    leftOut: [
+      ...hooks.map((hook) => ({ address: `${hook.kind} ${hook.name}`, reason: "it is a hook, which no release owns" })),
+      ...definitions.map((file) => ({ address: file.name, reason: "Helm installs it once, and no release owns it" })),
+    ],
+  };
+}
+
+function decode(revision: Manifest): v.InferOutput<typeof Release> {
+  try {
+    const stored = textAt(revision, "data.release") ?? "";
+    const bytes = Buffer.from(revision.kind === "Secret" ? atob(stored) : stored, "base64");
+    return v.parse(Release, JSON.parse((bytes[0] === 0x1f ? gunzipSync(bytes) : bytes).toString()));
+  } catch {
+    const message = `${revision.kind} ${revision.metadata.name} is not a release in the format of Helm 3 or 4. Import its objects with --selector instead.`;
+    throw new LeadlineError({ code: "unsupported-format", message });
+  }
+}

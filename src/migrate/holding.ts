@@ -1,0 +1,38 @@
+import type { Tool } from "./claim.ts";
+import type { Draft } from "./draft.ts";
+
+/** What another tool manages. */
+export interface Holdings {
+  tool: Tool | "helm" | "cluster";
+  objects: Holding[];
+  /** Helm releases that the tool manages as a whole. */
+  releases: { address: string; name: string; namespace: string }[];
+  leftOut: LeftOut[];
+  /** The commands that make the tool forget what is imported, and delete nothing. */
+  letGo(addresses: string[]): string[];
+}
+
+export interface Holding {
+  /** The tool's name for it. */
+  address: string;
+  draft: Draft;
+  /** The tool's own safeguards, which carry over. */
+  keep?: boolean;
+  protect?: boolean;
+  /** The UID that the tool last saw. */
+  uid?: string;
+  /** Tells apart the clusters of a tool that manages several. */
+  provider?: string;
+}
+
+export interface LeftOut {
+  address: string;
+  reason: string;
+}
+
+export const ONLY_PATCHES = "it only patches an object that belongs to something else";
+
+/** Quotes a word so that POSIX shells and PowerShell both leave it alone. */
+export function shellWord(word: string): string {
+  return /^[\w./:=,@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
+}

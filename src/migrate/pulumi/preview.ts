@@ -1,0 +1,135 @@
+import * as v from "valibot";
+import { type JsonObject, textAt } from "../../object/json.ts";
+import { formatPath, type Path, valueAt, withValue } from "../../object/path.ts";
+import type { Claim, Replacement, ToolPlan, Writer } from "../claim.ts";
+import { jsonObject, shaped, type ToolDocument } from "../document.ts";
+import type { Draft } from "../draft.ts";
+import { HIDDEN, KEPT } from "../marks.ts";
+import { mapLeaves, pathsOf } from "../tree.ts";
+import { draftOf, fieldsOf, formOf, PulumiResource, typeOfUrn } from "./resource.ts";
+
+const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+
+const Step = v.object({
+  op: v.string(),
+  urn: v.string(),
+  oldState: v.nullish(PulumiResource),
+  newState: v.nullish(PulumiResource),
+  diffReasons: v.nullish(v.array(v.string()), []),
+  replaceReasons: v.nullish(v.array(v.string()), []),
+  detailedDiff: v.nullish(jsonObject, {}),
+});
+type Step = v.InferOutput<typeof Step>;
+
+const Preview = v.object({
+  steps: v.nullish(v.array(Step), []),
+  diagnostics: v.nullish(v.array(v.object({ severity: v.optional(v.string()) })), []),
+});
+
+const CLAIMED = new Map<string, Claim["claimed"]>([
+  ["create", "create"],
+  ["update", "update"],
+  ["delete", "delete"],
+  ["replace", "replace"],
+  ["create-replacement", "replace"],
+  ["delete-replaced", "replace"],
+]);
+
+/** Reads `pulumi preview --json`. */
+export function readPulumiPreview(document: ToolDocument): ToolPlan {
+  const { steps, diagnostics } = shaped(Preview, document, "Pulumi preview");
+  // A replacement is up to three steps with one URN.
+  const byUrn = new Map<string, Step[]>();
+  for (const step of steps.filter(({ op }) => CLAIMED.has(op))) byUrn.set(step.urn, [...(byUrn.get(step.urn) ?? []), step]);
+  const failed = diagnostics.some(({ severity }) => severity === "error");
+  return {
+    tool: "pulumi",
+    claims: [...byUrn].flatMap(([urn, own]) => claimOf(urn, own) ?? []),
+    bystanders: steps.flatMap(({ op, urn, oldState }) =>
+      op === "same" && oldState && formOf(typeOfUrn(urn), oldState) === "object"
+        ? [unhidden(draftOf(typeOfUrn(urn), oldState))]
+        : [],
+    ),
+    warnings: failed ? ["Pulumi failed while it made this preview, so changes may be missing from it."] : [],
+  };
+}
+
+function claimOf(urn: string, steps: Step[]): Claim | undefined {
+  const step = steps.find(({ op }) => op === "replace") ?? steps.find(({ newState }) => newState) ?? steps[0];
+  if (!step) return undefined;
+  const { oldState, newState } = step;
+  const type = typeOfUrn(urn);
+  const state = newState ?? oldState;
+  const form = formOf(type, state ?? v.getDefaults(PulumiResource));
+  if (!form) return undefined;
+  // Alone, `delete-replaced` clears away what an earlier replacement left.
+  const claimed = step.op === "delete-replaced" ? "delete" : (CLAIMED.get(step.op) ?? "update");
+  const claim: Claim = { address: urn, claimed, writer: { method: "update" }, partial: form === "partial" };
+  if (form === "release") return { ...claim, unjudgeable: "The preview holds a Helm release's values, not its objects." };
+  if (!state) return { ...claim, unjudgeable: "The preview does not hold the resource's inputs." };
+
+  const before = oldState ? draftOf(type, oldState) : undefined;
+  const namespace = textAt(before?.content, "metadata.namespace");
+  // The provider's default namespace shows only in the old ID.
+  const after = newState ? draftOf(type, { ...newState, id: namespace && `${namespace}/` }) : undefined;
+  const generatedName = annotation(after, "autonamed") === "true" || !textAt(after?.content, "metadata.name");
+  const seen = oldState?.outputs.kind ? { content: fieldsOf(oldState.outputs, true) } : undefined;
+  return {
+    ...claim,
+    before: before && unhidden(before),
+    after: after && unhidden(after),
+    seen: seen && unhidden(seen),
+    writer: writerOf(after, oldState?.outputs),
+    generatedName,
+    unjudgeable: after && obstacle(step, before, after),
+    replacement: claimed === "replace" ? replacementOf(step, steps, generatedName) : undefined,
+  };
+}
+
+function annotation(draft: Draft | undefined, name: string) {
+  return valueAt(draft?.content, ["metadata", "annotations", `pulumi.com/${name}`]);
+}
+
+function writerOf(after: Draft | undefined, outputs: JsonObject | undefined): Writer {
+  const manager = annotation(after, "patchFieldManager") ?? outputs?.__fieldManager;
+  if (manager === "pulumi-kubernetes") return { method: "update" };
+  const force = annotation(after, "patchForce") === "true";
+  return { method: "apply", force, ...(typeof manager === "string" && { manager }) };
+}
+
+function replacementOf(step: Step, steps: Step[], generatedName: boolean): Replacement {
+  const { oldState, newState, replaceReasons } = step;
+  const fields = replaceReasons.filter((reason) => reason !== "provider");
+  const moved = replaceReasons.includes("provider") || oldState?.provider !== newState?.provider;
+  const cause = fields.length > 0 ? "fields" : moved ? "provider" : "request";
+  const first = steps.find(({ op }) => op !== "replace")?.op;
+  // Where the halves are not shown: the provider asks to delete a named object first, but only if it saw the cause.
+  const inferred = oldState?.delete ?? (!oldState?.pendingReplacement && (cause === "provider" || generatedName));
+  return { createsFirst: first ? first === "create-replacement" : inferred, cause, fields };
+}
+
+function obstacle(step: Step, before: Draft | undefined, after: Draft): string | undefined {
+  const unknown = pathsOf(after.content, UNKNOWN);
+  if (unknown.length > 0) return `Not known until Pulumi runs: ${unknown.map(formatPath).join(", ")}.`;
+  const secret = pathsOf(after.content, HIDDEN).filter(
+    (path) => valueAt(before?.content, path) !== HIDDEN || mayChange(path, step),
+  );
+  return secret.length > 0 ? `The preview hides these secret inputs: ${secret.map(formatPath).join(", ")}.` : undefined;
+}
+
+/** Whether Pulumi's own diff touches a hidden value, or is too coarse to rule that out. */
+function mayChange(path: Path, { detailedDiff, diffReasons }: Step): boolean {
+  const plain = (text: string): string =>
+    `${text.replace(/^stringData/, "data").replace(/\["?(.*?)"?\]/g, ".$1")}.`.replace(/^\./, "");
+  const detailed = Object.keys(detailedDiff);
+  const changed = (detailed.length > 0 ? detailed : diffReasons).map(plain);
+  const hidden = plain(formatPath(path));
+  return changed.length === 0 || changed.some((other) => hidden.startsWith(other) || other.startsWith(hidden));
+}
+
+/** A hidden value that does not change is whatever the cluster has, which for `stringData` is under `data`. */
+function unhidden(draft: Draft): Draft {
+  const folded = pathsOf(draft.content.stringData, HIDDEN).length > 0 && draft.content.kind === "Secret";
+  const content = folded ? { ...withValue(draft.content, ["stringData"], undefined), data: KEPT } : draft.content;
+  return { ...draft, content: mapLeaves(content, (leaf) => (leaf === HIDDEN ? KEPT : leaf)) as JsonObject };
+}

@@ -1,0 +1,88 @@
+import * as v from "valibot";
+import { entries, isObject, type Json, type JsonObject, own, parseJson, textAt } from "../../object/json.ts";
+import { withValue } from "../../object/path.ts";
+import { jsonObject } from "../document.ts";
+import type { Draft } from "../draft.ts";
+import { HIDDEN } from "../marks.ts";
+import { mapLeaves } from "../tree.ts";
+
+export const PulumiResource = v.object({
+  urn: v.optional(v.string(), ""),
+  type: v.optional(v.string()),
+  id: v.optional(v.string()),
+  custom: v.optional(v.boolean(), true),
+  inputs: v.nullish(jsonObject, {}),
+  outputs: v.nullish(jsonObject, {}),
+  provider: v.optional(v.string()),
+  delete: v.optional(v.boolean()),
+  external: v.optional(v.boolean()),
+  protect: v.optional(v.boolean()),
+  retainOnDelete: v.optional(v.boolean()),
+  pendingReplacement: v.optional(v.boolean()),
+});
+export type PulumiResource = v.InferOutput<typeof PulumiResource>;
+
+/** The key that marks a special value, and the mark of a secret. */
+const SIGNATURE = "4dabf18193072939515e22adb298388d";
+const SECRET_SIGNATURE = "1b47061264138c4ac30d75fd1eb44270";
+
+/** The type is the last of those in a URN, which lists its parents' first. */
+export function typeOfUrn(urn: string): string {
+  return urn.split("::")[2]?.split("$").at(-1) ?? "";
+}
+
+/** How a resource relates to Kubernetes objects; nothing for components and for other providers' resources. */
+export function formOf(type: string, resource: PulumiResource): "object" | "partial" | "release" | undefined {
+  if (type === "kubernetes:helm.sh/v3:Release") return "release";
+  if (!type.startsWith("kubernetes:") || !resource.custom) return undefined;
+  if (/^kubernetes:(helm\.sh|yaml|kustomize)[/:]/.test(type)) return undefined;
+  return type.endsWith("Patch") && resource.inputs.kind !== type.split(":").at(-1) ? "partial" : "object";
+}
+
+/** What the resource declares. A secret that the file does not reveal is `HIDDEN` in the content too. */
+export function draftOf(type: string, resource: PulumiResource): Draft {
+  const [, apiVersion = "", kind] = type.replace(/Patch$/, "").split(":");
+  const head = { apiVersion: apiVersion.replace(/^core\//, ""), kind };
+  const read = (reveal: boolean): JsonObject => ({ ...head, ...fieldsOf(resource.inputs, reveal) });
+  // The ID holds the name that was generated, and the namespace that the provider chose.
+  const [name, namespace] = (resource.id ?? "").split("/").reverse();
+  const placed = (content: JsonObject): JsonObject =>
+    entries({ name, namespace }).reduce(
+      (object, [key, value]) => (value && !isStated(object, key) ? withValue(object, ["metadata", key], value) : object),
+      content,
+    );
+  return { content: placed(read(true)), masked: placed(read(false)) };
+}
+
+function isStated(object: JsonObject, key: string): boolean {
+  const value = textAt(object, `metadata.${key}`);
+  return Boolean(value) && value !== HIDDEN;
+}
+
+/** Inputs or outputs as Kubernetes spells them, without nulls and the provider's own `__` fields. */
+export function fieldsOf(properties: JsonObject, reveal: boolean): JsonObject {
+  const read = (value: Json): Json => {
+    if (value === "[secret]") return HIDDEN;
+    if (Array.isArray(value)) return value.map(read);
+    if (!isObject(value)) return value;
+    if (own(value, SIGNATURE) === SECRET_SIGNATURE) {
+      const plain = plaintextOf(value);
+      return plain === undefined ? HIDDEN : (mapLeaves(read(plain), (leaf) => (reveal ? leaf : HIDDEN)) ?? HIDDEN);
+    }
+    const present = entries(value).filter(([, item]) => item !== null);
+    return Object.fromEntries(present.map(([key, item]) => [dashed(key), read(item)]));
+  };
+  return read(Object.fromEntries(entries(properties).filter(([key]) => !key.startsWith("__")))) as JsonObject;
+}
+
+function plaintextOf(secret: JsonObject): Json | undefined {
+  try {
+    return parseJson(textAt(secret, "plaintext") ?? "");
+  } catch {
+    return undefined;
+  }
+}
+
+function dashed(key: string): string {
+  return key.startsWith("x_kubernetes_") ? key.replaceAll("_", "-") : key;
+}

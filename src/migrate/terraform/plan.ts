@@ -1,0 +1,110 @@
+import * as v from "valibot";
+import { equal, isObject, type Json, type JsonObject, listAt, own, textAt } from "../../object/json.ts";
+import { formatPath, type Path, valueAt, withValue } from "../../object/path.ts";
+import type { Claim, ToolPlan } from "../claim.ts";
+import { anyJson, jsonObject, shaped, type ToolDocument } from "../document.ts";
+import { KEPT } from "../marks.ts";
+import { pathsOf } from "../tree.ts";
+import { draftOf, formOf, type Instance, seenOf, writerOf } from "./resource.ts";
+import { splitUnknowns } from "./unknowns.ts";
+
+const ResourceChange = v.object({
+  address: v.string(),
+  module_address: v.optional(v.string()),
+  mode: v.optional(v.string(), "managed"),
+  type: v.string(),
+  name: v.optional(v.string(), ""),
+  deposed: v.optional(v.string()),
+  action_reason: v.optional(v.string(), ""),
+  change: v.object({
+    actions: v.array(v.string()),
+    before: v.nullish(jsonObject),
+    after: v.nullish(jsonObject),
+    after_unknown: v.optional(anyJson),
+    before_sensitive: v.optional(anyJson),
+    after_sensitive: v.optional(anyJson),
+    replace_paths: v.nullish(v.array(v.array(v.union([v.string(), v.number(), jsonObject]))), []),
+  }),
+});
+type ResourceChange = v.InferOutput<typeof ResourceChange>;
+
+const Plan = v.object({
+  resource_changes: v.nullish(v.array(ResourceChange), []),
+  configuration: v.optional(anyJson),
+  errored: v.optional(v.boolean()),
+});
+
+/** Reads `terraform show -json PLANFILE`, and OpenTofu's. */
+export function readTerraformPlan(document: ToolDocument): ToolPlan {
+  const plan = shaped(Plan, document, "Terraform plan");
+  const resources = plan.resource_changes.filter(({ mode, type }) => mode === "managed" && formOf(type));
+  return {
+    tool: "terraform",
+    claims: resources.flatMap((resource) => claimOf(resource, expressionsOf(resource, plan.configuration)) ?? []),
+    bystanders: resources.flatMap(({ type, change: { actions, before } }) => {
+      if (!before || actions[0] !== "no-op" || formOf(type) === "partial") return [];
+      return draftOf({ type, values: before, sensitive: undefined }) ?? [];
+    }),
+    warnings: plan.errored ? ["Terraform failed while it made this plan, so changes may be missing from it."] : [],
+  };
+}
+
+function claimOf(resource: ResourceChange, expressions: Json | undefined): Claim | undefined {
+  const { type, change } = resource;
+  const actions = change.actions.filter((action) => action === "create" || action === "update" || action === "delete");
+  const claimed = actions.length > 1 ? "replace" : actions[0];
+  if (!claimed) return undefined;
+
+  const { inputs, computed } = unknownsOf(resource, expressions);
+  const planned = change.after && computed.reduce((values, path) => withValue(values, path, KEPT), change.after);
+  const instance = (values: JsonObject | null | undefined, sensitive: Json | undefined): Instance | undefined =>
+    values ? { type, values, sensitive } : undefined;
+  const before = instance(change.before, change.before_sensitive);
+  const after = instance(planned, change.after_sensitive);
+  const claim: Claim = {
+    address: resource.deposed ? `${resource.address} (deposed ${resource.deposed})` : resource.address,
+    claimed,
+    before: before && draftOf(before),
+    after: after && draftOf(after),
+    seen: before && seenOf(before),
+    writer: after ? writerOf(after) : { method: "update" },
+    partial: formOf(type) === "partial",
+    generatedName: valueAt(planned ?? null, ["metadata", 0, "name"]) === KEPT,
+  };
+  if (claimed === "replace") {
+    claim.replacement = {
+      createsFirst: actions[0] === "create",
+      cause: /tainted|request|trigger/.test(resource.action_reason) ? "request" : "fields",
+      fields: change.replace_paths.map(formatPath),
+    };
+  }
+  return { ...claim, unjudgeable: obstacle(resource, inputs, claim) };
+}
+
+function unknownsOf({ type, change }: ResourceChange, expressions: Json | undefined) {
+  if (formOf(type) !== "manifest") return splitUnknowns(change.after_unknown, expressions);
+  // The provider's copy of the object is always partly unknown. Only the manifest is an input.
+  const inputs = pathsOf(change.after_unknown, true).filter(([name]) => name === "manifest" || name === "yaml_body");
+  return { inputs, computed: [] };
+}
+
+function obstacle({ type, change }: ResourceChange, unknown: Path[], claim: Claim): string | undefined {
+  if (formOf(type) === "release") return "The plan holds a Helm release's values, not its objects.";
+  if (unknown.length > 0) return `Not known until Terraform applies: ${unknown.map(formatPath).join(", ")}.`;
+  if (change.after && !claim.after) return `Leadline cannot tell what a ${type} writes.`;
+  const writeOnly = ["data_wo_revision", "binary_data_wo_revision"].some((name) => {
+    const revision = own(change.after, name);
+    return revision && (claim.claimed !== "update" || !equal(revision, own(change.before, name)));
+  });
+  return writeOnly ? "The Secret's data is write-only, so the plan does not hold it." : undefined;
+}
+
+/** The configuration names modules and resources without their instance keys. */
+function expressionsOf({ module_address = "", type, name }: ResourceChange, configuration: Json | undefined) {
+  const calls = module_address.replace(/\[("(?:[^"\\]|\\.)*"|\d+)\]/g, "").split(".");
+  const module = calls
+    .filter((_, index) => index % 2 === 1)
+    .reduce((parent, call) => valueAt(parent, ["module_calls", call, "module"]), own(configuration, "root_module"));
+  const declared = listAt(module, "resources").find((each) => textAt(each, "address") === `${type}.${name}`);
+  return isObject(declared) ? declared.expressions : undefined;
+}

@@ -1,0 +1,123 @@
+import * as v from "valibot";
+import { isObject, type Json, own, textAt } from "../../object/json.ts";
+import { type Path, valueAt, withValue } from "../../object/path.ts";
+import { anyJson, jsonObject, shaped, type ToolDocument } from "../document.ts";
+import { type Holdings, ONLY_PATCHES, shellWord } from "../holding.ts";
+import { draftOf, formOf, type Instance } from "./resource.ts";
+
+interface Stored extends Instance {
+  address: string;
+  mode: string;
+  provider?: string;
+}
+
+/** Reads a state file, or what `terraform show -json` makes of one. */
+export function readTerraformState(document: ToolDocument): Holdings {
+  const shown = "format_version" in document.content;
+  const stored = shown ? fromShown(shaped(Shown, document, "Terraform state").values?.root_module) : fromFile(document);
+  const holdings: Holdings = {
+    tool: "terraform",
+    objects: [],
+    releases: [],
+    leftOut: [],
+    letGo: (addresses) => [`terraform state rm ${addresses.map(shellWord).join(" ")}`],
+  };
+  for (const resource of stored.filter(({ mode }) => mode === "managed")) {
+    const { address, values, provider } = resource;
+    const form = formOf(resource.type);
+    const draft = form === "typed" || form === "manifest" ? draftOf(resource) : undefined;
+    const uid = valueAt(values, ["metadata", 0, "uid"]);
+    if (draft) holdings.objects.push({ address, draft, provider, ...(typeof uid === "string" && { uid }) });
+    else if (form === "release") {
+      const [name, namespace] = [textAt(values, "name") ?? "", textAt(values, "namespace") ?? "default"];
+      holdings.releases.push({ address, name, namespace });
+    } else if (form) holdings.leftOut.push({ address, reason: form === "partial" ? ONLY_PATCHES : "it is empty" });
+  }
+  return holdings;
+}
+
+const ShownResource = v.object({
+  address: v.string(),
+  mode: v.string(),
+  type: v.string(),
+  values: v.nullish(jsonObject, {}),
+  sensitive_values: v.optional(anyJson),
+  deposed_key: v.optional(v.string()),
+});
+
+interface Module {
+  resources?: v.InferOutput<typeof ShownResource>[];
+  child_modules?: Module[];
+}
+
+const Module: v.GenericSchema<unknown, Module> = v.object({
+  resources: v.optional(v.array(ShownResource)),
+  child_modules: v.optional(v.array(v.lazy(() => Module))),
+});
+const Shown = v.object({ values: v.optional(v.object({ root_module: v.optional(Module) })) });
+
+function fromShown({ resources = [], child_modules = [] }: Module = {}): Stored[] {
+  const current = resources.filter(({ deposed_key }) => !deposed_key);
+  return [
+    ...current.map((resource) => ({ ...resource, sensitive: resource.sensitive_values })),
+    ...child_modules.flatMap((module) => fromShown(module)),
+  ];
+}
+
+const StateFile = v.object({
+  resources: v.array(
+    v.object({
+      module: v.optional(v.string()),
+      mode: v.string(),
+      type: v.string(),
+      name: v.string(),
+      provider: v.optional(v.string()),
+      instances: v.array(
+        v.object({
+          index_key: v.optional(v.union([v.string(), v.number()])),
+          deposed: v.optional(v.string()),
+          attributes: v.optional(jsonObject, {}),
+          sensitive_attributes: v.nullish(v.array(v.array(v.object({ value: anyJson }))), []),
+        }),
+      ),
+    }),
+  ),
+});
+
+function fromFile(document: ToolDocument): Stored[] {
+  return shaped(StateFile, document, "Terraform state").resources.flatMap(({ module, name, instances, ...resource }) =>
+    instances
+      .filter(({ deposed }) => !deposed)
+      .map(({ index_key, attributes, sensitive_attributes }) => {
+        const key = index_key === undefined ? "" : `[${JSON.stringify(index_key)}]`;
+        const values = { ...attributes, manifest: untyped(attributes.manifest), object: untyped(attributes.object) };
+        const paths = sensitive_attributes.map((steps) => steps.map(({ value }) => stepOf(value)));
+        return {
+          ...resource,
+          address: `${module ? `${module}.` : ""}${resource.type}.${name}${key}`,
+          values,
+          sensitive: paths.reduce<Json | undefined>(marked, undefined),
+        };
+      }),
+  );
+}
+
+/** A state file stores a value of no fixed type, and an index, beside its type. */
+function untyped(value: Json | undefined): Json | undefined {
+  return isObject(value) && "type" in value && "value" in value ? value.value : value;
+}
+
+function stepOf(step: Json): string | number {
+  const value = untyped(step);
+  return typeof value === "string" || typeof value === "number" ? value : "";
+}
+
+/** Adds a path to a tree of marks. Positions are kept, which `withValue` alone would close up. */
+function marked(tree: Json | undefined, [step, ...rest]: Path): Json {
+  if (step === undefined || tree === true) return true;
+  if (typeof step === "string") return withValue(tree ?? {}, [step], marked(own(tree, step), rest));
+  const list = Array.isArray(tree) ? tree : [];
+  return Array.from({ length: Math.max(list.length, Number(step) + 1) }, (_, index) =>
+    index === step ? marked(list[index], rest) : (list[index] ?? false),
+  );
+}

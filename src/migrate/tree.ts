@@ -1,0 +1,34 @@
+import { entries, isObject, type Json, type JsonObject } from "../object/json.ts";
+import type { Path } from "../object/path.ts";
+
+export interface Leaf {
+  path: Path;
+  value: Exclude<Json, Json[] | JsonObject>;
+}
+
+/** Every scalar in a value, with its path in keys and positions. */
+export function leavesOf(value: Json | undefined, path: Path = []): Leaf[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, [...path, index]));
+  if (isObject(value)) return entries(value).flatMap(([key, item]) => leavesOf(item, [...path, key]));
+  return value === undefined ? [] : [{ path, value }];
+}
+
+export function pathsOf(value: Json | undefined, wanted: Json): Path[] {
+  return leavesOf(value).flatMap((leaf) => (leaf.value === wanted ? [leaf.path] : []));
+}
+
+/** An object with each field mapped, less those mapped to nothing. */
+export function mapFields(object: Json | undefined, map: (value: Json, key: string) => Json | undefined): JsonObject {
+  const mapped = entries(object).map(([key, value]) => [key, map(value, key)] as const);
+  return Object.fromEntries(mapped.filter(([, value]) => value !== undefined));
+}
+
+/** A value with each scalar mapped, less those mapped to nothing. */
+export function mapLeaves(value: Json, map: (leaf: Leaf["value"]) => Json | undefined): Json | undefined {
+  if (Array.isArray(value)) return value.map((item) => mapLeaves(item, map)).filter((item) => item !== undefined);
+  return isObject(value) ? mapFields(value, (item) => mapLeaves(item, map)) : map(value);
+}
+
+export function isEmpty(value: Json | undefined): boolean {
+  return typeof value === "object" && value !== null && Object.keys(value).length === 0;
+}
