@@ -1,17 +1,20 @@
 import type { Cluster, Resource } from "../cluster/cluster.ts";
-import { type JsonObject, own, textAt } from "../object/json.ts";
+import { type Json, type JsonObject, own, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
-import type { Path } from "../object/path.ts";
+import { formatPath, type Path } from "../object/path.ts";
 import type { Schema } from "../object/schema.ts";
+import { coerce } from "./terraform/coerce.ts";
 import { resourceOfType, typedToManifest } from "./terraform/typed.ts";
 import { HIDDEN } from "./marks.ts";
-import { leavesOf, mapFields, pathsOf } from "./tree.ts";
+import { mapFields, named, pathsOf } from "./tree.ts";
 
 /** An object as another tool records it. */
 export interface Draft {
   /** A Terraform type such as `kubernetes_service_v1`, whose attributes `content` holds. Else it is a manifest. */
   type?: string;
   content: JsonObject;
+  /** Whether a manifest's scalars may have another type than their fields, as in Terraform. */
+  loose?: boolean;
   /** The same, with `HIDDEN` for each value that the tool calls secret. */
   masked?: JsonObject;
 }
@@ -22,7 +25,7 @@ export interface Resolved {
   manifest: Manifest;
   resource: Resource;
   schema: Schema | undefined;
-  /** Where the secret values are, in keys and positions. */
+  /** Where the secret values are, by list identity. A list whose entries have none is secret as a whole. */
   secretPaths: Path[];
   /** Terraform attributes that are set and that the server has no field for. */
   unmapped: string[];
@@ -38,9 +41,11 @@ export async function resolve(draft: Draft, cluster: Cluster): Promise<Resolved 
   if (!resource) return undefined;
   const schema = await cluster.schema(resource.apiVersion, resource.kind);
   const convert = (values: JsonObject) =>
-    type ? typedToManifest(values, resource.kind, schema) : { fields: values, unmapped: [] };
+    type
+      ? typedToManifest(values, resource.kind, schema)
+      : { fields: draft.loose ? (coerce(values, schema) as JsonObject) : values, unmapped: [] };
   const { fields, unmapped } = convert(content);
-  const secretPaths = draft.masked ? pathsOf(convert(draft.masked).fields, HIDDEN) : [];
+  const secretPaths = hiddenIn(draft.masked && convert(draft.masked).fields, fields, schema);
   const namespace = textAt(fields, "metadata.namespace") || (type ? "default" : cluster.namespace);
   const metadata = {
     ...mapFields(own(fields, "metadata"), (value, key) => (key === "namespace" ? undefined : value)),
@@ -51,10 +56,10 @@ export async function resolve(draft: Draft, cluster: Cluster): Promise<Resolved 
   return { manifest, resource, schema, secretPaths, unmapped };
 }
 
-/** The text of each value that the tool calls secret. */
-export function secretsOf({ content, masked }: Draft): string[] {
-  const hidden = new Set(pathsOf(masked, HIDDEN).map((path) => JSON.stringify(path)));
-  return leavesOf(content).flatMap(({ path, value }) => (hidden.has(JSON.stringify(path)) ? [String(value)] : []));
+/** The paths of `HIDDEN` in `masked`, with list entries named as they are in `plain`. */
+export function hiddenIn(masked: Json | undefined, plain: Json, schema: Schema | undefined): Path[] {
+  const paths = pathsOf(masked, HIDDEN).filter(([first]) => first !== "apiVersion" && first !== "kind");
+  return [...new Map(paths.map((path) => named(path, plain, schema)).map((path) => [formatPath(path), path])).values()];
 }
 
 /** The kind or Terraform type, for a draft that cannot be resolved. */

@@ -4,6 +4,8 @@ import type { Draft } from "./draft.ts";
 /** What another tool manages. */
 export interface Holdings {
   tool: Tool | "helm" | "cluster";
+  /** What the tool calls the whole, which suits the new stack too. */
+  name?: string;
   objects: Holding[];
   /** Helm releases that the tool manages as a whole. */
   releases: { address: string; name: string; namespace: string }[];

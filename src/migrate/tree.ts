@@ -1,5 +1,6 @@
 import { entries, isObject, type Json, type JsonObject } from "../object/json.ts";
-import type { Path } from "../object/path.ts";
+import { childAt, type Path } from "../object/path.ts";
+import { entryStep, fieldSchema, listKeys, type Schema } from "../object/schema.ts";
 
 export interface Leaf {
   path: Path;
@@ -31,4 +32,14 @@ export function mapLeaves(value: Json, map: (leaf: Leaf["value"]) => Json | unde
 
 export function isEmpty(value: Json | undefined): boolean {
   return typeof value === "object" && value !== null && Object.keys(value).length === 0;
+}
+
+/** A path with each position replaced by its entry's identity. It ends at a list whose entries have none. */
+export function named([step, ...rest]: Path, value: Json | undefined, schema: Schema | undefined): Path {
+  if (step === undefined) return [];
+  const child = childAt(value, step);
+  if (typeof step === "string") return [step, ...named(rest, child, fieldSchema(schema, step))];
+  const keys = schema ? listKeys(schema) : ["name"];
+  if (!keys || !isObject(child) || keys.every((key) => child[key] === undefined)) return [];
+  return [entryStep(child, keys), ...named(rest, child, schema?.items)];
 }

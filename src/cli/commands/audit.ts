@@ -1,5 +1,53 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { ClusterOptions } from "../../operations/connection.ts";
+import { addClusterFlags, type ClusterFlags } from "../flags.ts";
+
+interface Flags extends ClusterFlags {
+  format: "terminal" | "markdown" | "json";
+  json?: boolean;
+  markdown?: boolean;
+}
+
+const HELP = `
+With --sandbox, the plan's own "before" is rebuilt in a throwaway sandbox, and no kubeconfig is needed.
+Exit status: 0 they agree, 2 they disagree, 1 the audit failed.
+
+Examples:
+  terraform plan -out tfplan && terraform show -json tfplan | leadline audit -
+  pulumi preview --json > preview.json && leadline audit preview.json --sandbox`;
 
 export function define(program: Command): void {
-  program.command("audit");
+  const command = program
+    .command("audit")
+    .description("ask the API server whether a Terraform or Pulumi plan is right, by dry run only")
+    .argument("<file>", "the output of `terraform show -json` or `pulumi preview --json`, or - for standard input")
+    .addOption(
+      new Option("--format <format>", "how to print").choices(["terminal", "markdown", "json"]).default("terminal"),
+    )
+    .option("--json", "short for --format json")
+    .option("--markdown", "short for --format markdown");
+  addClusterFlags(command).addHelpText("after", HELP).action(run);
+}
+
+async function run(file: string, flags: Flags): Promise<void> {
+  const [{ audit }, { renderAudit }, { styleFor }] = await Promise.all([
+    import("../../operations/audit.ts"),
+    import("../../report/audit.ts"),
+    import("../../report/style.ts"),
+  ]);
+  const { kubeconfig, context, sandbox } = flags;
+  const onRequest: ClusterOptions["onRequest"] = flags.debug
+    ? ({ method, path, status }) => console.error(`${method} ${path} ${status ?? "failed"}`)
+    : undefined;
+  const result = await audit({
+    onRequest,
+    file,
+    kubeconfig,
+    context,
+    sandbox,
+    throwaway: { onProgress: console.error },
+  });
+  const format = flags.json ? "json" : flags.markdown ? "markdown" : flags.format;
+  process.stdout.write(renderAudit(result, { format, ...styleFor(process.stdout) }));
+  if (result.findings.some(({ objections }) => objections.length > 0)) process.exitCode = 2;
 }

@@ -1,5 +1,80 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { LeadlineError } from "../../object/problem.ts";
+import type { ImportOptions } from "../../operations/import.ts";
+import type { ClusterOptions } from "../../operations/connection.ts";
+import { addClusterFlags, type ClusterFlags } from "../flags.ts";
+
+interface Flags extends ClusterFlags {
+  helm?: string;
+  selector?: string;
+  namespace?: string;
+  stack?: string;
+  out: string;
+  offline?: boolean;
+  json?: boolean;
+}
+
+const EXAMPLES = `
+Examples:
+  terraform state pull | leadline import - --out k8s
+  pulumi stack export | leadline import - --out stack.ts
+  leadline import --helm shop -n shop --out k8s
+  leadline import -n shop -l app=web --out k8s`;
 
 export function define(program: Command): void {
-  program.command("import");
+  const command = program
+    .command("import")
+    .description("write manifests for what Terraform, Pulumi, Helm or kubectl deployed")
+    .argument("[file]", "a Terraform state or a Pulumi stack export, or - for standard input")
+    .option("--helm <release>", "import a Helm release")
+    .option("-l, --selector <labels>", "import the namespace's objects that have these labels")
+    .option("-n, --namespace <name>", "the namespace to import, or the release's; also the stack's")
+    .option("-o, --out <path>", "a folder for manifests, one .yaml file, or a .ts program", "k8s")
+    .option("--stack <name>", "the new stack's name")
+    .addOption(
+      new Option("--offline", "use only what the file holds, and no cluster").conflicts([
+        "helm",
+        "selector",
+        "sandbox",
+      ]),
+    )
+    .option("--json", "print the result as JSON");
+  addClusterFlags(command).addHelpText("after", EXAMPLES).action(run);
+}
+
+async function run(file: string | undefined, flags: Flags): Promise<void> {
+  const from = sourceOf(file, flags);
+  const [{ importObjects }, { renderImport }, { styleFor }] = await Promise.all([
+    import("../../operations/import.ts"),
+    import("../../report/import.ts"),
+    import("../../report/style.ts"),
+  ]);
+  const { kubeconfig, context, sandbox, namespace, stack, out, offline, json = false } = flags;
+  const throwaway = { node: false, onProgress: console.error };
+  const onRequest: ClusterOptions["onRequest"] = flags.debug
+    ? ({ method, path, status }) => console.error(`${method} ${path} ${status ?? "failed"}`)
+    : undefined;
+  const result = await importObjects({
+    onRequest,
+    from,
+    kubeconfig,
+    context,
+    sandbox,
+    throwaway,
+    namespace,
+    stack,
+    out,
+    offline,
+  });
+  process.stdout.write(renderImport(result, { json, ...styleFor(process.stdout) }));
+}
+
+function sourceOf(file: string | undefined, { helm, selector, namespace, offline }: Flags): ImportOptions["from"] {
+  const given = [file, helm, selector].filter((source) => source !== undefined).length;
+  if (given === 1 && file !== undefined) return { file };
+  if (given === 1 && helm !== undefined) return { release: helm };
+  if (!offline && (given === 1 || (given === 0 && namespace !== undefined))) return { selector };
+  const message =
+    "Name one thing to import: a state file, --helm RELEASE, or -n NAMESPACE with an optional --selector.";
+  throw new LeadlineError({ code: "usage", message });
 }

@@ -48,6 +48,7 @@ function contentOf(revision: Manifest, name: string, namespace: string): Omit<Ho
   const definitions = (chart?.files ?? []).filter((file) => /^crds\/.*\.(ya?ml|json)$/.test(file.name));
   return {
     tool: "helm",
+    name,
     objects: readManifests(manifest, address).map(({ manifest: object }) => ({
       address,
       draft: { content: withValue(object, ["metadata", "namespace"], object.metadata.namespace || namespace) },

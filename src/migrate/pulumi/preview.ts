@@ -40,7 +40,8 @@ export function readPulumiPreview(document: ToolDocument): ToolPlan {
   const { steps, diagnostics } = shaped(Preview, document, "Pulumi preview");
   // A replacement is up to three steps with one URN.
   const byUrn = new Map<string, Step[]>();
-  for (const step of steps.filter(({ op }) => CLAIMED.has(op))) byUrn.set(step.urn, [...(byUrn.get(step.urn) ?? []), step]);
+  for (const step of steps.filter(({ op }) => CLAIMED.has(op)))
+    byUrn.set(step.urn, [...(byUrn.get(step.urn) ?? []), step]);
   const failed = diagnostics.some(({ severity }) => severity === "error");
   return {
     tool: "pulumi",
@@ -65,7 +66,8 @@ function claimOf(urn: string, steps: Step[]): Claim | undefined {
   // Alone, `delete-replaced` clears away what an earlier replacement left.
   const claimed = step.op === "delete-replaced" ? "delete" : (CLAIMED.get(step.op) ?? "update");
   const claim: Claim = { address: urn, claimed, writer: { method: "update" }, partial: form === "partial" };
-  if (form === "release") return { ...claim, unjudgeable: "The preview holds a Helm release's values, not its objects." };
+  if (form === "release")
+    return { ...claim, unjudgeable: "The preview holds a Helm release's values, not its objects." };
   if (!state) return { ...claim, unjudgeable: "The preview does not hold the resource's inputs." };
 
   const before = oldState ? draftOf(type, oldState) : undefined;

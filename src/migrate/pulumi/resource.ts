@@ -48,7 +48,8 @@ export function draftOf(type: string, resource: PulumiResource): Draft {
   const [name, namespace] = (resource.id ?? "").split("/").reverse();
   const placed = (content: JsonObject): JsonObject =>
     entries({ name, namespace }).reduce(
-      (object, [key, value]) => (value && !isStated(object, key) ? withValue(object, ["metadata", key], value) : object),
+      (object, [key, value]) =>
+        value && !isStated(object, key) ? withValue(object, ["metadata", key], value) : object,
       content,
     );
   return { content: placed(read(true)), masked: placed(read(false)) };

@@ -1,6 +1,6 @@
 /** Where the provider's typed resources depart from the rule that `typed.ts` follows. */
 import { dig, type JsonObject, listAt, textAt } from "../../object/json.ts";
-import { withValue } from "../../object/path.ts";
+import { valueAt, withValue } from "../../object/path.ts";
 import { KEPT } from "../marks.ts";
 
 /** Attributes that steer the provider or that the server sets. */
@@ -22,9 +22,6 @@ export const RENAMED = new Map([
 
 /** Blocks whose attributes belong to their parent, when the schema has no such field. */
 export const INLINED = new Set(["persistent_volume_source", "label_selector"]);
-
-/** File modes, which are text in base 8. */
-export const OCTAL = new Set(["mode", "default_mode"]);
 
 /** Optional numbers whose zero the provider sends. Every other zero means unset. */
 export const MEANT_ZERO = new Set([
@@ -51,9 +48,9 @@ export function adjust(kind: string, fields: JsonObject): JsonObject {
     case "Service":
       return adjustService(fields);
     case "Job":
-      return withIndexLimits(fields, ["spec"]);
+      return adjustJob(fields, ["spec"]);
     case "CronJob":
-      return withIndexLimits(fields, ["spec", "jobTemplate", "spec"]);
+      return adjustJob(fields, ["spec", "jobTemplate", "spec"]);
     default:
       return fields;
   }
@@ -76,10 +73,14 @@ function adjustService(fields: JsonObject): JsonObject {
   return first && address === KEPT ? withValue(single, ["spec", "clusterIP"], first) : single;
 }
 
-function withIndexLimits(fields: JsonObject, spec: string[]): JsonObject {
-  if (textAt(fields, [...spec, "completionMode"].join(".")) !== "Indexed") return fields;
+function adjustJob(fields: JsonObject, spec: string[]): JsonObject {
+  // The state holds an emptied copy of the selector that the server generates.
+  const job = valueAt(fields, [...spec, "manualSelector"])
+    ? fields
+    : withValue(fields, [...spec, "selector"], undefined);
+  if (valueAt(job, [...spec, "completionMode"]) !== "Indexed") return job;
   return ["backoffLimitPerIndex", "maxFailedIndexes"].reduce(
-    (job, limit) => withValue(job, [...spec, limit], dig(job, [...spec, limit].join(".")) ?? 0),
-    fields,
+    (rest, limit) => withValue(rest, [...spec, limit], valueAt(rest, [...spec, limit]) ?? 0),
+    job,
   );
 }

@@ -32,13 +32,13 @@ export function draftOf(instance: Instance): Draft | undefined {
   const read = (from: JsonObject): Json | undefined =>
     type === "kubernetes_manifest" ? (withoutNulls(from.manifest) ?? withoutBlanks(from.object)) : patchOf(type, from);
   const content = read(values);
-  return isObject(content) ? { content, masked: read(masked) as JsonObject } : undefined;
+  return isObject(content) ? { content, masked: read(masked) as JsonObject, loose: true } : undefined;
 }
 
 /** The whole object that a `kubernetes_manifest` last read. */
 export function seenOf({ type, values }: Instance): Draft | undefined {
   const content = type === "kubernetes_manifest" ? withoutBlanks(values.object, values.manifest) : undefined;
-  return isObject(content) ? { content } : undefined;
+  return isObject(content) ? { content, loose: true } : undefined;
 }
 
 export function writerOf({ type, values }: Instance): Writer {

@@ -3,13 +3,14 @@
  * name it spells in snake_case, in the singular or not, and takes that field's type.
  */
 import type { Resource } from "../../cluster/cluster.ts";
-import { entries, integer, isObject, type Json, type JsonObject, listAt, own } from "../../object/json.ts";
+import { entries, isObject, type Json, type JsonObject, listAt, own } from "../../object/json.ts";
 import { groupOf, versionOf } from "../../object/manifest.ts";
-import { formatPath, type Path } from "../../object/path.ts";
+import { formatPath, type Path, type Step } from "../../object/path.ts";
 import { propertySchema, type Schema } from "../../object/schema.ts";
 import { HIDDEN, KEPT } from "../marks.ts";
 import { isEmpty, leavesOf, mapFields } from "../tree.ts";
-import { adjust, INLINED, MEANT_ZERO, NOT_CONTENT, OCTAL, RENAMED, SERVER_METADATA } from "./exceptions.ts";
+import { coerce } from "./coerce.ts";
+import { adjust, INLINED, MEANT_ZERO, NOT_CONTENT, RENAMED, SERVER_METADATA } from "./exceptions.ts";
 
 const squash = (name: string): string => name.replaceAll("_", "").toLowerCase();
 
@@ -20,7 +21,9 @@ export function resourceOfType(type: string, values: JsonObject, served: Resourc
   const version = hasMetrics ? "v2" : (stated ?? "v1");
   return served.find(
     ({ apiVersion, kind }) =>
-      squash(kind) === squash(name) && versionOf(apiVersion) === version && /^\w*$|\.k8s\.io$/.test(groupOf(apiVersion)),
+      squash(kind) === squash(name) &&
+      versionOf(apiVersion) === version &&
+      /^\w*$|\.k8s\.io$/.test(groupOf(apiVersion)),
   );
 }
 
@@ -63,7 +66,7 @@ export function typedToManifest(
     if (items && Array.isArray(value)) return value.map((item, index) => convert(item, items, [...path, index]));
     if (typeof values === "object") return mapFields(value, (item) => convert(item, values, path));
     // In a list or a map, Terraform writes empty text as null.
-    return scalar(value ?? "", of, String(path.at(-1)));
+    return scalar(value ?? "", of, path.at(-1));
   }
 
   return { fields: adjust(kind, structure(values, schema, [])), unmapped };
@@ -88,9 +91,9 @@ function join(earlier: Json | undefined, value: Json): Json {
   return isObject(value) ? { ...earlier, ...mapFields(value, (item, key) => own(earlier, key) ?? item) } : earlier;
 }
 
-function scalar(value: Json, { type, format }: Schema, attribute: string): Json {
+function scalar(value: Json, of: Schema, attribute: Step | undefined): Json {
   if (typeof value !== "string") return value;
-  if (format === "byte") return attribute === "binary_data" ? value : Buffer.from(value).toString("base64");
-  if (type === "integer" && OCTAL.has(attribute) && /^[0-7]+$/.test(value)) return Number.parseInt(value, 8);
-  return (type === "integer" || format === "int-or-string") && /^-?\d+$/.test(value) ? integer(BigInt(value)) : value;
+  if (of.format === "byte") return attribute === "binary_data" ? value : Buffer.from(value).toString("base64");
+  const isMode = of.type === "integer" && (attribute === "mode" || attribute === "default_mode");
+  return isMode && /^[0-7]+$/.test(value) ? Number.parseInt(value, 8) : coerce(value, of);
 }

@@ -29,9 +29,9 @@ export function splitUnknowns(unknown: Json | undefined, expressions: Json | und
   const inputs: Path[] = [];
   const computed: Path[] = [];
   for (const path of pathsOf(unknown, true)) {
-    if (NOT_CONTENT.test(String(path[0]))) continue;
-    const names = path.filter((step) => typeof step === "string").join(".");
-    (COMPUTED.test(names) && !refersToSomething(expressions, path) ? computed : inputs).push(path);
+    const names = path.filter((step) => typeof step === "string");
+    if (NOT_CONTENT.test(names[0] ?? "")) continue;
+    (COMPUTED.test(names.join(".")) && !refersToSomething(expressions, path) ? computed : inputs).push(path);
   }
   return { inputs, computed };
 }

@@ -1,0 +1,83 @@
+import type { Cluster } from "../../cluster/cluster.ts";
+import { kindOf } from "../../kinds/kinds.ts";
+import { groupKindOf, keyOf, type Manifest, type ObjectRef, refOf } from "../../object/manifest.ts";
+import { problemsOf } from "../../object/problem.ts";
+import type { Deploy } from "../../plan/decide/subject.ts";
+import type { Claim } from "../claim.ts";
+import { type Resolved, resolve } from "../draft.ts";
+import type { Staging } from "./stage.ts";
+
+/** A claim, with all that is known before the server is asked about it. */
+export interface Case {
+  claim: Claim;
+  before?: Resolved;
+  after?: Resolved;
+  /** The object that `before` names, or for a create the one that `after` names. */
+  live?: Manifest;
+  /** Why it cannot be read. */
+  unreadable?: string;
+  /** Present in a rehearsal. */
+  staging?: Staging;
+}
+
+export async function openCase(claim: Claim, cluster: Cluster, staging?: Staging): Promise<Case> {
+  const before = claim.before && (await resolve(claim.before, cluster));
+  let after = claim.after && (await resolve(claim.after, cluster));
+  if (after && claim.generatedName && before) {
+    // The new name is no part of the change: the question is whether the old object could have stayed.
+    const metadata = { ...after.manifest.metadata, name: before.manifest.metadata.name };
+    after = { ...after, manifest: { ...after.manifest, metadata } };
+  }
+  const opened = { claim, before, after, staging };
+  // Read in the new version where only that differs, so that like is compared with like.
+  const target = before && !(after && isSameObject(before, after)) ? before : after;
+  const { name, namespace } = target?.manifest.metadata ?? {};
+  if (!target || !name) return opened;
+  try {
+    return { ...opened, live: await cluster.get({ resource: target.resource, namespace, name }) };
+  } catch (error) {
+    const [problem] = problemsOf(error);
+    if (problem?.code !== "forbidden") throw error;
+    return { ...opened, unreadable: problem.message };
+  }
+}
+
+export function keyOfSide({ manifest }: Resolved): string {
+  return keyOf(refOf(manifest));
+}
+
+export function isSameObject(before: Resolved, after: Resolved): boolean {
+  return keyOfSide(before) === keyOfSide(after);
+}
+
+/** Tells the planner what the rest of the plan does, which no dry run can see. */
+export function deployOf(cases: Case[]): (manifest: Manifest) => Deploy {
+  const fates = new Map(
+    cases.flatMap(({ after, live }) => (after ? [[keyOfSide(after), live ? "changed" : "created"] as const] : [])),
+  );
+  const held = (side: Resolved | undefined): string[] =>
+    (side &&
+      kindOf(side.manifest)
+        .claims?.(side.manifest)
+        ?.map(({ what }) => what)) ??
+    [];
+  const released = cases.flatMap(({ before, after }) =>
+    before ? held(before).flatMap((what) => (held(after).includes(what) ? [] : [{ what, by: keyOfSide(before) }])) : [],
+  );
+  const redefined = cases
+    .flatMap(({ after }) => (after && kindOf(after.manifest).defines?.(after.manifest)) ?? [])
+    .map(groupKindOf);
+  const easesQuota = cases.some(
+    ({ claim, after }) => claim.claimed === "delete" || after?.resource.kind === "ResourceQuota",
+  );
+  const fateOf = (ref: ObjectRef) => fates.get(keyOf(ref));
+  return (manifest) => ({
+    ...(fateOf({ apiVersion: "v1", kind: "Namespace", name: manifest.metadata.namespace ?? "" }) === "created" && {
+      standIn: "default",
+    }),
+    ...(redefined.includes(groupKindOf(manifest)) && { definition: "changed" }),
+    freed: new Set(released.flatMap(({ what, by }) => (by === keyOf(refOf(manifest)) ? [] : [what]))),
+    easesQuota: () => easesQuota,
+    fateOf,
+  });
+}

@@ -1,0 +1,94 @@
+/** What an audit can object to, and the way out of each. */
+import type { Refusal } from "../../cluster/cluster.ts";
+import { managersOf } from "../../object/managers.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { detailOf, isMissingRight, isValidation } from "../../plan/decide/refusals.ts";
+import type { Decision } from "../../plan/decide/subject.ts";
+import type { Claim, Tool } from "../claim.ts";
+import { shellWord } from "../holding.ts";
+import { type Objection, TOOL_NAMES } from "./finding.ts";
+
+/** Where the action that the tool claims is not the one that the server needs, or cannot work as planned. */
+export function disagreements(tool: Tool, claim: Claim, needed: Decision["action"]): Objection[] {
+  const { replacement, generatedName } = claim;
+  if (replacement) {
+    return [
+      ...(needed === "replace" ? [] : [needlessReplace(tool, replacement, needed)]),
+      ...(replacement.createsFirst && !generatedName ? [collision(tool)] : []),
+    ];
+  }
+  if (needed === "replace") {
+    const flag = tool === "terraform" ? "-replace=" : "--replace ";
+    const message = `${TOOL_NAMES[tool]}'s update will fail, or will leave this change out. Undo the change, or replace the object with ${flag}${shellWord(claim.address)}.`;
+    return [{ code: "refused-update", message }];
+  }
+  const message = `Nothing changes in Kubernetes. The update is harmless, and at most changes ${TOOL_NAMES[tool]}'s own state.`;
+  return needed === "unchanged" ? [{ code: "needless-update", message }] : [];
+}
+
+function needlessReplace(tool: Tool, { cause, fields }: NonNullable<Claim["replacement"]>, needed: string): Objection {
+  if (cause === "provider") {
+    const message =
+      "It is replaced only because its provider's kubeconfig changed or is not known yet. If that is still the same cluster, do not go ahead: set clusterIdentifier on the provider, so that Pulumi knows it too.";
+    return { code: "provider-replace", message };
+  }
+  const why = cause === "request" ? ", as it was told to" : fields.length > 0 ? ` because of ${fields.join(", ")}` : "";
+  const refresh = tool === "terraform" ? "plan again" : "run `pulumi refresh`";
+  const advice = needed === "update" ? ` To keep it, make the change with kubectl first, then ${refresh}.` : "";
+  return { code: "needless-replace", message: `${TOOL_NAMES[tool]} deletes and recreates the object${why}.${advice}` };
+}
+
+function collision(tool: Tool): Objection {
+  const advice = tool === "terraform" ? "Drop create_before_destroy" : "Set deleteBeforeReplace";
+  const message = `The replacement is created first, under the name that the old object still has, so it will hit "already exists". ${advice}, or give it another name.`;
+  return { code: "already-exists", message };
+}
+
+export function nameTaken(tool: Tool, deleter: string | undefined): Objection {
+  const rename = tool === "terraform" ? "a moved block" : "an alias";
+  const message = deleter
+    ? `The same plan deletes this object as ${deleter}. The create will hit "already exists" if it comes first, and otherwise the object is recreated. Record the rename with ${rename}.`
+    : `The create will hit "already exists". Import the object into ${TOOL_NAMES[tool]}, or choose another name.`;
+  return { code: "already-exists", message };
+}
+
+export function refused(refusal: Refusal, claim?: Claim): Objection {
+  const loss = claim?.replacement?.createsFirst === false ? " The old object is deleted before that shows." : "";
+  return { code: "refused", message: `The server refuses it: ${complaint(refusal)}.${loss}` };
+}
+
+export function applyRefused(tool: Tool, refusal: Refusal): Objection {
+  const message = `The server refuses the server-side apply that ${TOOL_NAMES[tool]} sends: ${complaint(refusal)}. A full update works, so make the change with \`kubectl edit\` first.`;
+  return { code: "refused-update", message };
+}
+
+export function conflicts(tool: Tool, { causes, message }: Refusal, live: Manifest | undefined): Objection[] {
+  const force = tool === "terraform" ? "force conflicts on the resource" : "set the pulumi.com/patchForce annotation";
+  return (causes.length > 0 ? causes : [{ message }]).map((cause): Objection => {
+    const owner = /"([^"]*)"/.exec(cause.message ?? "")?.[1];
+    const time = live && managersOf(live).find(({ manager }) => manager === owner)?.time;
+    const field = cause.field?.replace(/^\./, "").replace(/="([\w./-]+)"/g, "=$1");
+    return {
+      code: "conflict",
+      message: `The apply will stop at a conflict: ${field ?? "a field"} was set by ${owner ?? "someone else"}${time ? ` at ${time}` : ""}. Declare the live value, stop declaring the field, or ${force}.`,
+      field,
+    };
+  });
+}
+
+/** Whether a refusal is about the auditor's rights, which need not be the tool's. */
+export function isOurLack(refusal: Refusal): boolean {
+  return isMissingRight(refusal) || (refusal.status === 403 && refusal.message.includes("attempting to grant RBAC"));
+}
+
+export function lack({ message }: Refusal): string {
+  return `A dry run needs the same rights as the write: ${message.split("\n")[0]}. Audit as another user, or pass --sandbox.`;
+}
+
+function complaint(refusal: Refusal): string {
+  if (!isValidation(refusal)) return refusal.message.replace(/\.$/, "");
+  return refusal.causes
+    .map((cause) => `${cause.field}: ${detailOf(cause)}`)
+    .join("; ")
+    .replace(/\.$/, "");
+}

@@ -1,0 +1,130 @@
+/** Sets a throwaway sandbox up as the plan found the real cluster. It writes, so it never gets any other cluster. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Answer, Cluster } from "../../cluster/cluster.ts";
+import { kindOf } from "../../kinds/kinds.ts";
+import { tidy, withoutServerFields } from "../../object/content.ts";
+import { dig, type Json, listAt, textAt } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { overlay } from "../../object/overlay.ts";
+import { withValue } from "../../object/path.ts";
+import type { Claim, ToolPlan } from "../claim.ts";
+import { type Draft, type Resolved, resolve } from "../draft.ts";
+import { fill } from "./carry.ts";
+import { harmless, standInsFor } from "./stand-ins.ts";
+
+/** How the staging of one claim went. */
+export interface Staging {
+  /** Why its "before" could not be made. It may quote secrets. */
+  failure?: string;
+  notes: string[];
+}
+
+/** What admission looks up when it judges other objects, apart from Namespaces, for which any will do. */
+const SUPPORT = /^kubernetes_(storage|priority|runtime)_class|^(Storage|Priority|Runtime)Class$/;
+const DEFINITION = "CustomResourceDefinition";
+const PATIENCE = 100;
+
+export async function stage(plan: ToolPlan, cluster: Cluster): Promise<Map<Claim, Staging>> {
+  const typeOf = (draft: Draft | undefined): string => draft?.type ?? textAt(draft?.content, "kind") ?? "";
+  const bystanders = plan.bystanders.map((before): Claim => ({ ...BYSTANDER, before }));
+  const stagings = new Map<Claim, Staging>();
+  const run = async (claims: Claim[]): Promise<void> => {
+    for (const claim of claims) if (!stagings.has(claim)) stagings.set(claim, await stageClaim(claim, cluster));
+  };
+  const all = [...plan.claims, ...bystanders];
+  await run(all.filter(({ before }) => typeOf(before) === DEFINITION));
+  await run(all.filter(({ before }) => SUPPORT.test(typeOf(before))));
+  await run(plan.claims.filter(({ before }) => /^(kubernetes_namespace|Namespace$)/.test(typeOf(before))));
+  await run(plan.claims.filter(({ partial }) => !partial));
+  await run(plan.claims);
+  // Last, so that no stand-in takes the place of an object that the plan knows.
+  for (const [claim, { notes }] of stagings) {
+    const after = claim.after && (await resolve(claim.after, cluster));
+    if (after) notes.push(...(await support(concrete(after), cluster)));
+  }
+  return stagings;
+}
+
+const BYSTANDER: Claim = { address: "", claimed: "update", writer: { method: "update" } };
+
+function concrete({ manifest, schema }: Resolved): Manifest {
+  const object = tidy(fill(manifest, undefined, schema) as Manifest, schema);
+  return kindOf(object).normalize?.(object) ?? object;
+}
+
+async function stageClaim({ before, seen, writer, partial, claimed }: Claim, cluster: Cluster): Promise<Staging> {
+  const declared = before && claimed !== "delete" ? await resolve(before, cluster) : undefined;
+  if (!declared) return { notes: [] };
+  const { resource, schema } = declared;
+  const manifest = harmless(concrete(declared));
+  const last = seen && (await resolve(seen, cluster));
+  const whole = last ? harmless(overlay(manifest, concrete(last), schema)) : manifest;
+  const at = { resource, namespace: manifest.metadata.namespace, name: manifest.metadata.name };
+  const notes = await support(whole, cluster);
+
+  const applier = writer.method === "apply" ? (writer.manager ?? "pulumi-kubernetes-00000000") : undefined;
+  const applied = applier && (await cluster.apply(at, manifest, { manager: applier, dryRun: true, force: true }));
+  const create = (object: Manifest) => cluster.create(at, withoutServerFields(object), { manager: "HashiCorp" });
+  let made = await settled(() => create(whole));
+  if (!made.ok && partial && made.refusal.reason === "AlreadyExists") {
+    made = await cluster.apply(at, manifest, { manager: applier ?? "HashiCorp", force: true });
+  } else if (made.ok) {
+    const managedFields =
+      whole.metadata.managedFields ?? (applied && applied.ok && applied.object.metadata.managedFields);
+    if (managedFields) await cluster.patch(at, { metadata: { managedFields } }, { manager: "HashiCorp" });
+  }
+  if (!made.ok) return { failure: made.refusal.message, notes };
+
+  const status = statusOf(whole);
+  if (status) await cluster.patch({ ...at, subresource: "status" }, { status }, { manager: "rehearsal" });
+  if (whole.kind === DEFINITION) await served(made.object, cluster);
+  return { notes };
+}
+
+/** A claim is bound if it names its volume. No other status bears on what the server accepts. */
+function statusOf(object: Manifest): Json | undefined {
+  if (object.kind !== "PersistentVolumeClaim" || !textAt(object, "spec.volumeName")) return undefined;
+  if ((textAt(object, "status.phase") ?? "Bound") !== "Bound") return undefined;
+  const capacity = dig(object, "status.capacity") ?? dig(object, "spec.resources.requests");
+  return withValue({ phase: "Bound", accessModes: listAt(object, "spec.accessModes") }, ["capacity"], capacity);
+}
+
+/** Makes what the object needs and the sandbox lacks, and gives the assumptions that this adds. */
+async function support(object: Manifest, cluster: Cluster): Promise<string[]> {
+  const { resources } = await cluster.discovery();
+  const notes: string[] = [];
+  for (const { manifest, assumption } of standInsFor(object)) {
+    const resource = resources.find(
+      ({ apiVersion, kind }) => apiVersion === manifest.apiVersion && kind === manifest.kind,
+    );
+    if (!resource) continue;
+    const made = await cluster.create({ resource }, manifest, { manager: STAND_IN });
+    const present = made.ok
+      ? made.object
+      : assumption && (await cluster.get({ resource, name: manifest.metadata.name }));
+    if (assumption && present && present.metadata.managedFields?.[0]?.manager === STAND_IN) notes.push(assumption);
+  }
+  return notes;
+}
+
+const STAND_IN = "stand-in";
+
+/** Admission and the address allocator learn of what was just made a moment later. */
+async function settled(write: () => Promise<Answer>): Promise<Answer> {
+  for (let tries = 1; ; tries++) {
+    const answer = await write();
+    const early = !answer.ok && /failed to allocate IP|no PriorityClass/.test(answer.refusal.message);
+    if (!early || tries === 10) return answer;
+    await sleep(100);
+  }
+}
+
+async function served(definition: Manifest, cluster: Cluster): Promise<void> {
+  const defined = kindOf(definition).defines?.(definition) ?? [];
+  for (let tries = 0; tries < PATIENCE; tries++) {
+    await cluster.discovery({ refresh: true });
+    const schemas = await Promise.all(defined.map(({ apiVersion, kind }) => cluster.schema(apiVersion, kind)));
+    if (schemas.every(Boolean)) return;
+    await sleep(100);
+  }
+}

@@ -1,0 +1,45 @@
+import type { Cluster } from "../../cluster/cluster.ts";
+import { kindOf } from "../../kinds/kinds.ts";
+import { tidy } from "../../object/content.ts";
+import { managersOf } from "../../object/managers.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { without } from "../../object/path.ts";
+import { type Deploy, prepare, type Subject } from "../../plan/decide/subject.ts";
+import type { Writer } from "../claim.ts";
+import type { Resolved } from "../draft.ts";
+import { fieldsOwnedBy, ownedPart } from "../owned.ts";
+import { carry, fill } from "./carry.ts";
+import type { Case } from "./case.ts";
+
+/** The field manager with which the tool applies to this object; nothing if it updates instead. */
+export function applierOf(writer: Writer, live: Manifest | undefined): string | undefined {
+  if (writer.method === "update") return undefined;
+  const applied = live ? managersOf(live).filter(({ operation }) => operation === "Apply") : [];
+  return writer.manager ?? applied.find(({ manager }) => manager?.startsWith("pulumi-kubernetes"))?.manager;
+}
+
+/** The change as the planner takes it, made in the tool's name. */
+export function subjectOf({ claim, before, live }: Case, after: Resolved, cluster: Cluster, deploy: Deploy): Subject {
+  const { resource, schema } = after;
+  const applier = applierOf(claim.writer, live);
+  const manager = applier ?? "leadline-audit";
+  const common = { cluster, resource, schema, live, manager, deploy };
+  const spelled = (manifest: Manifest): Manifest => kindOf(manifest).normalize?.(manifest) ?? manifest;
+
+  if (applier || !live || !before) {
+    const manifest = prepare(fill(tidy(after.manifest, schema), live, schema) as Manifest, schema, manager);
+    // Pulumi takes over what it wrote before it used server-side apply.
+    const adopt = ({ manager = "" }): boolean =>
+      applier?.startsWith("pulumi-") === true && /^pulumi-(resource-)?kubernetes(\.exe)?$/.test(manager);
+    return { ...common, manifest, adopt };
+  }
+  // An update overwrites whoever owns a field, so every field counts as the tool's.
+  const owned = ownedPart(live, fieldsOwnedBy(managersOf(live)), schema);
+  const base = without(owned, [...(kindOf(live).allocated?.(live) ?? []), ...(kindOf(live).derived?.(live) ?? [])]);
+  const [from, to] = [before, after].map(({ manifest }) => spelled(tidy(manifest, schema)));
+  return {
+    ...common,
+    manifest: prepare(carry(from, to, base, schema) as Manifest, schema, manager),
+    adopt: () => true,
+  };
+}

@@ -1,0 +1,77 @@
+import pLimit from "p-limit";
+import type { Cluster } from "../../cluster/cluster.ts";
+import { kindOf } from "../../kinds/kinds.ts";
+import { tidy, withoutServerFields } from "../../object/content.ts";
+import { fieldsOf, NO_FIELDS, subset } from "../../object/field-set.ts";
+import { textAt } from "../../object/json.ts";
+import { describe, type Manifest, refOf } from "../../object/manifest.ts";
+import { without } from "../../object/path.ts";
+import { changesOnAdoption } from "./adoption.ts";
+import { declaredPart, withoutToolMarks } from "./declared.ts";
+import { createDefaultFinder } from "./defaults.ts";
+import type { Found } from "./find.ts";
+import { createOracle, updateOracle } from "./oracle.ts";
+import { credentialsOf, withhold, withSwitch } from "./withhold.ts";
+
+/** One object, ready to be written. */
+export interface Cleaned {
+  manifest: Manifest;
+  /** The paths of the secret values that are not in the manifest. */
+  withheld: string[];
+  /** The fields that adopting it changes, which should be none. Absent when the server could not be asked. */
+  changes?: string[];
+  warnings: string[];
+}
+
+/** Turns what was found into manifests that a person might have written. */
+export async function clean(all: Found[], cluster: Cluster | undefined): Promise<Cleaned[]> {
+  const defaultsOf = createDefaultFinder();
+  const objects = all.map(({ live, recorded }) => live ?? recorded);
+  const credentials = objects.flatMap(credentialsOf);
+  const autoscaled = new Set(objects.flatMap(scaleTargetOf));
+
+  async function essence({ live, recorded, schema, resource, holding }: Found, warnings: string[]): Promise<Manifest> {
+    const kind = kindOf(recorded);
+    // A typed Terraform resource does not tell what was written from what was read back.
+    const typed = holding.draft.type !== undefined;
+    const written = typed ? NO_FIELDS : fieldsOf(tidy(recorded, schema), schema);
+    const { name, namespace } = recorded.metadata;
+    const manifest = live
+      ? declaredPart(live, written, schema, autoscaled.has(`${recorded.kind}/${namespace}/${name}`))
+      : withoutToolMarks(without(withoutServerFields(recorded), (typed && kind.allocated?.(recorded)) || []));
+    if (!cluster || !resource || !(live ?? typed)) return manifest;
+
+    // The old spelling of a pod's account would fill the new one in.
+    const alias = kind.podTemplate ? [[...kind.podTemplate, "spec", "serviceAccount"]] : [];
+    const defaults = live
+      ? await defaultsOf(
+          manifest,
+          without(withoutServerFields(live), alias),
+          schema,
+          updateOracle(cluster, resource, live),
+        )
+      : await defaultsOf(manifest, manifest, schema, createOracle(cluster, resource));
+    if (!defaults)
+      warnings.push(`${describe(refOf(manifest))} keeps its defaults: the server refuses a dry run of it.`);
+    return without(manifest, defaults?.filter((path) => !subset(written, path)) ?? []);
+  }
+
+  return pLimit(4).map(all, async (found): Promise<Cleaned> => {
+    const warnings: string[] = [];
+    const safeguards = (["keep", "protect"] as const).filter((name) => found.holding[name]);
+    const whole = safeguards.reduce(withSwitch, await essence(found, warnings));
+    const { manifest, withheld } = withhold(whole, found.schema, found.secretPaths, credentials);
+    const changes = cluster && (await changesOnAdoption(manifest, found, cluster));
+    if (!cluster || !changes?.length || withheld.length === 0) return { manifest, withheld, changes, warnings };
+
+    // No file may be written whose apply could remove a secret value.
+    const frozen = withSwitch(manifest, "create-only");
+    warnings.push(`${describe(refOf(manifest))} is marked leadline/create-only until its secret values are supplied.`);
+    return { manifest: frozen, withheld, changes: await changesOnAdoption(frozen, found, cluster), warnings };
+  });
+}
+
+function scaleTargetOf(object: Manifest): string[] {
+  const [kind, name] = ["kind", "name"].map((key) => textAt(object, `spec.scaleTargetRef.${key}`));
+  return object.kind === "HorizontalPodAutoscaler" ? [`${kind}/${object.metadata.namespace}/${name}`] : [];
+}

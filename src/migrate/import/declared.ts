@@ -1,0 +1,70 @@
+import { kindOf } from "../../kinds/kinds.ts";
+import { toolBookkeeping } from "../../object/content.ts";
+import { type FieldSet, fieldsAt, subset, union } from "../../object/field-set.ts";
+import { entries } from "../../object/json.ts";
+import { deployTool, managersOf } from "../../object/managers.ts";
+import type { ManagedFields, Manifest } from "../../object/manifest.ts";
+import { type Path, valueAt, without } from "../../object/path.ts";
+import type { Schema } from "../../object/schema.ts";
+import { fieldsOwnedBy, ownedPart } from "../owned.ts";
+import { isEmpty } from "../tree.ts";
+
+const REPLICAS = ["spec", "replicas"];
+
+export function isControlPlane({ manager = "" }: ManagedFields): boolean {
+  return /^(kube-(controller-manager|scheduler|apiserver)|kubelet|k3s|clusterrole-aggregation-controller)$/.test(
+    manager,
+  );
+}
+
+/**
+ * The part of a live object that people declared: what the deploy tool and hand edits own, and whatever else the
+ * tool's own manifest names. Its values are those that run now. What controllers set stays theirs.
+ */
+export function declaredPart(live: Manifest, written: FieldSet, schema: Schema | undefined, scaled: boolean): Manifest {
+  const managers = managersOf(live);
+  const isByHand = ({ manager = "" }: ManagedFields): boolean => /^kubectl(?!-rollout)/.test(manager);
+  const people = managers.some((entry) => deployTool(entry) === "whole")
+    ? managers.filter((entry) => deployTool(entry) || isByHand(entry))
+    : managers.filter((entry) => !isControlPlane(entry) && entry.manager !== "kubectl-rollout");
+  // Scaling to zero leaves the count with no manager, and an empty selector never has one.
+  const part = ownedPart(
+    live,
+    union([fieldsOwnedBy(people), written, fieldsAt([REPLICAS, ["spec", "podSelector"]])]),
+    schema,
+  );
+
+  const kind = kindOf(live);
+  const others = managers.filter((entry) => !people.includes(entry));
+  const autoscaled = scaled || subset(fieldsOwnedBy(others), REPLICAS) !== undefined;
+  const inherited = (kind.defaults?.(live) ?? []).filter((path) => path[0] === "metadata");
+  const allocated = managers.length === 0 ? (kind.allocated?.(live) ?? []) : [];
+  const unwritten = [...(kind.derived?.(live) ?? []), ...inherited, ...allocated].filter(
+    // A Pod's node is derived only if the scheduler chose it.
+    (path) => !subset(written, path) && !(path[1] === "nodeName" && subset(fieldsOwnedBy(people), path)),
+  );
+  return withoutToolMarks(without(part, [...unwritten, ...(autoscaled ? [REPLICAS] : [])]));
+}
+
+/** Without what the old tool noted on the object for itself. A pod template keeps all, or its pods would restart. */
+export function withoutToolMarks(object: Manifest): Manifest {
+  const marks: Path[] = [
+    ...toolBookkeeping(object),
+    ["metadata", "labels", "kubernetes.io/metadata.name"],
+    ...entries(object.metadata.labels).flatMap(([key, value]) =>
+      key === "app.kubernetes.io/managed-by" && (value === "Helm" || value === "pulumi")
+        ? [["metadata", "labels", key]]
+        : [],
+    ),
+  ];
+  const rest = without(object, marks);
+  const hollow = [
+    ["metadata", "labels"],
+    ["metadata", "annotations"],
+    ["metadata", "finalizers"],
+  ];
+  return without(
+    rest,
+    [...hollow, ...(rest.kind === "Namespace" ? [["spec"]] : [])].filter((path) => isEmpty(valueAt(rest, path))),
+  );
+}

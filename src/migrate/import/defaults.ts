@@ -1,0 +1,81 @@
+import { isCustom, kindOf } from "../../kinds/kinds.ts";
+import { content } from "../../object/content.ts";
+import { entries, equal, isObject, type Json } from "../../object/json.ts";
+import { groupKindOf, type Manifest } from "../../object/manifest.ts";
+import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
+import { entryStep, listKeys, propertySchema, type Schema } from "../../object/schema.ts";
+import { isEmpty } from "../tree.ts";
+import type { Oracle } from "./oracle.ts";
+
+/** Defaults that say too much to go unsaid. */
+const TELLING = new Set(["emptyDir", "podSelector", "policyTypes", "openAPIV3Schema"]);
+/** An update that leaves these out keeps their values, which looks like a default and is none. */
+const STICKY = new Set(["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]);
+
+/**
+ * Finds defaults by leaving each field out and seeing whether the server puts it back. One finder serves a whole
+ * import, so that a field that the server never fills in is asked about once for each kind.
+ */
+export function createDefaultFinder() {
+  const neverFilled = new Set<string>();
+
+  /** Those of `manifest`'s fields that `whole`, the object that it is part of, would have anyway. */
+  return async function defaultsOf(manifest: Manifest, whole: Manifest, schema: Schema | undefined, ask: Oracle) {
+    const kind = kindOf(whole);
+    // A custom resource's defaults are all in its schema.
+    const custom = isCustom(whole);
+    const baseline = custom ? whole : await ask(whole);
+    if (!baseline) return undefined;
+    // An update keeps these too.
+    const allocated = kind.allocated?.(whole) ?? [];
+
+    async function isDefault(path: Path, value: Json, of: Schema): Promise<boolean> {
+      if (custom) return equal(of.default, value);
+      const field = `${groupKindOf(whole)} ${path.filter((step) => typeof step === "string").join(".")}`;
+      const blank = !value || isEmpty(value);
+      if (!blank && neverFilled.has(field)) return false;
+      const answer = await ask(without(whole, [path]));
+      if (answer && !blank && valueAt(answer, path) === undefined) neverFilled.add(field);
+      return answer !== undefined && equal(valueAt(answer, path), valueAt(baseline, path));
+    }
+
+    async function search(value: Json, of: Schema | undefined, path: Path): Promise<Path[]> {
+      if (Array.isArray(value)) {
+        const keys = listKeys(of);
+        const below = value.map((entry, index) =>
+          search(entry, of?.items, [...path, keys ? entryStep(entry, keys) : index]),
+        );
+        return (await Promise.all(below)).flat();
+      }
+      const below = entries(value).map(async ([key, child]) => {
+        const [at, field] = [[...path, key], propertySchema(of, key)];
+        if (!field || TELLING.has(key) || STICKY.has(key) || allocated.some((kept) => isWithin(at, kept))) return [];
+        const isHead = path[0] === "metadata" || (path.length === 0 && /^(apiVersion|kind|metadata|spec)$/.test(key));
+        const holdsAllocated = allocated.some((kept) => isWithin(kept, at));
+        const optional = !isHead && !holdsAllocated && !of?.required?.includes(key);
+        if (optional && (await isDefault(at, child, field))) return [at];
+        return isObject(child) || Array.isArray(child) ? search(child, field, at) : [];
+      });
+      return (await Promise.all(below)).flat();
+    }
+
+    // A list's key goes last, since the paths of its entry's other fields name it.
+    const isKey = (path: Path): boolean =>
+      isObject(path.at(-2)) && `${path.at(-1) as string}` in (path.at(-2) as object);
+    const found = (await search(manifest, schema, [])).toSorted((a, b) => Number(isKey(a)) - Number(isKey(b)));
+    const changesNothing = async (paths: Path[]): Promise<boolean> => {
+      const answer = await ask(without(whole, paths));
+      const volatile = [
+        ...allocated,
+        ...(kind.derived?.(baseline) ?? []),
+        ...(answer ? (kind.derived?.(answer) ?? []) : []),
+      ];
+      return answer !== undefined && equal(content(answer, volatile), content(baseline, volatile));
+    };
+    if (custom || found.length === 0 || (await changesNothing(found))) return found;
+    // Some defaults are worked out from each other, so that only one of them can go.
+    const safe: Path[] = [];
+    for (const path of found) if (await changesNothing([...safe, path])) safe.push(path);
+    return safe;
+  };
+}

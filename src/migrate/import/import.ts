@@ -1,0 +1,100 @@
+import type { Cluster } from "../../cluster/cluster.ts";
+import { describe, type ObjectRef, refOf } from "../../object/manifest.ts";
+import { LeadlineError } from "../../object/problem.ts";
+import { type Holdings, type LeftOut, shellWord } from "../holding.ts";
+import { clean } from "./clean.ts";
+import { filesFor, writeNew } from "./files.ts";
+import { find, type Found } from "./find.ts";
+
+/** What an import did, and what is left to do. It holds no secret value, and is what `--json` prints. */
+export interface Imported {
+  formatVersion: 1;
+  tool: Holdings["tool"];
+  out: string;
+  files: string[];
+  objects: ImportedObject[];
+  leftOut: LeftOut[];
+  warnings: string[];
+  /** The command that takes the objects over, and those that then make the old tool let go. */
+  commands: { adopt: string; letGo: string[] };
+}
+
+export interface ImportedObject extends ObjectRef {
+  address: string;
+  /** The paths of the secret values that are not written. */
+  withheld: string[];
+  /** The fields that adopting it changes, which should be none. Absent when the server could not be asked. */
+  changes?: string[];
+}
+
+export interface Target {
+  out: string;
+  stack?: string;
+  namespace?: string;
+  kubeconfig?: string;
+  context?: string;
+  sandbox?: boolean | "throwaway";
+}
+
+export async function importHoldings(
+  holdings: Holdings,
+  cluster: Cluster | undefined,
+  target: Target,
+): Promise<Imported> {
+  const { found, leftOut: unfound } = await find(holdings.objects, cluster);
+  const unread = holdings.releases.map(({ address }) => ({
+    address,
+    reason: "only the cluster has a release's objects",
+  }));
+  const leftOut = [...holdings.leftOut, ...unfound, ...unread];
+  if (found.length === 0) {
+    const reasons = leftOut.map(({ address, reason }) => `\n${address}: ${reason}`).join("");
+    throw new LeadlineError({
+      code: "nothing-to-import",
+      message: `There is no Kubernetes object to import.${reasons}`,
+    });
+  }
+
+  const cleaned = await clean(found, cluster);
+  const namespace = target.namespace ?? commonest(found.flatMap(({ recorded }) => recorded.metadata.namespace ?? []));
+  const stack = target.stack ?? holdings.name ?? namespace ?? "imported";
+  const files = filesFor(cleaned, target.out, stack);
+  writeNew(files);
+
+  const flags = Object.entries({ stack, namespace, kubeconfig: target.kubeconfig, context: target.context });
+  const words = [target.out, ...flags.flatMap(([flag, value]) => (value ? [`--${flag}`, value] : []))];
+  return {
+    formatVersion: 1,
+    tool: holdings.tool,
+    out: target.out,
+    files: files.map(({ path }) => path),
+    objects: cleaned.map(({ manifest, withheld, changes }, index) => ({
+      ...refOf(manifest),
+      address: found[index]?.holding.address ?? "",
+      withheld,
+      changes,
+    })),
+    leftOut,
+    warnings: [...doubts(found, cluster), ...cleaned.flatMap(({ warnings }) => warnings)],
+    commands: {
+      adopt: `leadline apply ${words.map(shellWord).join(" ")}${target.sandbox ? " --sandbox" : ""} --adopt`,
+      letGo: holdings.letGo([...new Set(found.map(({ holding }) => holding.address))]),
+    },
+  };
+}
+
+function doubts(found: Found[], cluster: Cluster | undefined): string[] {
+  if (!cluster) return ["No cluster was asked. Read `leadline plan --adopt` before you apply."];
+  return found.flatMap(({ recorded, live, holding: { uid } }) => {
+    const name = describe(refOf(recorded));
+    if (!live) return [`${name} is not in the cluster of context ${cluster.context}, so an apply there creates it.`];
+    return uid && uid !== live.metadata.uid
+      ? [`${name} is not the object that the tool last saw. Check the context.`]
+      : [];
+  });
+}
+
+function commonest(names: string[]): string | undefined {
+  const count = (name: string): number => names.filter((other) => other === name).length;
+  return [...new Set(names)].toSorted((a, b) => count(b) - count(a))[0];
+}

@@ -1,0 +1,69 @@
+import { kindOf } from "../../kinds/kinds.ts";
+import { itemsOf, type SWITCHES } from "../../object/annotations.ts";
+import { entries, type Json } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { formatPath, isWithin, type Path, valueAt, without, withValue } from "../../object/path.ts";
+import type { Schema } from "../../object/schema.ts";
+import { leavesOf, named } from "../tree.ts";
+
+/** Secret keys whose values are looked for in other objects. A user or a host name would be found everywhere. */
+const CREDENTIAL = /pass|pwd|secret|token|key|credential|dsn|auth/i;
+const SHORTEST = 6;
+
+/** The credentials that a Secret holds, plain and encoded. */
+export function credentialsOf(object: Manifest): string[] {
+  if (!kindOf(object).secrets) return [];
+  const { data } = kindOf(object).normalize?.(object) ?? object;
+  return entries(data).flatMap(([key, value]) => {
+    if (typeof value !== "string" || !CREDENTIAL.test(key)) return [];
+    const plain = Buffer.from(value, "base64").toString().trim();
+    return plain.length >= SHORTEST ? [plain, value] : [];
+  });
+}
+
+/**
+ * The manifest without its secret values, marked so that an apply neither sets nor removes them. Secret are a
+ * Secret's data, what the old tool marks, and copies of known credentials.
+ */
+export function withhold(manifest: Manifest, schema: Schema | undefined, marked: Path[], credentials: string[]) {
+  const data = kindOf(manifest).secrets?.map((field): Path => [field]) ?? [];
+  const copies = leavesOf(manifest).filter(({ path, value }) => mayHoldCopy(path) && holds(value, credentials));
+  const found = [...data, ...marked, ...copies.map(({ path }) => named(path, manifest, schema))].filter(
+    (path) => valueAt(manifest, path) !== undefined && !isName(path),
+  );
+  const paths = found.filter((path, index) => found.findIndex((other) => isWithin(path, other)) === index);
+  const rest = without(manifest, paths);
+  if (data.length > 0) {
+    const keys = data.flatMap((path) => entries(valueAt(manifest, path)).map(([key]) => formatPath(["data", key])));
+    return { manifest: withSwitch(rest, "create-only"), withheld: keys.length > 0 ? keys : ["data"] };
+  }
+  if (paths.length === 0) return { manifest, withheld: [] };
+  const withheld = paths.map(formatPath);
+  const leave = [...itemsOf(manifest, "leave"), ...withheld].join(", ");
+  return { manifest: withValue(rest, ["metadata", "annotations", "leadline/leave"], leave), withheld };
+}
+
+export function withSwitch(manifest: Manifest, name: (typeof SWITCHES)[number]): Manifest {
+  return withValue(manifest, ["metadata", "annotations", `leadline/${name}`], "true");
+}
+
+/** An object and a list entry cannot be written without what names them. */
+function isName(path: Path): boolean {
+  const [parent, key] = [path.at(-2), path.at(-1)];
+  if (typeof key !== "string") return false;
+  return path.length === 2 && parent === "metadata"
+    ? /^name(space)?$/.test(key)
+    : typeof parent === "object" && key in parent;
+}
+
+/** A password such as `postgres` is also in names, labels and images, which are public anyway. */
+function mayHoldCopy(path: Path): boolean {
+  const isPublic = (step: unknown): boolean =>
+    typeof step === "string" &&
+    /^(image|labels|matchLabels|selector|key|kind|apiVersion|\w*[nN]ame|namespace|\w*[pP]ath)$/.test(step);
+  return path[0] === "data" || !path.some(isPublic);
+}
+
+function holds(value: Json, credentials: string[]): boolean {
+  return typeof value === "string" && credentials.some((credential) => value.includes(credential));
+}

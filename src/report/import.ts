@@ -1,0 +1,51 @@
+import type { Imported } from "../migrate/import/import.ts";
+import { stringifyJson } from "../object/json.ts";
+import { describe } from "../object/manifest.ts";
+import { draw } from "./draw.ts";
+import { type Line, MARKS, spaced, textLine } from "./line.ts";
+import { printableJson } from "./printable.ts";
+import type { Style } from "./style.ts";
+import { count } from "./words.ts";
+
+const LET_GO: Record<Imported["tool"], string> = {
+  terraform: "Then make Terraform forget them, and remove their blocks from the configuration. This deletes nothing:",
+  pulumi: "Then make Pulumi forget them, and remove them from the program. This deletes nothing:",
+  helm: "Then make Helm forget the release. This deletes only its history; `helm uninstall` would delete the objects:",
+  cluster: "",
+};
+
+export function renderImport(imported: Imported, options: Style & { json: boolean }): string {
+  if (options.json) return `${printableJson(stringifyJson(imported, 2))}\n`;
+  const { objects, leftOut, warnings, commands } = imported;
+  const withheld = objects.filter((object) => object.withheld.length > 0);
+  const changed = objects.filter(({ changes }) => changes?.length);
+  const report = spaced([
+    [
+      textLine(0, `Wrote ${count(objects.length, "object")} to ${imported.out}:`),
+      ...objects.map((object): Line => ({ ...textLine(1, describe(object)), mark: MARKS.add })),
+    ],
+    section(
+      "Left out:",
+      leftOut.map(({ address, reason }) => `${address}: ${reason}`),
+    ),
+    section(
+      "Secret values are not written, and stay in the cluster as they are. To manage them, supply them from your secret store as the comment on each object says:",
+      withheld.map((object) => `${describe(object)}: ${object.withheld.join(", ")}`),
+    ),
+    warnings.map((warning) => textLine(0, `warning: ${warning}`, "warning")),
+    section(
+      "Adopting will change these fields:",
+      changed.map((object) => `${describe(object)}: ${object.changes?.join(", ")}`),
+    ),
+    objects.every(({ changes }) => changes?.length === 0)
+      ? [textLine(0, "The API server confirms that adopting them changes nothing and restarts nothing.", "added")]
+      : [],
+  ]);
+  const steps = spaced([section("Take them over:", [commands.adopt]), section(LET_GO[imported.tool], commands.letGo)]);
+  // A command that is wrapped cannot be copied.
+  return `${draw(report, options)}\n${draw(steps, { ...options, width: Infinity })}`;
+}
+
+function section(title: string, items: string[]): Line[] {
+  return items.length > 0 ? [textLine(0, title), ...items.map((item) => textLine(1, item))] : [];
+}
