@@ -1,37 +1,44 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { setImmediate } from "node:timers/promises";
 import type { Origin } from "../object/declaration.ts";
 import { programFailure } from "./failure.ts";
 import { mistake } from "./place.ts";
 
-const inProgram = new AsyncLocalStorage<true>();
+const inProgram = new AsyncLocalStorage<Origin>();
 let diverting = false;
 
 /**
  * Runs a program's code with what it prints, now or from a timer, sent to standard error. Standard output is for
  * results, and what the rest of the process prints meanwhile still goes there.
  */
-export function printingAside<T>(code: () => T): T {
+export function printingAside<T>(origin: Origin, code: () => T): T {
   if (!diverting) {
     diverting = true;
     const write = process.stdout.write.bind(process.stdout);
     process.stdout.write = ((...args: Parameters<typeof write>) =>
       inProgram.getStore() ? process.stderr.write(...args) : write(...args)) as typeof write;
   }
-  return inProgram.run(true, code);
+  return inProgram.run(origin, code);
 }
 
 /** Runs a program's code to its end. Every way in which it can fail is a `LeadlineError`. */
 export async function contained<T>(origin: Origin, code: () => Promise<T>): Promise<T> {
-  let onIdle = (): void => {};
-  const stuck = new Promise<never>((_, reject) => {
-    onIdle = () => reject(mistake("program-error", "The program awaits a promise that nothing will settle.", origin));
-  });
-  process.once("beforeExit", onIdle);
+  let fail = (_: unknown): void => {};
+  const failed = new Promise<never>((_, reject) => (fail = reject));
+  const onIdle = (): void =>
+    fail(mistake("program-error", "The program awaits a promise that nothing will settle.", origin));
+  const onRejection = (error: unknown): void => {
+    if (inProgram.getStore() === origin) fail(error);
+    // Someone else's, which would have ended the process had this not been listening.
+    else if (process.listenerCount("unhandledRejection") === 1) throw error;
+  };
+  process.on("beforeExit", onIdle).on("unhandledRejection", onRejection);
   try {
-    return await Promise.race([printingAside(code), stuck]);
+    // One more turn lets the failure of a promise that the program forgot to await come to light.
+    return await Promise.race([printingAside(origin, code).finally(() => setImmediate()), failed]);
   } catch (error) {
     throw programFailure(error, origin);
   } finally {
-    process.off("beforeExit", onIdle);
+    process.off("beforeExit", onIdle).off("unhandledRejection", onRejection);
   }
 }

@@ -81,7 +81,7 @@ export function map<const Source, Result>(
   const call = (value: Json): unknown => {
     try {
       // A copy, since a `sort()` must not reach the live object that the value is a part of.
-      return printingAside(() => transform(structuredClone(value) as Resolved<Source>));
+      return printingAside(origin, () => transform(structuredClone(value) as Resolved<Source>));
     } catch (error) {
       const known = foreseen(error);
       if (known) throw known;

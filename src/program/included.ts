@@ -34,6 +34,12 @@ export function included(source: string, objects: Declared[], enter: (method: st
     get(selector) {
       const found = select(selector, "get");
       const [only] = found;
+      if (only?.hook && found.length === 1) {
+        throw mistake(
+          "invalid-program",
+          `${listOf(found)} is a Helm hook, which is no part of the stack and has no handle.`,
+        );
+      }
       if (only && found.length === 1) return handleOf(only);
       const message = `${JSON.stringify(selector)} matches ${listOf(found)} in ${source}. Name one of them.`;
       throw mistake("ambiguous-match", message);
@@ -50,7 +56,12 @@ export function included(source: string, objects: Declared[], enter: (method: st
         if (result !== draft && isManifestLike(result)) {
           throw mistake("invalid-program", "patch() ignores what its function returns. Change the manifest in place.");
         }
-        const content = ordered(contentOf(draft, origin), declared.after ?? []);
+        const { after = [], ...patched } = contentOf(draft, origin);
+        // A new name may be built on the object's own old one.
+        const content = ordered(
+          { ...patched, after: after.filter((other) => other !== declared) },
+          declared.after ?? [],
+        );
         delete declared.inputs;
         Object.assign(declared, content);
       }

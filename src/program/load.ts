@@ -39,15 +39,15 @@ export async function runProgram(stack: Stack, { sources, env }: RunOptions): Pr
   const { body, origin, folder } = definitionOf(stack);
   const lists = { groups: [], reads: [], clusters: [], outputs: [], includes: [] };
   const recording: Recording = { ...lists, sources, folder, open: true };
-  try {
-    await contained(origin, async () => {
+  await contained(origin, async () => {
+    try {
       await body(stackScope(recording, env));
       // An include that failed fails the run even if the program caught it: its objects would be deleted as dropped.
       for (const include of recording.includes) await include;
-    });
-  } finally {
-    recording.open = false;
-  }
+    } finally {
+      recording.open = false;
+    }
+  });
   const { groups, reads, clusters, outputs } = recording;
   const declaration = { stack: stack.name, objects: groups.flat(), reads, clusters, outputs };
   checkReferents(declaration);

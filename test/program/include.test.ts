@@ -45,6 +45,13 @@ test("patches add up, and may hold references", async () => {
   expect(objects[1]?.inputs?.[0]?.value.sources[0]?.from).toBe(objects[0]);
 });
 
+test("a patch may rename an object after its own old name", async () => {
+  const rename =
+    'app.patch({ name: "a" }, (it) => { it.metadata.name = text`${app.get({ name: "a" }).out.metadata.name}-2`; });';
+  const { objects } = await load(withApp(rename));
+  expect([objects[1]?.manifest.metadata.name, objects[1]?.after]).toEqual(["a-2", undefined]);
+});
+
 test("an include can wait, be waited for, and go to another cluster", async () => {
   const body = `const first = ${add("first")};
     const app = await s.cluster("edge", { context: "edge" }).include(new URL("k8s", import.meta.url), { after: [first] });

@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -22,8 +22,7 @@ const OWN_FILE = /\.([cm]?[jt]s|json)$/;
  */
 export async function importModule(entry: string, api: object): Promise<Module> {
   const leadline = { __esModule: true, ...api };
-  // Not the default cache, which is a shared temporary folder where others could plant code.
-  const jiti = createJiti(entry, { fsCache: join(cacheFolder(), "programs"), virtualModules: { leadline } });
+  const jiti = createJiti(entry, { fsCache: privateCache(), virtualModules: { leadline } });
   const modules = new Map<string, Module>();
 
   /** A module's `exports` are complete once `done` settles. In a cycle they are given as far as they have come. */
@@ -71,4 +70,15 @@ function locate(id: string, importer: string, async: boolean): string {
   if (url) return fileURLToPath(url);
   const wayOut = id.startsWith(".") ? "Check the path." : "Install it in the program's project.";
   throw mistake("module-not-found", `Cannot find "${id}". ${wayOut}`);
+}
+
+/** jiti's default is a shared temporary folder, where others could read a program or plant code. */
+function privateCache(): string | false {
+  const folder = join(cacheFolder(), "programs");
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return folder;
+  } catch {
+    return false;
+  }
 }
