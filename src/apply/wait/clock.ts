@@ -1,30 +1,32 @@
-import type { Trouble } from "../../kinds/readiness/evidence.ts";
+import type { Trouble } from "../../kinds/readiness/trouble.ts";
 
 /** A trouble that is away for less than this has not passed: a crashing container runs now and then. */
 const FORGET_MS = 15_000;
-/** How long readiness must last after a trouble that recurs. */
-const STEADY_MS = 5_000;
 
 /** Times troubles from when they are first seen here, so that no two machines' clocks are compared. */
 export interface TroubleClock {
-  /** Takes note of the troubles of a moment, and gives the first that has outlasted its patience. */
-  overdue(troubles: Trouble[], now: number): Trouble | undefined;
-  /** Whether no trouble that recurs was seen lately. */
-  steady(now: number): boolean;
+  /** Takes note of the troubles of a moment. */
+  note(troubles: Trouble[], now: number): void;
+  /** How long a trouble has lasted, as of the last note. */
+  age(trouble: Trouble): number;
+  /** The troubles that ended too lately for readiness to count. */
+  unsettled(now: number): Trouble[];
 }
 
 export function createTroubleClock(): TroubleClock {
-  const seen = new Map<string, { first: number; last: number }>();
-  let recurred = -Infinity;
+  const seen = new Map<string, { trouble: Trouble; first: number; last: number }>();
   return {
-    overdue(troubles, now) {
-      for (const [key, { last }] of seen) if (now - last > FORGET_MS) seen.delete(key);
-      for (const { key, recurs } of troubles) {
-        seen.set(key, { first: seen.get(key)?.first ?? now, last: now });
-        if (recurs) recurred = now;
+    note(troubles, now) {
+      for (const trouble of troubles) {
+        seen.set(trouble.key, { trouble, first: seen.get(trouble.key)?.first ?? now, last: now });
       }
-      return troubles.find(({ key, patienceMs }) => now - (seen.get(key)?.first ?? now) >= patienceMs);
+      for (const [key, { last }] of seen) if (now - last > FORGET_MS) seen.delete(key);
     },
-    steady: (now) => now - recurred >= STEADY_MS,
+    age({ key }) {
+      const { first = 0, last = 0 } = seen.get(key) ?? {};
+      return last - first;
+    },
+    unsettled: (now) =>
+      [...seen.values()].flatMap(({ trouble, last }) => (now - last < (trouble.steadyMs ?? 0) ? [trouble] : [])),
   };
 }

@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Cluster } from "../../cluster/cluster.ts";
-import type { Output, Trouble } from "../../kinds/readiness/evidence.ts";
+import { pathOf } from "../../cluster/paths.ts";
 import { concealSecrets } from "../../kinds/readiness/conceal.ts";
+import type { Output, Trouble } from "../../kinds/readiness/trouble.ts";
 
 const LOG_LINES = 10;
 const LINE_LENGTH = 400;
@@ -39,8 +40,7 @@ async function quote(cluster: Cluster, { text, log, secrets }: Output): Promise<
 
 async function readLog(cluster: Cluster, { of, queries }: NonNullable<Output["log"]>): Promise<string | undefined> {
   for (const query of queries) {
-    const path = `/api/v1/namespaces/${of.namespace}/${of.resource.plural}/${of.name}/${of.subresource}`;
-    const text = await cluster.text(path, { ...query, tailLines: String(LOG_LINES * 2) }).catch(() => "");
+    const text = await cluster.text(pathOf(of), { ...query, tailLines: String(LOG_LINES * 2) }).catch(() => "");
     // The kubelet answers 200 with this when the run's log is already collected.
     if (text.trim() !== "" && !text.startsWith("unable to retrieve container logs")) return text;
   }

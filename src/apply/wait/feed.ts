@@ -17,6 +17,8 @@ export type Listener = (event?: WatchEvent & { object: Manifest }) => void;
 export interface Feed {
   /** By name. Nothing until the first answer, and nothing once it is `broken`. */
   objects?: Map<string, Manifest>;
+  /** The same as a list, which stays the same list until something changes. */
+  list(): readonly Manifest[] | undefined;
   /** Why the last read failed. */
   fault?: unknown;
   /** It has given up, for its `fault`. */
@@ -28,8 +30,14 @@ export interface Feed {
 export function openFeed(cluster: Cluster, source: Source, options: { signal: AbortSignal; watch: boolean }): Feed {
   const { signal } = options;
   const { name, ...place } = source;
-  const feed: Feed = { broken: false, listeners: new Set() };
+  let list: Manifest[] | undefined;
+  const feed: Feed = {
+    list: () => (list ??= feed.objects && [...feed.objects.values()]),
+    broken: false,
+    listeners: new Set(),
+  };
   const tell: Listener = (event) => {
+    list = undefined;
     for (const listener of feed.listeners) listener(event);
   };
 

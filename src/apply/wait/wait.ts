@@ -29,6 +29,8 @@ export interface Moment {
   look: Look;
   /** Whether anything that was looked at in this moment has yet to arrive. */
   incomplete: () => boolean;
+  /** The time is up, so this is the last moment. */
+  expired: boolean;
 }
 
 /** `details` are the lines that a timeout adds to `message`. */
@@ -52,14 +54,17 @@ export async function wait<T>(
   try {
     while (!signal.aborted) {
       changed = new AbortController();
-      const current = await follower.current();
+      const current = await follower.current().catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+        return undefined;
+      });
       if (signal.aborted) break;
-      const step = await judge({ current, last: follower.last(), ...looking(feeds, wake) });
+      const left = deadline - performance.now();
+      const step = await judge({ current, last: follower.last(), expired: left <= 0, ...looking(feeds, wake) });
       if ("done" in step) return step.done;
       if (step.message !== said) onProgress({ type: "waiting", object: ref, message: step.message });
       said = step.message;
 
-      const left = deadline - performance.now();
       if (left <= 0) {
         const fault = follower.fault();
         const lines = [
@@ -86,9 +91,9 @@ function looking(feeds: Feeds, wake: () => void): Pick<Moment, "look" | "incompl
   let incomplete = false;
   return {
     look(query) {
-      const { objects, fault } = feeds.join(query, wake);
-      incomplete ||= !objects && !fault;
-      return objects && [...objects.values()];
+      const feed = feeds.join(query, wake);
+      incomplete ||= !feed.objects && !feed.fault;
+      return feed.list();
     },
     incomplete: () => incomplete,
   };

@@ -2,7 +2,8 @@ import { listAt } from "../../object/json.ts";
 import { groupKindOf, type Manifest } from "../../object/manifest.ts";
 import { wishOf } from "./annotation.ts";
 import { conditionsOf, UNOBSERVED } from "./conditions.ts";
-import type { Look, Trouble } from "./evidence.ts";
+import type { Look } from "./evidence.ts";
+import type { Trouble } from "./trouble.ts";
 import { readinessOf, rulesOf } from "./readiness.ts";
 import { failed, READY, type Readiness } from "./rules.ts";
 

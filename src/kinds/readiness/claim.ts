@@ -1,7 +1,7 @@
 import { textAt } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
-import { eventsOf, type Look, type Trouble } from "./evidence.ts";
-import { PATIENCE } from "./patience.ts";
+import { eventsOf, type Look } from "./evidence.ts";
+import { PATIENCE, type Trouble } from "./trouble.ts";
 import { failed, READY, type Rules, waiting } from "./rules.ts";
 
 const CLASSES = { apiVersion: "storage.k8s.io/v1", kind: "StorageClass", plural: "storageclasses" };

@@ -25,6 +25,7 @@ export const deployment: Rules = {
     const old = count("replicas") - updated;
     const ready = Math.min(count("availableReplicas"), count("readyReplicas"));
     if (updated < wanted) return waiting(tally(updated, wanted, old > 0 ? "updated" : "created"));
+    if (old > 0 && ready < updated + old) return waiting("its new pods have yet to take over");
     if (old > 0) return waiting(yetToStop(old, "old"));
     if (updated > wanted) return waiting(yetToStop(updated - wanted, "extra"));
     if (ready < wanted) return waiting(tally(ready, wanted, "ready"));

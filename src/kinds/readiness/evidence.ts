@@ -11,43 +11,6 @@ export interface Query {
 /** The objects that a query finds now; nothing while they are not known, or when the user may not read them. */
 export type Look = (query: Query) => readonly Manifest[] | undefined;
 
-export type Cause =
-  | "crash-loop"
-  | "bad-image"
-  | "missing-config"
-  | "cannot-start"
-  | "unschedulable"
-  | "quota-exceeded"
-  | "pods-refused"
-  | "probe-failing"
-  | "no-volume"
-  | "held-up";
-
-/** Something that keeps an object from being ready, and may or may not pass. */
-export interface Trouble {
-  cause: Cause;
-  /** The same for as long as it is the same trouble. Its patience runs from when the key is first seen. */
-  key: string;
-  /** How long it may last before the wait fails. `Infinity` for what is expected to pass. */
-  patienceMs: number;
-  /** One line, with nothing in it that a container wrote. */
-  summary: string;
-  /** The way out. */
-  advice?: string;
-  /** It comes and goes, so readiness that follows it must last a while to count. */
-  recurs?: boolean;
-  output?: Output;
-}
-
-/** What a container wrote. It may quote the Secrets that its pod reads. */
-export interface Output {
-  /** A probe's answer or a termination message. */
-  text?: string;
-  /** The log, and the queries to try on it in turn. */
-  log?: { of: Query & { name: string; subresource: string }; container: string; queries: Record<string, string>[] };
-  secrets: (Query & { name: string })[];
-}
-
 const core = (kind: string, plural: string): Query["resource"] => ({ apiVersion: "v1", kind, plural });
 
 export const PODS = core("Pod", "pods");
@@ -57,12 +20,33 @@ export const CONFIG_MAPS = core("ConfigMap", "configmaps");
 export const CLAIMS = core("PersistentVolumeClaim", "persistentvolumeclaims");
 export const QUOTAS = core("ResourceQuota", "resourcequotas");
 
+/** Finds the objects of a list by a UID that they refer to. Each list is gone through once, since it may be long. */
+function indexBy(uidsOf: (object: Manifest) => (string | undefined)[]) {
+  const indexes = new WeakMap<readonly Manifest[], Map<string | undefined, Manifest[]>>();
+  return (objects: readonly Manifest[] | undefined, uid: string | undefined): Manifest[] => {
+    if (!objects) return [];
+    let index = indexes.get(objects);
+    if (!index) {
+      index = new Map();
+      for (const object of objects) {
+        for (const key of uidsOf(object)) {
+          if (index.has(key)) index.get(key)?.push(object);
+          else index.set(key, [object]);
+        }
+      }
+      indexes.set(objects, index);
+    }
+    return [...(index.get(uid) ?? [])];
+  };
+}
+
+const byOwner = indexBy(({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? []);
+const bySubject = indexBy((event) => [textAt(event, "involvedObject.uid")]);
+
 /** The objects of a resource that `owner` owns. */
 export function ownedBy(owner: Manifest, resource: Query["resource"], look: Look): Manifest[] {
   const { namespace, uid } = owner.metadata;
-  return (look({ resource, namespace }) ?? []).filter(({ metadata }) =>
-    metadata.ownerReferences?.some((reference) => reference.uid === uid),
-  );
+  return byOwner(look({ resource, namespace }), uid);
 }
 
 export interface Report {
@@ -77,8 +61,8 @@ export interface Report {
 /** The events about an object that have one of the given reasons, oldest first. */
 export function eventsOf(object: Manifest, reasons: readonly string[], look: Look): Report[] {
   const { namespace, uid } = object.metadata;
-  return (look({ resource: EVENTS, namespace }) ?? [])
-    .filter((event) => textAt(event, "involvedObject.uid") === uid && reasons.includes(textAt(event, "reason") ?? ""))
+  return bySubject(look({ resource: EVENTS, namespace }), uid)
+    .filter((event) => reasons.includes(textAt(event, "reason") ?? ""))
     .map((event) => ({
       reason: textAt(event, "reason") ?? "",
       message: (textAt(event, "message") ?? "").replace("(combined from similar events): ", "").trim(),

@@ -1,5 +1,6 @@
 import type { Manifest } from "../../object/manifest.ts";
-import type { Look, Trouble } from "./evidence.ts";
+import type { Look } from "./evidence.ts";
+import type { Trouble } from "./trouble.ts";
 
 export type Readiness =
   { state: "ready" } | { state: "waiting"; message: string } | { state: "failed"; message: string };

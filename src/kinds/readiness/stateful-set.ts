@@ -1,7 +1,8 @@
 import { numberAt, textAt } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { holding } from "./conditions.ts";
-import { ownedBy, PODS, type Trouble } from "./evidence.ts";
+import { ownedBy, PODS } from "./evidence.ts";
+import type { Trouble } from "./trouble.ts";
 import { rolloutTroubles } from "./pods/rollout.ts";
 import { READY, type Rules, tally, waiting, yetToStop } from "./rules.ts";
 

@@ -1,6 +1,7 @@
 import { dig, type Json, listAt, numberAt, textAt } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
-import { eventsOf, type Look, type Output, PODS, type Report, SECRETS } from "../evidence.ts";
+import { eventsOf, type Look, PODS, type Report, SECRETS } from "../evidence.ts";
+import type { Output } from "../trouble.ts";
 import { configOf } from "./config.ts";
 
 /** One container of a live pod. */

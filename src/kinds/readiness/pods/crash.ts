@@ -1,6 +1,6 @@
 import { dig, type Json, numberAt, textAt } from "../../../object/json.ts";
-import type { Look, Trouble } from "../evidence.ts";
-import { PATIENCE } from "../patience.ts";
+import type { Look } from "../evidence.ts";
+import { PATIENCE, type Trouble } from "../trouble.ts";
 import { configChangedSince } from "./config.ts";
 import { type Container, outputOf } from "./container.ts";
 import { killingProbe } from "./probe.ts";
@@ -16,7 +16,10 @@ export function crashTrouble(container: Container, look: Look): Trouble | undefi
 
   const looping = restarts >= 2;
   // The back-off grows to five minutes, so a crash outlives the change that cures it.
-  const cured = looping && configChangedSince(pod, Date.parse(textAt(end, "finishedAt") ?? ""), look);
+  const endedAt = Math.max(
+    ...[textAt(end, "finishedAt"), pod.metadata.creationTimestamp].map((time) => Date.parse(time ?? "")),
+  );
+  const cured = looping && configChangedSince(pod, endedAt, look);
   const probe = killingProbe(container, look);
   const how = probe ? `is stopped for failing its ${probe.name} probe` : describeEnd(end);
   const summary =
@@ -29,7 +32,7 @@ export function crashTrouble(container: Container, look: Look): Trouble | undefi
     patienceMs: !looping || cured ? Infinity : restarts === 2 ? PATIENCE.outside : PATIENCE.proven,
     summary: cured ? `${summary}; its configuration has changed since, and it will be tried again` : summary,
     advice: adviceFor(end, probe !== undefined),
-    recurs: true,
+    steadyMs: 5_000,
     output: outputOf(container, "ended", probe?.answer ?? textAt(end, "message")),
   };
 }

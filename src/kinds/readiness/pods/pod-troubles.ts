@@ -1,10 +1,11 @@
 import { textAt } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
 import { holding } from "../conditions.ts";
-import type { Look, Trouble } from "../evidence.ts";
+import type { Look } from "../evidence.ts";
+import type { Trouble } from "../trouble.ts";
 import { containersOf } from "./container.ts";
 import { crashTrouble } from "./crash.ts";
-import { probeTrouble } from "./probe.ts";
+import { probeTrouble, unprobedStart } from "./probe.ts";
 import { schedulingTroubles } from "./scheduling.ts";
 import { mountTrouble, startTrouble } from "./start.ts";
 
@@ -19,6 +20,7 @@ export function podTroubles(pod: Manifest, look: Look): Trouble[] {
       startTrouble(container, look),
       crashTrouble(container, look),
       probeTrouble(container, look),
+      unprobedStart(container),
     ]),
   ].filter((trouble) => trouble !== undefined);
 }

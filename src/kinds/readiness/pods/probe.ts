@@ -1,6 +1,6 @@
 import { dig, type Json, numberAt, textAt } from "../../../object/json.ts";
-import type { Look, Trouble } from "../evidence.ts";
-import { PATIENCE } from "../patience.ts";
+import type { Look } from "../evidence.ts";
+import { PATIENCE, type Trouble } from "../trouble.ts";
 import { type Container, containerEvents, outputOf } from "./container.ts";
 
 /** A running container that its startup or readiness probe holds back. */
@@ -20,9 +20,23 @@ export function probeTrouble(container: Container, look: Look): Trouble | undefi
     cause: "probe-failing",
     key: `${container.id}/${name}/${run}`,
     patienceMs: Math.max(PATIENCE.outside, allowance + PATIENCE.hopeless),
+    quietMs: 10_000,
     summary: `${label} ${answer === undefined ? "has not passed" : "is failing"} its ${name} probe${targetOf(probe)}`,
     advice: "Correct the probe, or give a slow start more time with a startupProbe.",
     output: outputOf(container, "present", answer),
+  };
+}
+
+/** A container with no probe is ready the moment it runs, even when it is about to crash. */
+export function unprobedStart({ spec, status, runsOnce, label, id }: Container): Trouble | undefined {
+  if (runsOnce || dig(spec, "readinessProbe") || dig(spec, "startupProbe") || !dig(status, "state.waiting"))
+    return undefined;
+  return {
+    cause: "starting",
+    key: `${id}/starting`,
+    patienceMs: Infinity,
+    steadyMs: 3_000,
+    summary: `${label} is starting`,
   };
 }
 

@@ -1,8 +1,8 @@
 import { textAt } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
 import { holding } from "../conditions.ts";
-import { eventsOf, type Look, QUOTAS, type Trouble, writtenAt } from "../evidence.ts";
-import { PATIENCE } from "../patience.ts";
+import { eventsOf, type Look, QUOTAS, writtenAt } from "../evidence.ts";
+import { PATIENCE, type Trouble } from "../trouble.ts";
 import { podTroubles } from "./pod-troubles.ts";
 
 /** A workload's pods, as its kind sorts them. */
@@ -34,8 +34,8 @@ export function rolloutTroubles(rollout: Rollout, look: Look): Trouble[] {
       const key = `${trouble.key}/${done.length}/${roomIsComing}`;
       return { ...trouble, key, patienceMs: roomIsComing ? Infinity : trouble.patienceMs };
     }
-    const retried = finite && (trouble.cause === "crash-loop" || trouble.cause === "probe-failing");
-    return retried ? { ...trouble, patienceMs: Infinity, recurs: false } : trouble;
+    const retried = finite && ["starting", "crash-loop", "probe-failing"].includes(trouble.cause);
+    return retried ? { ...trouble, patienceMs: Infinity, steadyMs: 0 } : trouble;
   });
 }
 

@@ -2,8 +2,8 @@ import { listAt, textAt } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
 import { claimTroubles } from "../claim.ts";
 import { conditionOf } from "../conditions.ts";
-import { CLAIMS, eventsOf, type Look, type Trouble } from "../evidence.ts";
-import { PATIENCE } from "../patience.ts";
+import { CLAIMS, eventsOf, type Look } from "../evidence.ts";
+import { PATIENCE, type Trouble } from "../trouble.ts";
 
 /** What the cluster autoscaler and Karpenter say of a pod. */
 const NODE_IS_COMING = ["TriggeredScaleUp", "Nominated"];

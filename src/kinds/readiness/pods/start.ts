@@ -1,8 +1,8 @@
 import { textAt } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
 import { holding } from "../conditions.ts";
-import { eventsOf, type Look, type Trouble } from "../evidence.ts";
-import { PATIENCE } from "../patience.ts";
+import { eventsOf, type Look } from "../evidence.ts";
+import { PATIENCE, type Trouble } from "../trouble.ts";
 import { configIsComplete } from "./config.ts";
 import { type Container, containerEvents, outputOf } from "./container.ts";
 

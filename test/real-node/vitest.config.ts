@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+
+/** Runs inside the real node's namespaces; `main.ts` sees to that. */
+export default defineConfig({
+  test: {
+    include: ["test/real-node/*.real.ts"],
+    reporters: ["verbose"],
+    fileParallelism: false,
+    maxConcurrency: 7,
+    testTimeout: 400_000,
+  },
+});
