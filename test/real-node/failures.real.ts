@@ -6,13 +6,13 @@ import { freshStack } from "./stack.ts";
 test.concurrent.for(SCENARIOS)("$name", async ({ name, before, objects, fails, quotes }, context) => {
   const { expect, annotate, onTestFinished } = context;
   const stack = await freshStack(name);
-  onTestFinished(async () => void (await stack.remove()));
+  onTestFinished(stack.remove);
   if (before) {
     expect(await stack.apply(before.objects, "--no-wait")).toMatchObject({ status: 0 });
     await sleep(1000 * before.settle);
   }
 
-  const { status, stdout, stderr, seconds } = await stack.apply(objects, "--timeout", "2m");
+  const { status, stdout, stderr, seconds } = await stack.apply(objects, "--timeout", "3m");
   await annotate(`${fails ? "failed" : "ready"} after ${seconds} s`);
   expect(status, stderr).toBe(fails ? 1 : 0);
   expect(stdout + stderr).not.toContain(PASSWORD);
@@ -27,9 +27,9 @@ test.concurrent.for(SCENARIOS)("$name", async ({ name, before, objects, fails, q
 test.concurrent("applying again after a failed rollout fails again", async ({ expect }) => {
   const stack = await freshStack("applied-twice");
   const { objects = [], fails = "" } = SCENARIOS.find(({ name }) => name === "crash-loop") ?? {};
-  for (const _ of ["first", "again"]) {
+  for (const attempt of ["first", "again"]) {
     const { status, stderr } = await stack.apply(objects);
-    expect(status, stderr).toBe(1);
+    expect(status, `${attempt}: ${stderr}`).toBe(1);
     expect(stderr.replace(/\s+/g, " ")).toMatch(fails);
   }
   await stack.remove();

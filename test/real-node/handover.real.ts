@@ -31,14 +31,16 @@ async function underTraffic(
   change: (stack: Stack) => Promise<void>,
 ): Promise<Tally> {
   const stack = await freshStack(`handover-${context.task.id.replace(/\W|_/g, "x")}`);
-  context.onTestFinished(async () => void (await stack.remove()));
+  context.onTestFinished(stack.remove);
   const first = await stack.apply(shop(from));
   expect(first.status, first.stderr).toBe(0);
   const host = textAt((await stack.list("services"))[0], "spec.clusterIP") ?? "";
   await eventually("the Service to answer", () => request(host).catch(() => ""));
 
   const stop = startTraffic(host);
-  context.onTestFinished(async () => void (await stop()));
+  context.onTestFinished(async () => {
+    await stop();
+  });
   await sleep(1_000);
   await change(stack);
   await eventually("old pods to stop", async () =>

@@ -46,6 +46,8 @@ export async function freshStack(namespace: string) {
         return killed;
       };
     },
-    remove: () => kubectl(["delete", "namespace", namespace, "--wait=false"]),
+    remove: async (): Promise<void> => {
+      await kubectl(["delete", "namespace", namespace, "--wait=false"]);
+    },
   };
 }
