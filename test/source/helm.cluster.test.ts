@@ -14,8 +14,13 @@ test.each(HELMS)(
     const version: string = JSON.parse(await kubectl(["get", "--raw", "/version"])).gitVersion;
     const apiVersions = (await kubectl(["api-versions"])).trim().split("\n");
     await onlyOnPath("helm", spec);
-    vi.stubEnv("HELM_KUBECONTEXT", "another");
 
+    vi.stubEnv("KUBECONFIG", kubeconfig);
+    const offline = await loadSources(["shop"], { cwd: FIXTURES, namespace, release: "web" });
+    expect(dataOf(offline, "settings")).toMatchObject({ found: "nothing", retired: "true" });
+
+    // Helm's own settings must not send it elsewhere.
+    vi.stubEnv("HELM_KUBECONTEXT", "another");
     for (const isUpgrade of [false, true]) {
       const cluster = async () => ({ kubeconfig, version, apiVersions, isUpgrade });
       const objects = await loadSources(["shop"], { cwd: FIXTURES, namespace, release: "web", cluster });

@@ -28,9 +28,6 @@ describe.each(HELMS)("%s", (spec) => {
   let helm = "";
   beforeAll(async () => {
     helm = await onlyOnPath("helm", spec);
-    // Were either consulted, every render would fail.
-    vi.stubEnv("KUBECONFIG", join(folderWith({ config: "not: [a kubeconfig" }), "config"));
-    vi.stubEnv("HELM_KUBECONTEXT", "none");
   });
   afterAll(() => void vi.unstubAllEnvs());
 

@@ -90,6 +90,7 @@ test.each([
   ["sources:\n  - chart: a\n    set:\n      image: {tag: a}", 4, "Write nested keys as a.b.c"],
   ["sources:\n  - chart: a\n    set:\n      - hunter2", 4, "sources[0].set[0] must be of the form key=value."],
   ["context: ''", 1, "context is empty"],
+  ["namespace:", 1, "namespace is empty"],
   ["- a", 1, "A project file must be a mapping"],
   ["stack: a\n---\nstack: b", 3, "one YAML document"],
 ])("%j is refused", async (text, line, words) => {

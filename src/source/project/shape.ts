@@ -21,9 +21,13 @@ function named<Value extends v.GenericSchema>(value: Value, message: string) {
   return v.pipe(notAList(message), v.record(v.string(), value, message));
 }
 
+const EMPTY = "is empty. Give it a value, or leave it out.";
+
 const text = v.pipe(
-  v.string("must be text. Put it in quotes if it looks like a number or a boolean."),
-  v.minLength(1, "is empty. Give it a value, or leave it out."),
+  v.string(({ input }) =>
+    input === null ? EMPTY : "must be text. Put it in quotes if it looks like a number or a boolean.",
+  ),
+  v.minLength(1, EMPTY),
 );
 
 const pair = v.pipe(v.string("must be text of the form key=value."), v.regex(/=/, "must be of the form key=value."));

@@ -23,10 +23,10 @@ export const SLASH_ADVICE = "Neither JSON nor YAML has // or /* comments: remove
 function advice(text: string, row: string): string {
   if (/^(?:<{7}|>{7}) /m.test(text)) return "The file holds the markers of a merge conflict: resolve it.";
   if (/^```/m.test(text)) return "The file holds a Markdown code fence: remove it.";
-  if (/^\s*\/[/*]/m.test(text)) return SLASH_ADVICE;
+  if (/^[ \t]*\/[/*]/m.test(text)) return SLASH_ADVICE;
   if (/^ *\t/.test(row)) return "The line is indented with a tab: use spaces.";
   if (/(?:^ *|[:-])[\u00a0\u2000-\u200b\u3000]/m.test(text))
     return "The file has a no-break or other special space in its indentation or after a key: use plain spaces.";
-  if (/^\s*\{\{/m.test(text)) return TEMPLATE_ADVICE;
+  if (/^[ \t]*\{\{/m.test(text)) return TEMPLATE_ADVICE;
   return "Check the indentation here and just above, and quote a value that holds a colon or starts with a symbol.";
 }

@@ -57,7 +57,7 @@ function repair(text: string, at: number, reason: string): { text: string; inden
   const start = text.lastIndexOf("\n", at - 1) + 1;
   const before = text.slice(start, at);
   if (before.trim() !== "") {
-    const spaced = before.replace(/(?<=^[^"']*[:,[{] *)\t/, " ");
+    const spaced = before.replace(/^([^"'\t]*[:,[{] *)\t/, "$1 ");
     return spaced === before ? undefined : { text: splice(start, at, spaced) };
   }
   // Inside quotes or brackets kubectl takes any indentation. They last at least until a character that can close them.

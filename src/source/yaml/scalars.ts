@@ -16,7 +16,7 @@ const WORDS = new Map([
 const SMALL_INTEGER = /^(?:0|[1-9]\d{0,14})$/;
 const INTEGER = /^([-+]?)(0x[\da-f]+|0b[01]+|0o?[0-7]+|0|[1-9]\d*)$/i;
 const FLOAT = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
-const FRACTION = /^\.\d+(?:_\d+)*(?:e[-+]?\d+(?:_\d+)*)?$/i;
+const STRAY_UNDERSCORE = /\D_|_(?!\d)/;
 
 /** What a scalar with no quotes and no tag means. It may be infinite or NaN, which no manifest can hold. */
 export function readPlain(text: string): Scalar {
@@ -25,7 +25,7 @@ export function readPlain(text: string): Scalar {
   const first = text.charCodeAt(0);
   if (first > 57 || first < 43) return text; // Every number starts with a character from "+" to "9".
   if (SMALL_INTEGER.test(text)) return Number(text);
-  if (text.startsWith(".") && !FRACTION.test(text)) return text;
+  if (text.startsWith(".") && STRAY_UNDERSCORE.test(text)) return text;
   const digits = text.replaceAll("_", "");
   const whole = readInteger(digits);
   if (whole !== undefined) return whole < 2n ** 63n ? integer(whole) : fromFloat(Number(whole));
