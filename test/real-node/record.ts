@@ -13,11 +13,13 @@ import { object } from "./manifests.ts";
 import { SCENARIOS, type Scenario } from "./scenarios.ts";
 
 const SECONDS = 70;
+/** A rollout that succeeds may take longer than any failure may. */
+const SUCCESS_SECONDS = 130;
 const AT_ONCE = 13;
 const STAGGER_MS = 1_500;
 const RELATED = ["Pod", "ReplicaSet", "Event", "ConfigMap", "Secret", "ResourceQuota"];
 
-async function record(cluster: Cluster, { name, before, objects }: Scenario): Promise<void> {
+async function record(cluster: Cluster, { name, before, objects, fails }: Scenario): Promise<void> {
   const namespace = `recorded-${name}`;
   const { resources } = await cluster.discovery();
   const place = (kind: string): Place => {
@@ -38,7 +40,7 @@ async function record(cluster: Cluster, { name, before, objects }: Scenario): Pr
   await sleep(1000 * (before?.settle ?? 0));
 
   const changes: Change[] = [];
-  const signal = AbortSignal.timeout(1000 * SECONDS);
+  const signal = AbortSignal.timeout(1000 * (fails ? SECONDS : SUCCESS_SECONDS));
   setMaxListeners(0, signal);
   const kinds = new Set([...RELATED, ...objects.map(({ kind }) => kind)]);
   const listed = new Set<string>();

@@ -180,6 +180,18 @@ const SUCCESSES: Scenario[] = [
     ],
   },
   {
+    name: "update-with-no-room-for-its-surge",
+    before: { objects: [quota({ pods: "3" }), deployment({ spec: { replicas: 2 } })], settle: 15 },
+    objects: [
+      quota({ pods: "3" }),
+      deployment({
+        script: `sleep 40; ${SERVE}`,
+        container: { readinessProbe: httpProbe("/", { periodSeconds: 1, failureThreshold: 60 }) },
+        spec: { replicas: 2, strategy: { rollingUpdate: { maxSurge: 2, maxUnavailable: 0 } } },
+      }),
+    ],
+  },
+  {
     name: "partitioned-update",
     before: { objects: [statefulSet({ spec: { replicas: 2 } })], settle: 15 },
     objects: [

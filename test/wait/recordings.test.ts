@@ -41,7 +41,7 @@ describe("rollouts recorded on a real node", () => {
   });
 
   test.for(SCENARIOS.filter(({ fails }) => !fails))("$name becomes ready", ({ name }) => {
-    expect(replay(readRecording(name)).verdict).toEqual({ state: "ready" });
+    expect(replay(readRecording(name), { seconds: 130 }).verdict).toEqual({ state: "ready" });
   });
 
   test("an old pod's crash loop is never mentioned", () => {
@@ -125,6 +125,21 @@ describe("troubles that pass", () => {
     const recording = readRecording("exceeded-quota");
     const { verdict } = replay(adding(recording, rewrite(lastOf(recording, "ResourceQuota"), 20_000)));
     expect(verdict.state).toBe("waiting");
+  });
+
+  test("an evicted pod that had been crashing is not blamed", () => {
+    const recording = readRecording("slow-start");
+    const { metadata } = lastOf(recording, "Pod");
+    const crashed = withValue(lastOf(readRecording("crash-loop"), "Pod"), ["status", "phase"], "Failed");
+    const evicted = { ...crashed, metadata: { ...metadata, name: "evicted", uid: "evicted" } };
+    expect(replay(adding(recording, { at: 0, type: "changed", object: evicted })).verdict.state).toBe("ready");
+  });
+
+  test("a pod that is late for no known reason is at least named", () => {
+    const recording = readRecording("missing-config-map-volume");
+    const { verdict } = replay(recording, { forbidden: ["Event"] });
+    const message = expect.stringMatching(/pod web-\S+ on node realnode is not ready \(ContainerCreating\)/);
+    expect(verdict).toMatchObject({ state: "waiting", message });
   });
 
   test("a patient workload names its trouble and keeps waiting", () => {

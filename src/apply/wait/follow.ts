@@ -50,8 +50,10 @@ export function follow(
     const feed = shared.broken ? feeds.join({ resource, namespace, name }, listener) : shared;
     if (feed.broken) throw feed.fault;
     fault = feed.fault;
-    if (!feed.objects || !news) return;
+    if (!news || (!feed.objects && !feed.fault)) return;
     news = false;
+    // A collection also stops answering when its definition is deleted, and then the object is gone.
+    if (feed.fault || !feed.objects) return accept(await cluster.get({ resource, namespace, name }));
 
     const copy = feed.objects.get(name);
     if (!copy && !current) return;

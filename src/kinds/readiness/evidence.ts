@@ -18,7 +18,6 @@ export const EVENTS = core("Event", "events");
 export const SECRETS = core("Secret", "secrets");
 export const CONFIG_MAPS = core("ConfigMap", "configmaps");
 export const CLAIMS = core("PersistentVolumeClaim", "persistentvolumeclaims");
-export const QUOTAS = core("ResourceQuota", "resourcequotas");
 
 /** Finds the objects of a list by a UID that they refer to. Each list is gone through once, since it may be long. */
 function indexBy(uidsOf: (object: Manifest) => (string | undefined)[]) {

@@ -28,7 +28,7 @@ export function crashTrouble(container: Container, look: Look): Trouble | undefi
       : `${label} ${looping ? "is in a crash loop (CrashLoopBackOff)" : "crashed again"}: it ${how}`;
   return {
     cause: probe ? "probe-failing" : "crash-loop",
-    key: `${container.id}/crash`,
+    key: `${container.id}/${cured ? "retried" : "crash"}`,
     patienceMs: !looping || cured ? Infinity : restarts === 2 ? PATIENCE.outside : PATIENCE.proven,
     summary: cured ? `${summary}; its configuration has changed since, and it will be tried again` : summary,
     advice: adviceFor(end, probe !== undefined),

@@ -1,9 +1,11 @@
 import { textAt } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
-import { holding } from "../conditions.ts";
-import { eventsOf, type Look, QUOTAS, writtenAt } from "../evidence.ts";
-import { PATIENCE, type Trouble } from "../trouble.ts";
+import { conditionOf, holding } from "../conditions.ts";
+import type { Look } from "../evidence.ts";
+import type { Trouble } from "../trouble.ts";
+import { containersOf } from "./container.ts";
 import { podTroubles } from "./pod-troubles.ts";
+import { refusalTroubles } from "./refusal.ts";
 
 /** A workload's pods, as its kind sorts them. */
 export interface Rollout {
@@ -22,14 +24,20 @@ export interface Rollout {
 
 export function rolloutTroubles(rollout: Rollout, look: Look): Trouble[] {
   const { pods, old, finite } = rollout;
-  const live = finite ? pods : pods.filter(({ metadata }) => !metadata.deletionTimestamp);
+  // An evicted pod stays for days after its replacement has come.
+  const live = finite ? pods : pods.filter((pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod));
   const done = live.filter((pod) => (finite ? textAt(pod, "status.phase") === "Succeeded" : holding(pod, "Ready")));
   const underWay = live.some((pod) => textAt(pod, "spec.nodeName") && !done.includes(pod) && !hasEnded(pod));
   const leaving = [...pods, ...old].some(({ metadata }) => metadata.deletionTimestamp);
   // On a full cluster or quota, a pod gets its room when an earlier one stops.
   const roomIsComing = leaving || (underWay && (finite || old.length > 0));
 
-  return [...live.flatMap((pod) => podTroubles(pod, look)), ...refusals(rollout, look)].map((trouble) => {
+  const troubles = [
+    ...live.flatMap((pod) => podTroubles(pod, look)),
+    ...(rollout.short ? refusalTroubles(rollout.creator, pods, rollout.refusal, look) : []),
+    ...live.filter((pod) => !holding(pod, "Ready") && !hasEnded(pod)).map(laggard),
+  ];
+  return troubles.map((trouble) => {
     if (trouble.cause === "unschedulable" || trouble.cause === "quota-exceeded") {
       const key = `${trouble.key}/${done.length}/${roomIsComing}`;
       return { ...trouble, key, patienceMs: roomIsComing ? Infinity : trouble.patienceMs };
@@ -43,25 +51,19 @@ function hasEnded(pod: Manifest): boolean {
   return ["Succeeded", "Failed"].includes(textAt(pod, "status.phase") ?? "");
 }
 
-function refusals({ creator, pods, short, refusal }: Rollout, look: Look): Trouble[] {
-  if (!short) return [];
-  const event = eventsOf(creator, ["FailedCreate"], look).at(-1);
-  const overtaken = pods.some(({ metadata }) => Date.parse(metadata.creationTimestamp ?? "") > (event?.at ?? 0));
-  const message = event && !overtaken ? event.message : refusal;
-  if (message === undefined) return [];
-
-  const quota = /(?:exceeded|failed) quota: ([\w.-]+)/.exec(message)?.[1];
-  const [limits] = (quota && look({ resource: QUOTAS, namespace: creator.metadata.namespace, name: quota })) || [];
-  // The controller backs off for minutes, so a refusal outlives the change that cures it.
-  const raised = event && limits && writtenAt(limits) > event.at;
-  return [
-    {
-      cause: quota ? "quota-exceeded" : "pods-refused",
-      key: `${creator.metadata.uid}/refused/${pods.length}`,
-      patienceMs: raised ? Infinity : PATIENCE.retried,
-      summary: `its pods cannot be created: ${message.replace(/^.*?pods? "[^"]*" is forbidden: /, "")}`,
-      advice:
-        quota && `Fit the pods to the ResourceQuota ${quota}, or raise it. A rolling update needs room for its surge.`,
-    },
-  ];
+/** The last resort: at least say which pod it is. */
+function laggard(pod: Manifest): Trouble {
+  const node = textAt(pod, "spec.nodeName");
+  const ready = conditionOf(pod, "Ready");
+  const state = containersOf(pod)
+    .map(({ status }) => textAt(status, "state.waiting.reason"))
+    .find(Boolean);
+  const why = state ?? ready?.message ?? ready?.reason;
+  return {
+    cause: "held-up",
+    key: `${pod.metadata.uid}/late`,
+    patienceMs: Infinity,
+    quietMs: 15_000,
+    summary: `pod ${pod.metadata.name} ${node ? `on node ${node} is not ready` : "has no node"}${why ? ` (${why})` : ""}`,
+  };
 }

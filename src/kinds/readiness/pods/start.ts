@@ -67,7 +67,7 @@ function missingConfig(pod: Manifest, summary: string, look: Look): Trouble {
   const key = `${pod.metadata.uid}/config`;
   if (configIsComplete(pod, look)) {
     const retry = `pod ${pod.metadata.name} lacked a ConfigMap, Secret or key that now exists, and will be tried again`;
-    return { cause: "held-up", key, patienceMs: Infinity, summary: retry };
+    return { cause: "held-up", key: `${key}/retried`, patienceMs: Infinity, summary: retry };
   }
   const advice = "Add what is missing, correct the reference, or mark it optional.";
   return { cause: "missing-config", key, patienceMs: PATIENCE.outside, summary, advice };

@@ -1,0 +1,69 @@
+import { dig, own } from "../../../object/json.ts";
+import type { Manifest } from "../../../object/manifest.ts";
+import { eventsOf, type Look, type Query, writtenAt } from "../evidence.ts";
+import { PATIENCE, type Trouble } from "../trouble.ts";
+
+const QUOTA = /(?:exceeded|failed) quota: ([\w.-]+)/;
+
+/** The objects that a refusal can name, and whose change may cure it. */
+const CULPRITS = [
+  { named: QUOTA, namespaced: true, resource: { apiVersion: "v1", kind: "ResourceQuota", plural: "resourcequotas" } },
+  {
+    named: /serviceaccount "([\w.-]+)" not found/,
+    namespaced: true,
+    resource: { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts" },
+  },
+  {
+    named: /no PriorityClass with name ([\w.-]+)/,
+    namespaced: false,
+    resource: { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass", plural: "priorityclasses" },
+  },
+];
+
+/** Why the API server will not create the rest of `creator`'s pods. `stated` is what its status says of that. */
+export function refusalTroubles(
+  creator: Manifest,
+  pods: Manifest[],
+  stated: string | undefined,
+  look: Look,
+): Trouble[] {
+  const event = eventsOf(creator, ["FailedCreate"], look).at(-1);
+  const overtaken = pods.some(({ metadata }) => Date.parse(metadata.creationTimestamp ?? "") > (event?.at ?? 0));
+  const message = event && !overtaken ? event.message : stated;
+  if (message === undefined) return [];
+
+  // The controller backs off for minutes, so a refusal outlives the change that cures it.
+  const culprit = culpritOf(message, creator.metadata.namespace);
+  const changed = (found: Manifest): boolean =>
+    writtenAt(found) > (event?.at ?? Infinity) || useHasMoved(found, message);
+  const cured = culprit && look(culprit)?.some(changed);
+  const why = message.replace(/^.*?pods? "[^"]*" is forbidden: /, "");
+  const quota = QUOTA.exec(message)?.[1];
+  return [
+    {
+      cause: quota ? "quota-exceeded" : "pods-refused",
+      key: `${creator.metadata.uid}/${cured ? "retried" : "refused"}/${pods.length}`,
+      patienceMs: cured ? Infinity : PATIENCE.retried,
+      summary: cured ? `its pods will be tried again, after: ${why}` : `its pods cannot be created: ${why}`,
+      advice:
+        quota && `Fit the pods to the ResourceQuota ${quota}, or raise it. A rolling update needs room for its surge.`,
+    },
+  ];
+}
+
+/** Whether a quota's use is no longer what a refusal quotes, as in `used: pods=3,requests.cpu=2, limited: …`. */
+function useHasMoved(quota: Manifest, message: string): boolean {
+  const quoted = /used: (\S+), limited: /.exec(message)?.[1]?.split(",") ?? [];
+  return quoted.some((pair) => {
+    const [resource = "", amount] = pair.split("=");
+    return (own(dig(quota, "status.used"), resource) ?? amount) !== amount;
+  });
+}
+
+function culpritOf(message: string, namespace: string | undefined): Query | undefined {
+  for (const { named, namespaced, resource } of CULPRITS) {
+    const name = named.exec(message)?.[1];
+    if (name) return { resource, name, namespace: namespaced ? namespace : undefined };
+  }
+  return undefined;
+}
