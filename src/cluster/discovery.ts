@@ -57,7 +57,7 @@ function versionsOfGroup(group: Json): string[] {
 }
 
 async function walk(client: Client, apiVersion: string, doing: string): Promise<Served> {
-  const reply = await client.send({ method: "GET", path: apiPathOf(apiVersion), retries: 2 });
+  const reply = await client.send({ method: "GET", path: apiPathOf(apiVersion), optional: true });
   if (!succeeded(reply)) return { apiVersion };
   const listed = listAt(bodyOf(reply, doing), "resources").map((entry) => ({
     entry,

@@ -57,7 +57,7 @@ async function readIfAllowed(client: Client, path: string) {
 async function exemptLevel(client: Client): Promise<string | undefined> {
   // A gateway may keep the path to itself. Whatever is wrong beyond that, the other requests report.
   const reply = await client
-    .send({ method: "GET", path: "/livez", headers: { accept: "*/*" }, retries: 2 })
+    .send({ method: "GET", path: "/livez", headers: { accept: "*/*" }, optional: true })
     .catch(() => undefined);
   return reply?.headers["x-kubernetes-pf-prioritylevel-uid"]?.toString();
 }

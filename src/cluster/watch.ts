@@ -82,7 +82,7 @@ async function* changes(client: Client, at: Place, selection: Selection, version
       fieldSelector,
     },
     headers: acceptOnly(metadataOnly),
-    retries: 1,
+    optional: true,
     // A watch lasts, so it takes none of the slots that requests queue for.
     urgent: true,
     unless: AbortSignal.any([signal, done.signal]),

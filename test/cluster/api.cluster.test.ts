@@ -156,7 +156,7 @@ test("schemas come resolved, with their merge rules and without descriptions", a
   const cluster = await open(sharedKubeconfig());
   const deployment = await cluster.schema("apps/v1", "Deployment");
   const containers = deployment?.properties?.spec?.properties?.template?.properties?.spec?.properties?.containers;
-  expect(containers?.["x-kubernetes-list-map-keys"]).toEqual(["name"]);
+  expect(containers?.["x-kubernetes-patch-merge-key"]).toBe("name");
   expect(containers?.description).toBeUndefined();
   const { ports, resources } = containers?.items?.properties ?? {};
   expect(ports?.items?.properties?.protocol?.default).toBe("TCP");

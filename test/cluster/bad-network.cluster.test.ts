@@ -31,7 +31,8 @@ describe.each([
     { do: "answer", status: 429 },
     { do: "answer", status: 500, message: "etcdserver: leader changed" },
     { do: "answer", status: 502, body: "<html>Bad Gateway</html>" },
-    { do: "answer", status: 504 },
+    { do: "answer", status: 500 },
+{ do: "answer", status: 504 },
   ];
   test.each<Fault>([
     ...(http1 ? [] : [...statuses, { do: "goaway" } as const, { do: "disconnect" } as const]),
@@ -155,6 +156,9 @@ describe("retries are bounded", () => {
     ["an unknown field", { dta: {} }],
     ["a wrong type", { data: { port: 80 } }],
     ["a list for a map", { data: ["a"] }],
+["bad base64", { binaryData: { a: "!" } }],
+["a label that is a number", { metadata: { name: "bad", labels: { a: 1 } } }],
+["an entry given twice", { metadata: { name: "bad", finalizers: ["a/b", "a/b"] } }],
   ])("the 500 for %s is not retried", async (_, fields) => {
     const proxy = await proxyFor();
     const [at, body] = configMap(namespace, "bad");

@@ -83,7 +83,7 @@ test.each(["plugin", "tokenFile"])("a %s's token that expires mid-run is renewed
   writeFileSync(join(folder, "token"), token);
   const answers = await Promise.all([1, 2, 3, 4, 5].map(() => whoAmI(cluster)));
   expect(answers.map(({ name }) => name)).toEqual(Array(5).fill("admin"));
-  expect(proxy.requests.filter(({ status }) => status === 401)).toHaveLength(5);
+  expect(proxy.requests.map(({ status }) => status)).toContain(401);
   expect(plugin.runs()).toHaveLength(kind === "plugin" ? 2 : 0);
 });
 

@@ -30,7 +30,8 @@ export function createClient(target: Target, options: ConnectOptions): Client {
     transport: createTransport(target, { signal, timeout, onRequest: options.onRequest }),
     credentials: credentialSource(target, signal),
     slots: createSlots(),
-    contact: { state: "untried", heardAt: 0 },
+    state: "untried",
+    servedAt: 0,
   };
   const abort = () => life.abort(options.signal?.reason);
   if (options.signal?.aborted) abort();

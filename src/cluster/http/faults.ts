@@ -29,6 +29,12 @@ export function unreachable(target: Target, error: unknown): LeadlineError {
   );
 }
 
+/** It quotes no reply, which was another request's and may hold that one's secret values. */
+export function keepsFailing(target: Target, status: number): LeadlineError {
+  const message = `Cannot use ${nameOf(target)}: it keeps answering HTTP ${status}. Try again when it has recovered.`;
+  return new LeadlineError({ code: "server-error", message });
+}
+
 const TLS: [RegExp, string][] = [
   [/ALTNAME/, "its certificate is for another name. Correct the kubeconfig's server, or set tls-server-name"],
   [

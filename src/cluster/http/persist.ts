@@ -1,18 +1,26 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LeadlineError } from "../../object/problem.ts";
 import type { CredentialSource } from "../auth/credentials.ts";
 import type { Sending } from "../cluster.ts";
 import { codeOf } from "../kubeconfig/files.ts";
 import type { Target } from "../kubeconfig/target.ts";
+
 import type { Reply } from "./exchange.ts";
-import { tlsFault, unauthorized, unreachable } from "./faults.ts";
-import { type ContactState, patienceIn, pauseBefore, retriesAfterError, retriesAfterReply } from "./retry.ts";
+import { keepsFailing, tlsFault, unauthorized, unreachable } from "./faults.ts";
+import {
+  type ContactState, isOwn,
+  patienceIn,
+  pauseBefore,
+  RETRIES,
+  type Trouble,
+  troubleOfError,
+  troubleOfReply,
+} from "./retry.ts";
 import type { Slots } from "./slots.ts";
 import type { Request, Transport } from "./transport.ts";
 
 export interface Call extends Request, Sending {
-  /** The most retries, where the caller can do without the answer or has another way to it. A 429 gets its own. */
-  retries?: number;
+  /** For a request that the caller can do without: it gets few retries, and its failure says nothing of the server. */
+  optional?: boolean;
 }
 
 /** What the requests to one server share. */
@@ -24,67 +32,83 @@ export interface Link {
   transport: Transport;
   credentials: CredentialSource;
   slots: Slots;
-  contact: { state: ContactState; heardAt: number };
+  state: ContactState;
+  /** When the server last gave an answer that called for no retry. */
+  servedAt: number;
+}
+
+/** A try that did not end the matter. If it is the last, its reply is returned, or else its fault is thrown. */
+interface Setback {
+  trouble: Trouble;
+  fault: Error;
+  reply?: Reply;
 }
 
 /** Sends a request until it has an answer worth returning, or its retries are spent. */
 export async function persist(link: Link, call: Call): Promise<Reply> {
-  const { target, slots, contact } = link;
   const began = performance.now();
-  // Each kind of trouble has its own count, so that waiting out an overload leaves a reset its retries.
-  const troubles = new Map<string, number>();
-  function mayRetry(trouble: string, allowed: number): boolean {
-    const count = troubles.get(trouble) ?? 0;
-    troubles.set(trouble, count + 1);
-    return count < Math.min(allowed, trouble === "overload" ? allowed : (call.retries ?? allowed));
-  }
-  /** What stops this request would stop the queue behind it too. */
-  function fatal(fault: LeadlineError): LeadlineError {
-    if (call.retries === undefined) slots.failQueue(fault);
-    return fault;
-  }
+  const troubles: Trouble[] = [];
+  for (let since = began; ; ) {
+    const result = await attempt(link, call, since, troubles);
+    if (!("trouble" in result)) return result;
+    const { trouble, fault, reply } = result;
+    since = performance.now();
 
-  for (let retry = 0, renewed = false; ; ) {
-    link.signal.throwIfAborted();
-    call.unless?.throwIfAborted();
-    const credentials = await link.credentials.current();
-    const sentAt = performance.now();
-    let retryAfter: string | undefined;
-    try {
-      const reply = await link.transport(call, credentials, patienceIn(contact.state, link.timeout));
-      Object.assign(contact, { state: "answering", heardAt: performance.now() });
-      slots.cap(reply.capacity);
-      if (reply.status === 401) {
-        if (renewed) throw fatal(unauthorized(target, credentials));
-        link.credentials.refused(credentials);
-        renewed = true;
-        continue;
+    const allowed = call.optional && trouble !== "overload" ? Math.min(RETRIES[trouble], 2) : RETRIES[trouble];
+    const unserved = since - Math.max(began, link.servedAt);
+    const spent =
+      troubles.filter((earlier) => earlier === trouble).length >= allowed || unserved > 2 * link.timeout + 1000;
+    // Part of a broken watch may have been passed on, so only its reader knows where to resume.
+    if (spent || (call.stream && !reply && trouble !== "unauthorized")) {
+      // If nothing else was served of late either, the queue would only wait for the same end.
+      if (!call.optional && !isOwn(trouble) && unserved > (since - began) / 2) {
+        link.state = "lost";
+        link.slots.failQueue(fault);
       }
-      renewed = false;
-      if (reply.status === 429) slots.slowDown(sentAt);
-      else slots.speedUp();
-      const allowed = retriesAfterReply(reply, contact.heardAt - sentAt);
-      if (!mayRetry(reply.status === 429 ? "overload" : "status", allowed)) return reply;
-      retryAfter = reply.headers["retry-after"];
-    } catch (error) {
-      link.signal.throwIfAborted();
-      call.unless?.throwIfAborted();
-      // Only what the system or the network reports has a code.
-      if (!codeOf(error)) throw error;
-      const fault = tlsFault(target, error);
-      if (fault) throw fatal(fault);
-      const { trouble, allowed } = retriesAfterError(error, contact.state);
-      // Part of a watch may have been passed on, so only its reader knows where to resume.
-      if (call.stream || !mayRetry(trouble, allowed)) {
-        const othersAnswered = contact.heardAt > (began + performance.now()) / 2;
-        if (othersAnswered || call.retries !== undefined) throw unreachable(target, error);
-        contact.state = "lost";
-        throw fatal(unreachable(target, error));
-      }
+      if (reply) return reply;
+      throw fault;
     }
+
     // The slot is kept through the pause, so that a struggling server is not sent new work in its place.
+    const pause = pauseBefore(troubles.length, link.timeout, reply?.headers["retry-after"]);
     const signal = AbortSignal.any(call.unless ? [link.signal, call.unless] : [link.signal]);
-    await sleep(pauseBefore(retry++, link.timeout, retryAfter), undefined, { signal }).catch(() => {});
-    if (!call.urgent) await slots.requeue();
+    troubles.push(trouble);
+    await sleep(pause, undefined, { signal }).catch(() => {});
+    if (!call.urgent) await link.slots.requeue();
   }
+}
+
+/** `since` is when the request last failed, or else began. */
+async function attempt(link: Link, call: Call, since: number, earlier: Trouble[]): Promise<Reply | Setback> {
+  const { target, slots } = link;
+  throwIfCalledOff(link, call);
+  const credentials = await link.credentials.current();
+  const sentAt = performance.now();
+  try {
+    const reply = await link.transport(call, credentials, patienceIn(link.state, link.timeout));
+    link.state = "answering";
+    slots.cap(reply.capacity);
+    if (reply.status === 401) {
+      if (!earlier.includes("unauthorized")) link.credentials.refused(credentials);
+      return { trouble: "unauthorized", fault: unauthorized(target, credentials) };
+    }
+    if (reply.status === 429) slots.slowDown(sentAt);
+    const trouble = troubleOfReply(reply, performance.now() - sentAt);
+    if (trouble) return { trouble, reply, fault: keepsFailing(target, reply.status) };
+    link.servedAt = performance.now();
+    slots.speedUp();
+    return reply;
+  } catch (error) {
+    throwIfCalledOff(link, call);
+    // Only what the system or the network reports has a code.
+    if (!codeOf(error)) throw error;
+    const fault = tlsFault(target, error);
+    if (fault) return { trouble: "hopeless", fault };
+    return { trouble: troubleOfError(error, link.state, link.servedAt > since), fault: unreachable(target, error) };
+  }
+}
+
+function throwIfCalledOff({ signal }: Link, { unless }: Call): void {
+  signal.throwIfAborted();
+  unless?.throwIfAborted();
 }

@@ -3,38 +3,64 @@ import { refusalOf } from "../refusal.ts";
 import type { Reply } from "./exchange.ts";
 import { isAbsence } from "./faults.ts";
 
-/** The most retries that each kind of trouble gets. */
-const RETRIES = { overload: 10, passing: 7, deadBackend: 2, slow: 1, firstContact: 2 };
+/** The most retries that one request gets for each kind of trouble. */
+export const RETRIES = {
+  overload: 10,
+  "passing-status": 7,
+  /** A 500 that gives no sign of whether it will pass. */
+unexplained: 4,
+"dead-backend": 2,
+  /** A long wait for nothing, or for a failure. */
+  slow: 1,
+  /** The connection broke or was refused, and the server serves nothing. */
+  outage: 7,
+  /** The connection broke, but other requests get through. */
+  flapping: 10,
+  /** The connection broke before the server was known to be there. */
+  "first-contact": 2,
+  unauthorized: 1,
+  hopeless: 0,
+};
+export type Trouble = keyof typeof RETRIES;
+
+/** Whether a trouble may well be one request's alone. */
+export function isOwn(trouble: Trouble): boolean {
+return trouble === "unexplained" || trouble === "dead-backend";
+}
 
 /** A server is `lost` from the time that a request spends its retries on it in vain, until it answers again. */
 export type ContactState = "untried" | "answering" | "lost";
 
 /** A 500 that the same request would get again: the server answers so when the object itself is at fault. */
 const BAD_OBJECT =
-  /failed to (create typed|create manager|convert|merge|prune|update ManagedFields|decode|add back)|^(errors:\s+)?\.[\w.]+.*: |too large|larger than max|denied the request|cannot unmarshal|unable to convert|invalid (object|JSON patch)/i;
+  /failed to (create typed|create manager|convert|merge|prune|update ManagedFields|decode|add back)|^(errors:\s+)?\.[\w.]+.*: |too large|resourceVersion should not be set|larger than max|denied the request|cannot unmarshal|unable to convert|invalid (object|JSON patch)/i;
+
+/** A 500 that comes from the server's own storage or network. */
+const PASSING = /etcdserver|rpc error|connection|time[d ]*out|deadline|try again/i;
 
 /** What the server says when a webhook or an aggregated API behind it does not answer. */
 const DEAD_BACKEND =
   /failed calling webhook|conversion webhook for|^service unavailable$|error trying to reach service/;
 
-/** How many times a request that got this reply is worth sending again. */
-export function retriesAfterReply(reply: Reply, milliseconds: number): number {
-  if (reply.status === 429) return RETRIES.overload;
-  if (![408, 500, 502, 503, 504].includes(reply.status)) return 0;
+/** Nothing when the reply is the server's last word. */
+export function troubleOfReply(reply: Reply, milliseconds: number): Trouble | undefined {
+  if (reply.status === 429) return "overload";
+  if (![408, 500, 502, 503, 504].includes(reply.status)) return undefined;
   const { message } = refusalOf(reply);
   // A backend that made the server wait would do so again.
-  if (DEAD_BACKEND.test(message)) return milliseconds > 2000 ? 0 : RETRIES.deadBackend;
-  if (reply.status === 500 && BAD_OBJECT.test(message)) return 0;
-  return milliseconds > 10_000 ? RETRIES.slow : RETRIES.passing;
+  if (DEAD_BACKEND.test(message)) return milliseconds > 2000 ? undefined : "dead-backend";
+  if (reply.status === 500 && BAD_OBJECT.test(message)) return undefined;
+  if (milliseconds > 10_000) return "slow";
+return reply.status !== 500 || PASSING.test(message) ? "passing-status" : "unexplained";
 }
 
-/** The same for a request that got no reply. Only a server that has been answering is worth waiting for. */
-export function retriesAfterError(error: unknown, state: ContactState): { trouble: string; allowed: number } {
+/** For a request that got no reply. Only a server that has been answering is worth waiting for. */
+export function troubleOfError(error: unknown, state: ContactState, othersServed: boolean): Trouble {
   const code = codeOf(error);
-  if (code === "SILENCE") return { trouble: "silence", allowed: state === "lost" ? 0 : RETRIES.slow };
-  if (state !== "answering") return { trouble: "connection", allowed: isAbsence(error) ? 0 : RETRIES.firstContact };
-  if (code === "ETIMEDOUT") return { trouble: "timeout", allowed: RETRIES.slow };
-  return { trouble: "connection", allowed: RETRIES.passing };
+  if (code === "SILENCE") return state === "lost" ? "hopeless" : "slow";
+  if (state !== "answering") return isAbsence(error) ? "hopeless" : "first-contact";
+  if (code === "ETIMEDOUT") return "slow";
+  return othersServed ? "flapping" : "outage";
 }
 
 /** How long the server may be silent: a third of the timeout, but ten seconds at least, until it has answered. */
