@@ -4,7 +4,7 @@ import type { Address, Page, Place, Selection, Sending } from "./cluster.ts";
 import type { Client } from "./http/client.ts";
 import { collectionPathOf, objectPathOf } from "./paths.ts";
 import { RefusedError, refusalOf } from "./refusal.ts";
-import { bodyOf, manifestOf, notKubernetes, placeText, succeeded } from "./replies.ts";
+import { bodyOf, manifestOf, notKubernetes, placeText, refusalIn, succeeded } from "./replies.ts";
 
 /** Pages come one after another, so each costs a round trip; their size bounds the server's memory. */
 const PAGE_SIZE = 1000;
@@ -26,7 +26,9 @@ export async function getObject(
     urgent,
     unless,
   });
-  return reply.status === 404 ? undefined : manifestOf(bodyOf(reply, `get ${placeText(at)}`), at);
+  const doing = `get ${placeText(at)}`;
+  const absent = !succeeded(reply) && refusalIn(reply, doing).status === 404;
+  return absent ? undefined : manifestOf(bodyOf(reply, doing), at);
 }
 
 export async function getPage(

@@ -1,12 +1,19 @@
-import { isObject, type JsonObject } from "../object/json.ts";
+import { isObject, type JsonObject, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
-import type { Place } from "./cluster.ts";
+import type { Place, Refusal } from "./cluster.ts";
 import type { Reply } from "./http/exchange.ts";
 import { jsonIn, RefusedError, refusalOf } from "./refusal.ts";
 
 export function succeeded({ status }: Reply): boolean {
   return status >= 200 && status < 300;
+}
+
+/** The server's refusal. A 404 from a gateway that has lost the cluster is thrown, lest it read as "it is gone". */
+export function refusalIn(reply: Reply, doing: string): Refusal {
+  const fromServer = reply.headers["audit-id"] !== undefined || textAt(jsonIn(reply.text), "kind") === "Status";
+  if (reply.status === 404 && !fromServer) throw notKubernetes(doing);
+  return refusalOf(reply);
 }
 
 /** The JSON of a reply. A refusal is thrown; `doing` continues "Cannot …". */

@@ -3,8 +3,7 @@ import type { Address, Answer, Cluster, Place, WriteOptions } from "./cluster.ts
 import type { Client } from "./http/client.ts";
 import type { Call } from "./http/persist.ts";
 import { collectionPathOf, objectPathOf } from "./paths.ts";
-import { refusalOf } from "./refusal.ts";
-import { bodyOf, manifestOf, placeText, succeeded, warningsOf } from "./replies.ts";
+import { bodyOf, manifestOf, placeText, refusalIn, succeeded, warningsOf } from "./replies.ts";
 
 const JSON_TYPE = "application/json";
 
@@ -24,8 +23,9 @@ export function createWrites(client: Client): Pick<Cluster, "apply" | "create" |
       urgent,
       unless,
     });
-    if (!succeeded(reply)) return { ok: false, refusal: refusalOf(reply) };
-    return { ok: true, object: manifestOf(bodyOf(reply, `write ${placeText(at)}`), at), warnings: warningsOf(reply) };
+    const doing = `write ${placeText(at)}`;
+    if (!succeeded(reply)) return { ok: false, refusal: refusalIn(reply, doing) };
+    return { ok: true, object: manifestOf(bodyOf(reply, doing), at), warnings: warningsOf(reply) };
   }
   const strict = { fieldValidation: "Strict" };
 
@@ -57,8 +57,10 @@ export function createWrites(client: Client): Pick<Cluster, "apply" | "create" |
         urgent,
         unless,
       });
-      if (!succeeded(reply)) return { ok: false, refusal: refusalOf(reply) };
-      bodyOf(reply, `delete ${placeText(at)}`);
+      const doing = `delete ${placeText(at)}`;
+      if (!succeeded(reply)) return { ok: false, refusal: refusalIn(reply, doing) };
+      // Throws if the success came from a login page.
+      bodyOf(reply, doing);
       return { ok: true, object: undefined, warnings: warningsOf(reply) };
     },
   };

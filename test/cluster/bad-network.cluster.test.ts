@@ -32,7 +32,7 @@ describe.each([
     { do: "answer", status: 500, message: "etcdserver: leader changed" },
     { do: "answer", status: 502, body: "<html>Bad Gateway</html>" },
     { do: "answer", status: 500 },
-{ do: "answer", status: 504 },
+    { do: "answer", status: 504 },
   ];
   test.each<Fault>([
     ...(http1 ? [] : [...statuses, { do: "goaway" } as const, { do: "disconnect" } as const]),
@@ -156,9 +156,9 @@ describe("retries are bounded", () => {
     ["an unknown field", { dta: {} }],
     ["a wrong type", { data: { port: 80 } }],
     ["a list for a map", { data: ["a"] }],
-["bad base64", { binaryData: { a: "!" } }],
-["a label that is a number", { metadata: { name: "bad", labels: { a: 1 } } }],
-["an entry given twice", { metadata: { name: "bad", finalizers: ["a/b", "a/b"] } }],
+    ["bad base64", { binaryData: { a: "!" } }],
+    ["a label that is a number", { metadata: { name: "bad", labels: { a: 1 } } }],
+    ["an entry given twice", { metadata: { name: "bad", finalizers: ["a/b", "a/b"] } }],
   ])("the 500 for %s is not retried", async (_, fields) => {
     const proxy = await proxyFor();
     const [at, body] = configMap(namespace, "bad");
@@ -296,5 +296,15 @@ test("a login page is never taken for an empty cluster", async () => {
     ]) {
       expect((await problemOf(ask)).message).toContain("not a Kubernetes API server's");
     }
+  }
+});
+
+test("a gateway's 404 is never taken for an object that is gone", async () => {
+  const proxy = await proxyFor();
+  const cluster = await open(proxy.kubeconfig);
+  const [at] = configMap(namespace, "any");
+  proxy.decide = () => ({ do: "answer", status: 404, body: "404 page not found" });
+  for (const asking of [() => cluster.get(at), () => cluster.delete(at, {}), () => cluster.list(at)]) {
+    expect((await problemOf(asking)).code).toBe("server-error");
   }
 });

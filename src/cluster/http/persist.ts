@@ -3,11 +3,11 @@ import type { CredentialSource } from "../auth/credentials.ts";
 import type { Sending } from "../cluster.ts";
 import { codeOf } from "../kubeconfig/files.ts";
 import type { Target } from "../kubeconfig/target.ts";
-
 import type { Reply } from "./exchange.ts";
 import { keepsFailing, tlsFault, unauthorized, unreachable } from "./faults.ts";
 import {
-  type ContactState, isOwn,
+  type ContactState,
+  isOwn,
   patienceIn,
   pauseBefore,
   RETRIES,

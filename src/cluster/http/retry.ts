@@ -8,8 +8,8 @@ export const RETRIES = {
   overload: 10,
   "passing-status": 7,
   /** A 500 that gives no sign of whether it will pass. */
-unexplained: 4,
-"dead-backend": 2,
+  unexplained: 4,
+  "dead-backend": 2,
   /** A long wait for nothing, or for a failure. */
   slow: 1,
   /** The connection broke or was refused, and the server serves nothing. */
@@ -25,7 +25,7 @@ export type Trouble = keyof typeof RETRIES;
 
 /** Whether a trouble may well be one request's alone. */
 export function isOwn(trouble: Trouble): boolean {
-return trouble === "unexplained" || trouble === "dead-backend";
+  return trouble === "unexplained" || trouble === "dead-backend";
 }
 
 /** A server is `lost` from the time that a request spends its retries on it in vain, until it answers again. */
@@ -51,7 +51,7 @@ export function troubleOfReply(reply: Reply, milliseconds: number): Trouble | un
   if (DEAD_BACKEND.test(message)) return milliseconds > 2000 ? undefined : "dead-backend";
   if (reply.status === 500 && BAD_OBJECT.test(message)) return undefined;
   if (milliseconds > 10_000) return "slow";
-return reply.status !== 500 || PASSING.test(message) ? "passing-status" : "unexplained";
+  return reply.status !== 500 || PASSING.test(message) ? "passing-status" : "unexplained";
 }
 
 /** For a request that got no reply. Only a server that has been answering is worth waiting for. */
