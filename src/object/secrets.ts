@@ -1,20 +1,35 @@
 import { SECRET } from "./field-change.ts";
-import { entries, isObject, type Json } from "./json.ts";
+import { entries, isObject, type Json, own } from "./json.ts";
 import { isWithin, type Path, valueAt, withValue } from "./path.ts";
 
-/** What is secret in one object: where, and the values there, which the server may quote anywhere in a message. */
+/** What is secret in one object. */
 export interface Secrets {
   paths: Path[];
+  /** The values there in every spelling, since the server may quote them anywhere in a message. */
   values: string[];
+  /** Those of the paths that hold a derived value. Unlike a Secret's own data, it may move between plans. */
+  derived: Path[];
 }
 
 /** Shorter text turns up by chance, and blanking it would give it away. */
 const SHORTEST = 4;
 
-export function secretsOf(paths: Path[], objects: (Json | undefined)[]): Secrets {
-  const found = paths.flatMap((path) => objects.flatMap((object) => scalarsIn(valueAt(object, path))));
-  const values = new Set(found.flatMap(spellings).filter((text) => text.length >= SHORTEST));
-  return { paths, values: [...values].sort((a, b) => b.length - a.length) };
+/** `fields` are maps whose entries are all secret. */
+export function secretsOf(fields: string[], derived: Path[], objects: (Json | undefined)[]): Secrets {
+  const within = (field: string, map: Json | undefined): Path[] =>
+    isObject(map) ? Object.keys(map).map((key) => [field, key]) : map === undefined || map === null ? [] : [[field]];
+  const paths = [...derived, ...fields.flatMap((field) => objects.flatMap((object) => within(field, own(object, field))))];
+  let values: string[] | undefined;
+  return {
+    paths,
+    derived,
+    get values() {
+      if (values) return values;
+      const found = new Set(paths.flatMap((path) => objects.flatMap((object) => scalarsIn(valueAt(object, path)))));
+      const spelled = new Set([...found].flatMap(spellings).filter((text) => text.length >= SHORTEST));
+      return (values = [...spelled].sort((a, b) => b.length - a.length));
+    },
+  };
 }
 
 function scalarsIn(value: Json | undefined): string[] {
@@ -41,8 +56,14 @@ export function scrub(text: string, { values }: Secrets): string {
 /** The value that stands at `path` in its object, with each secret in it replaced. */
 export function mask(value: Json, path: Path, secrets: Secrets): Json {
   if (secrets.paths.some((secret) => isWithin(path, secret))) return SECRET;
-  // Tools keep copies of whole objects in annotations.
-  if (path[1] === "annotations" && typeof value === "string" && scrub(value, secrets) !== value) return SECRET;
   const inside = secrets.paths.filter((secret) => isWithin(secret, path)).map((secret) => secret.slice(path.length));
-  return inside.reduce((rest, at) => (valueAt(rest, at) === undefined ? rest : withValue(rest, at, SECRET)), value);
+  const masked = inside.reduce((rest, at) => (valueAt(rest, at) === undefined ? rest : withValue(rest, at, SECRET)), value);
+  // Tools keep copies of whole objects in annotations.
+  return secrets.derived.length > 0 || path[1] === "annotations" ? blank(masked, secrets) : masked;
+}
+
+function blank(value: Json, secrets: Secrets): Json {
+  if (Array.isArray(value)) return value.map((entry) => blank(entry, secrets));
+  if (isObject(value)) return Object.fromEntries(entries(value).map(([key, child]) => [key, blank(child, secrets)]));
+  return typeof value === "string" && scrub(value, secrets) !== value ? SECRET : value;
 }

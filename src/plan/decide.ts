@@ -56,11 +56,13 @@ async function decideNew(subject: Subject): Promise<Decision> {
 
 async function decideExisting(subject: Subject, live: Manifest): Promise<Decision> {
   const intent = intentOf(subject, live);
-  if (subject.deploy?.definition === "new")
-    return { ...outcome(subject, intent, intent.candidate), unverified: NEW_DEFINITION };
 
   const carried = intent.carried.map((path) => ({ path, value: valueAt(live, path) ?? null }));
   const write = creation(subject, subject.replace ? subject.manifest : intent.manifest, carried);
+  if (subject.deploy?.definition === "new") {
+    const meant = { ...outcome(subject, intent, intent.candidate), unverified: NEW_DEFINITION };
+    return subject.replace ? { ...meant, action: "replace", reason: subject.replace, write } : meant;
+  }
   let asked: Promise<Manifest | undefined> | undefined;
   const fresh = (): Promise<Manifest | undefined> => (asked ??= dryCreateAside(subject, write.body));
 

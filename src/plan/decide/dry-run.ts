@@ -95,12 +95,14 @@ export async function dryCreateAside(subject: Subject, body: Manifest): Promise<
   ) as Manifest;
 }
 
+export const NEEDS_ROOM = "it fits its quota only once the same deploy has made room";
+
 /** Why a refusal may not hold once the rest of the deploy is done, if there is such a reason. */
 export function excuse({ manifest, deploy }: Subject, refusal: Refusal): string | undefined {
   if (!deploy || isMissingRight(refusal)) return undefined;
   if (deploy.definition) return "its CustomResourceDefinition changes in the same deploy";
   if (quotaShortfall(refusal))
-    return deploy.easesQuota() ? "it fits its quota only once the same deploy has made room" : undefined;
+    return deploy.easesQuota() ? NEEDS_ROOM : undefined;
   if (refusal.status !== 403 && refusal.status !== 404) return undefined;
   const need = kindOf(manifest)
     .needs?.(manifest)

@@ -32,7 +32,7 @@ export interface Deploy {
   /** Why the server cannot judge it yet: its CRD is `new`, or is being `changed`. */
   definition?: "new" | "changed";
   /** The claims that it takes over from objects that give them up first. */
-  freed: ReadonlySet<string>;
+  freed: Pick<Set<string>, "has">;
   /** Whether a quota that it falls under is changed, or relieved by a delete. */
   easesQuota(): boolean;
   fateOf(other: ObjectRef): "created" | "changed" | undefined;

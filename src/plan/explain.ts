@@ -1,0 +1,78 @@
+import type { Refusal } from "../cluster/cluster.ts";
+import { kindOf } from "../kinds/kinds.ts";
+import { type Origin, placeOf } from "../object/declaration.ts";
+import { describe, type Manifest, type ObjectRef } from "../object/manifest.ts";
+import { formatPath, type Path } from "../object/path.ts";
+import type { Problem } from "../object/problem.ts";
+import type { Schema } from "../object/schema.ts";
+import { type Secrets, scrub, secretsOf } from "../object/secrets.ts";
+import { type Fault, shapeFaults } from "../object/validate.ts";
+import { detailOf, isDeadWebhook, isMalformed, isMissingRight, isValidation } from "./decide/refusals.ts";
+import type { Step } from "./draft.ts";
+
+/** The object that a problem is about. */
+export interface About {
+  ref: ObjectRef;
+  origin?: Origin;
+  secrets: Secrets;
+}
+
+export function aboutStep(step: Step): About {
+  if (step.type === "declared") return { ref: step.ref, origin: step.declared.origin, secrets: step.secrets };
+  return { ref: step.ref, secrets: secretsOf(kindOf(step.ref).secrets ?? [], step.entry.secrets ?? [], [step.live]) };
+}
+
+export function problemAbout({ ref, origin, secrets }: About, code: string, message: string, path?: Path): Problem {
+  return {
+    code,
+    message: scrub(message, secrets),
+    object: ref,
+    ...(origin && { source: placeOf(origin, path) }),
+    ...(path?.length && { field: formatPath(path) }),
+  };
+}
+
+export function faultProblems(about: About, faults: Fault[]): Problem[] {
+  // A fault quotes no value, so scrubbing could only mangle a key that a secret happens to equal.
+  const plain = { ...about, secrets: { ...about.secrets, values: [] } };
+  return faults.map(({ path, message }) => problemAbout(plain, "invalid-object", `${describe(about.ref)}: ${formatPath(path)} ${message}`, path));
+}
+
+/** A refusal in the user's terms, at the line that caused it. `doing` is a verb: `create`, `update`, `delete`. */
+export function explain(about: About, refusal: Refusal, doing: string, sent?: { manifest: Manifest; schema: Schema | undefined }): Problem[] {
+  const name = describe(about.ref);
+  const hasSecrets = about.secrets.paths.length > 0;
+  const said = refusal.message.replace(/\.$/, "");
+  const problem = (code: string, message: string, path?: Path): Problem[] => [problemAbout(about, code, message, path)];
+
+  if (isMalformed(refusal)) {
+    const faults = sent ? shapeFaults(sent.manifest, sent.schema) : [];
+    if (faults.length > 0) return faultProblems(about, faults);
+    // From here on the server quotes the value that it could not read.
+    const shown = hasSecrets ? said.replace(/(, got |: "|: ').*/s, "") : said;
+    return problem("invalid-object", `The server cannot read ${name}: ${shown.replace(/^failed to create typed patch object \(.*?\): /, "")}.`);
+  }
+  if (isValidation(refusal)) {
+    return refusal.causes.flatMap((cause) => {
+      const { field = "", message = "" } = cause;
+      const text = hasSecrets || message.length > 400 ? detailOf(cause) : message;
+      const where = field && field !== "<nil>" ? `${field}: ` : "";
+      return problem("invalid-object", `${name} is invalid: ${where}${text.replace(/\.$/, "")}.`, where ? pathOfCause(field) : undefined);
+    });
+  }
+  if (isMissingRight(refusal)) {
+    return problem("forbidden", `Cannot ${doing} ${name}: ${said.replace(/^.*? is forbidden: /, "")}. Ask the cluster's administrator for that right.`);
+  }
+  if (refusal.status === 404 && refusal.about?.kind === "namespaces") {
+    return problem("namespace-missing", `${name} is in Namespace ${refusal.about.name}, which does not exist. Add it to the sources, or create it.`);
+  }
+  if (isDeadWebhook(refusal)) {
+    return problem("webhook-unavailable", `Cannot ${doing} ${name}, since a webhook does not answer: ${said}. Repair or remove the webhook.`);
+  }
+  return problem(refusal.status >= 500 ? "server-error" : "denied", `The cluster refuses to ${doing} ${name}: ${said}.`);
+}
+
+/** The server writes `spec.ports[0].port` and `data[tls.key]`. */
+function pathOfCause(field: string): Path {
+  return [...field.matchAll(/\[(\d+)\]|\[([^\]]*)\]|([^.[\]]+)/g)].map(([, index, key, name]) => (index ? Number(index) : (key ?? name ?? "")));
+}

@@ -1,0 +1,32 @@
+import { waitAnnotationProblem } from "../../kinds/readiness/readiness.ts";
+import { pathsOf, SETTINGS, SWITCHES } from "../../object/annotations.ts";
+import { entries } from "../../object/json.ts";
+import { describe, type Manifest } from "../../object/manifest.ts";
+import { type Problem, problemsOf } from "../../object/problem.ts";
+import { suggestion } from "../../object/suggest.ts";
+import { type About, problemAbout } from "../explain.ts";
+
+const KNOWN = [...SWITCHES, ...SETTINGS, "stack"].map((name) => `leadline/${name}`);
+
+/** A misspelt `leadline/protect` would protect nothing, so each of these annotations must mean something. */
+export function annotationProblems(about: About, manifest: Manifest): Problem[] {
+  return entries(manifest.metadata.annotations).flatMap(([key, value]) => {
+    const fault = key.startsWith("leadline/") && value !== null ? faultIn(manifest, key, value) : undefined;
+    return fault ? [problemAbout(about, "invalid-annotation", `${describe(about.ref)}: ${fault}`, ["metadata", "annotations", key])] : [];
+  });
+}
+
+function faultIn(manifest: Manifest, key: string, value: unknown): string | undefined {
+  if (!KNOWN.includes(key)) return `${key} is not an annotation that Leadline knows.${suggestion(key, KNOWN)}`;
+  if (SWITCHES.some((name) => key === `leadline/${name}`)) {
+    return value === "true" || value === "false" ? undefined : `${key} must be "true" or "false", in quotes.`;
+  }
+  if (typeof value !== "string") return `${key} must be text. Put it in quotes.`;
+  if (key === "leadline/wait") return waitAnnotationProblem(manifest);
+  try {
+    if (key === "leadline/take" || key === "leadline/leave") pathsOf(manifest, key === "leadline/take" ? "take" : "leave");
+    return undefined;
+  } catch (error) {
+    return `in ${key}, ${problemsOf(error)[0]?.message}`;
+  }
+}

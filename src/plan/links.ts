@@ -1,0 +1,117 @@
+import { createHmac } from "node:crypto";
+import { kindOf } from "../kinds/kinds.ts";
+import { isOn, itemsOf } from "../object/annotations.ts";
+import { type Declaration, type Declared, type Expression, type Input, placeOf, type Referent } from "../object/declaration.ts";
+import { canonical } from "../object/json.ts";
+import { describe, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
+import { formatPath, withValue } from "../object/path.ts";
+import { objectPattern } from "../object/pattern.ts";
+import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
+
+/** What each thing takes from others or waits for: by references, by `after`, and by annotations. */
+export interface Links {
+  inputs: Map<Referent, Link[]>;
+  after: Map<Referent, Referent[]>;
+  reads: NonNullable<Declaration["reads"]>;
+}
+
+export interface Link extends Input {
+  /** A keyed hash: it gives no secret away, and a source that is absent counts as null. */
+  isHash?: boolean;
+}
+
+export function referentRef(referent: Referent): ObjectRef {
+  return "read" in referent ? referent.read : refOf(referent.manifest, referent.cluster);
+}
+
+/** Throws when an annotation names nothing, or when things wait for each other in a circle. */
+export function linksOf(declaration: Declaration, namespace: string, key: string): Links {
+  const links: Links = { inputs: new Map(), after: new Map(), reads: [...(declaration.reads ?? [])] };
+  const objects = declaration.objects.filter((object) => !object.hook);
+  const problems: Problem[] = [];
+  for (const read of links.reads) links.after.set(read, read.after ?? []);
+  const inNamespace = (ref: ObjectRef): ObjectRef => ({ ...ref, namespace: ref.namespace || namespace });
+
+  let known: Map<string, Referent> | undefined;
+  function referent(ref: ObjectRef, { origin }: Declared): Referent {
+    known ??= new Map([...links.reads, ...objects].map((other) => [keyOf(inNamespace(referentRef(other))), other]));
+    const found = known.get(keyOf(inNamespace(ref)));
+    if (found) return found;
+    const read = { read: ref, origin };
+    links.reads.push(read);
+    known.set(keyOf(inNamespace(ref)), read);
+    return read;
+  }
+  function named(text: string, declared: Declared): Declared[] {
+    const matches = objectPattern(text);
+    const found = objects.filter((other) => other !== declared && other.cluster === declared.cluster && matches(inNamespace(referentRef(other))));
+    const near = found.filter((other) => inNamespace(referentRef(other)).namespace === inNamespace(referentRef(declared)).namespace);
+    if (found.length > 0) return near.length > 0 ? near : found;
+    throw new LeadlineError({ code: "unknown-object", message: `leadline/after names ${text}, which the stack does not declare.` });
+  }
+
+  for (const declared of objects) {
+    try {
+      const after = [...(declared.after ?? []), ...itemsOf(declared.manifest, "after").flatMap((text) => named(text, declared))];
+      const inputs = [...(declared.inputs ?? []), ...configHash(declared, key, (ref) => referent(ref, declared))];
+      if (after.length > 0) links.after.set(declared, after);
+      if (inputs.length > 0) links.inputs.set(declared, inputs);
+    } catch (error) {
+      const where = { object: inNamespace(referentRef(declared)), source: placeOf(declared.origin, ["metadata", "annotations"]) };
+      problems.push(...problemsOf(error).map((problem) => ({ ...where, ...problem })));
+    }
+  }
+  problems.push(...cycleIn(declaration, links));
+  if (problems.length > 0) throw new LeadlineError(problems);
+  return links;
+}
+
+/** For `leadline/restart-on-config`: an annotation of the pod template that changes when the pods' settings do. */
+function configHash(declared: Declared, key: string, referent: (ref: ObjectRef) => Referent): Link[] {
+  if (!isOn(declared.manifest, "restart-on-config")) return [];
+  const kind = kindOf(declared.manifest);
+  if (!kind.podTemplate?.length) {
+    const message = `leadline/restart-on-config needs a pod template, and a ${declared.manifest.kind} has none. Remove the annotation.`;
+    throw new LeadlineError({ code: "invalid-annotation", message });
+  }
+  const used = (kind.needs?.(withNames(declared)) ?? []).filter((need) => need.config).map((need) => ({ ...need, cluster: declared.cluster }));
+  const sorted = [...new Map(used.map((need) => [keyOf(need), need]))].sort(([a], [b]) => (a < b ? -1 : 1));
+  const value: Expression = {
+    sources: sorted.flatMap(([, need]) => ["data", "binaryData"].map((field) => ({ from: referent(need), path: [field] }))),
+    compute: (values) => createHmac("sha256", key).update(canonical(values)).digest("hex").slice(0, 20),
+  };
+  return [{ path: [...kind.podTemplate, "metadata", "annotations", "leadline/config-hash"], value, isHash: true }];
+}
+
+/** A manifest with the references filled in that are only other objects' names, which are known from the start. */
+function withNames({ manifest, inputs = [] }: Declared): Manifest {
+  return inputs
+    .filter(({ value }) => value.sources.every(({ path }) => formatPath(path) === "metadata.name"))
+    .reduce((object, { path, value }) => withValue(object, path, value.compute(value.sources.map(({ from }) => referentRef(from).name))), manifest);
+}
+
+function cycleIn({ objects, clusters = [] }: Declaration, { inputs, after, reads }: Links): Problem[] {
+  const waitsFor = (referent: Referent): Referent[] => {
+    const kubeconfig = clusters.find(({ name }) => name === referentRef(referent).cluster)?.kubeconfig;
+    const expressions = [...(inputs.get(referent) ?? []).map(({ value }) => value), ...(kubeconfig ? [kubeconfig] : [])];
+    return [...(after.get(referent) ?? []), ...expressions.flatMap(({ sources }) => sources.map(({ from }) => from))];
+  };
+  const cleared = new Set<Referent>();
+  function visit(referent: Referent, trail: Referent[]): Referent[] | undefined {
+    if (trail.includes(referent)) return [...trail.slice(trail.indexOf(referent)), referent];
+    if (cleared.has(referent)) return undefined;
+    for (const next of waitsFor(referent)) {
+      const cycle = visit(next, [...trail, referent]);
+      if (cycle) return cycle;
+    }
+    cleared.add(referent);
+    return undefined;
+  }
+  for (const start of inputs.size + after.size + clusters.length > 0 ? [...objects, ...reads] : []) {
+    const [first, ...rest] = visit(start, []) ?? [];
+    if (!first) continue;
+    const message = `These wait for each other in a circle: ${[first, ...rest].map((one) => describe(referentRef(one))).join(" → ")}. Remove one of the references or orders.`;
+    return [{ code: "cycle", message, object: referentRef(first), source: placeOf(first.origin) }];
+  }
+  return [];
+}

@@ -1,0 +1,114 @@
+import { isCustom, kindOf } from "../kinds/kinds.ts";
+import { namespaceRef } from "../kinds/namespace.ts";
+import type { Referent } from "../object/declaration.ts";
+import { describe, keyOf, type ObjectRef } from "../object/manifest.ts";
+import { NEEDS_ROOM } from "./decide/dry-run.ts";
+import { type DeclaredStep, declaredSteps, futureOf, type Milestone, type Step } from "./draft.ts";
+import type { Links } from "./links.ts";
+import { areNeighbours, podLabelsOf, routes } from "./traffic.ts";
+
+/**
+ * Gives each step those that it waits for. What the user said comes first; then come the orders that Leadline knows,
+ * the most binding first, each left out where it would close a circle.
+ */
+export function order(steps: Step[], links: Links): void {
+  const declared = declaredSteps(steps);
+  const byKey = new Map(declared.map((step) => [step.key, step]));
+  const beside = (step: Step, refs: ObjectRef[] = []): DeclaredStep[] => refs.flatMap((ref) => byKey.get(keyOf({ ...ref, cluster: step.ref.cluster })) ?? []);
+
+  orderAsTold(declared, links);
+  for (const step of declared) {
+    const { ref, definedBy, manifest } = step;
+    for (const other of beside(step, ref.namespace ? [namespaceRef(ref.namespace)] : [])) wait(step, other);
+    for (const other of beside(step, definedBy ? [definedBy.ref] : [])) wait(step, other, other.asked?.decision.write ? "ready" : "written");
+    for (const other of beside(step, kindOf(ref).needs?.(manifest))) wait(step, other);
+  }
+  for (const step of declared) {
+    orderHandover(step, declared);
+    orderTerms(step, steps);
+    for (const other of beside(step, kindOf(step.ref).precedes?.(step.manifest))) wait(other, step);
+  }
+  for (const step of declared.filter(({ ref }) => kindOf(ref).intercepts)) {
+    orderBehindWebhook(step, beside(step, kindOf(step.ref).needs?.(step.manifest)), declared);
+  }
+  for (const step of declared) if (step.after.size > 0) step.change.after = [...step.after.keys()].map(({ ref }) => ref);
+}
+
+function wait(step: DeclaredStep, other: Step, until: Milestone = "written"): boolean {
+  if (waitsFor(other, step, new Set())) return false;
+  if (step.after.get(other) !== "ready" && (until !== "written" || !step.after.has(other))) step.after.set(other, until);
+  return true;
+}
+
+function waitsFor(step: Step, other: Step, seen: Set<Step>): boolean {
+  if (step === other) return true;
+  if (step.type === "dropped" || seen.has(step)) return false;
+  seen.add(step);
+  return [...step.after.keys()].some((next) => waitsFor(next, other, seen));
+}
+
+function orderAsTold(steps: DeclaredStep[], { inputs, after }: Links): void {
+  const byDeclared = new Map<Referent, DeclaredStep>(steps.map((step) => [step.declared, step]));
+  const follow = (step: DeclaredStep, referent: Referent, until: Milestone): void => {
+    const other = byDeclared.get(referent);
+    if (other) wait(step, other, until);
+    else if ("read" in referent) for (const earlier of after.get(referent) ?? []) follow(step, earlier, "written");
+  };
+  for (const step of steps) {
+    for (const referent of after.get(step.declared) ?? []) follow(step, referent, "ready");
+    for (const { from } of (inputs.get(step.declared) ?? []).flatMap(({ value }) => value.sources)) follow(step, from, "written");
+  }
+}
+
+/** A Service is switched before a handover if it would still select the old pods, and else once the new are ready. */
+function orderHandover(workload: DeclaredStep, steps: DeclaredStep[]): void {
+  const { replacement, entry, live } = workload;
+  const survivors = replacement?.survivors?.until === "ready" ? replacement.survivors : undefined;
+  if (!survivors && entry?.survivors?.until !== "ready") return;
+  const isServing = entry?.survivors !== undefined || survivors?.serving === true;
+  const [old, next] = [entry?.survivors?.podLabels ?? podLabelsOf(live), podLabelsOf(futureOf(workload))];
+
+  for (const service of steps.filter((step) => areNeighbours(step, workload) && routes(step.live, old) && routes(futureOf(step), next))) {
+    if (routes(futureOf(service), old)) wait(workload, service);
+    else if (survivors?.drained && !routes(service.live, next)) {
+      const reason = `it winds down its old pods while ${describe(service.ref)} selects only those, and no selector of that Service covers both old and new`;
+      workload.replacement = { ...replacement, impact: "downtime", reason };
+      workload.change = { ...workload.change, impact: "downtime", reason, notes: undefined };
+    } else if (wait(service, workload, isServing ? "ready" : "written")) {
+      service.change.notes = [...(service.change.notes ?? []), `It is switched once the new pods of ${describe(workload.ref)} are ready.`];
+    }
+  }
+}
+
+/** Defaults come before what they apply to. A quota comes first only for what needs the room that it makes. */
+function orderTerms(step: DeclaredStep, steps: Step[]): void {
+  if (!step.asked?.decision.write) return;
+  const { governs } = kindOf(step.ref);
+  const needsRoom = (other: Step): boolean => other.change.unverified === NEEDS_ROOM;
+  for (const other of governs || needsRoom(step) ? steps.filter((other) => areNeighbours(step, other)) : []) {
+    if (other.type === "dropped") {
+      const makesRoom = other.ref.kind === step.ref.kind || kindOf(other.ref).governs === "quota";
+      if (needsRoom(step) && makesRoom && other.change.action === "delete") wait(step, other);
+    } else if (governs === "defaults" ? kindOf(other.ref).podTemplate : governs && needsRoom(other)) wait(other, step);
+    // Until a controller has counted a new quota's use, it refuses everything.
+    else if (governs === "quota" && other.asked?.decision.write) wait(step, other);
+  }
+}
+
+/** What a webhook judges waits for it to answer, unless the webhook's own server may need it in order to start. */
+function orderBehindWebhook(webhook: DeclaredStep, services: DeclaredStep[], steps: DeclaredStep[]): void {
+  const servers = steps.filter((step) => services.some((service) => areNeighbours(step, service) && routes(service.manifest, podLabelsOf(step.manifest))));
+  for (const server of servers) wait(webhook, server);
+  for (const step of steps) {
+    const isJudged = step.ref.cluster === webhook.ref.cluster && kindOf(webhook.ref).intercepts?.(webhook.manifest, step.resource);
+    if (!isJudged || !step.asked?.decision.write) continue;
+    step.isIntercepted = true;
+    const mayServe = !isCustom(step.ref) && services.some(({ ref }) => (step.ref.namespace ?? ref.namespace) === ref.namespace);
+    if (mayServe) wait(webhook, step);
+    else if (wait(step, webhook)) {
+      for (const server of servers) wait(step, server, "available");
+      if (webhook.change.action === "unchanged" || !step.change.verified) continue;
+      step.change = { ...step.change, verified: false, unverified: `${describe(webhook.ref)}, which judges it, is written in the same deploy` };
+    }
+  }
+}

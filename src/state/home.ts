@@ -1,0 +1,47 @@
+import { hostname, userInfo } from "node:os";
+import type { Address, Answer, Cluster } from "../cluster/cluster.ts";
+import { refusalProblem } from "../cluster/refusal.ts";
+import type { ResourceName } from "../kinds/kind.ts";
+import type { StackId } from "../object/managers.ts";
+import type { Manifest } from "../object/manifest.ts";
+import { LeadlineError } from "../object/problem.ts";
+
+/** Where a stack keeps its record and its lock. */
+export interface Home {
+  cluster: Cluster;
+  stack: StackId;
+}
+
+export const SECRETS: ResourceName = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
+export const LEASES: ResourceName = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases" };
+
+/** On a record's head and its parts, with the stack's name as its value. */
+export const RECORD_LABEL = "leadline/record";
+export const WRITE = { manager: "leadline" };
+
+/** The name of the record's head and of the lock. A stack's name has no dot, so no two stacks' names can meet. */
+export function stateName({ name }: StackId): string {
+  return `leadline.${name}`;
+}
+
+export function stateAddress({ stack }: Home, resource: ResourceName, name = stateName(stack)): Address {
+  return { resource, namespace: stack.namespace, name };
+}
+
+export function isStateOf(stack: StackId, { metadata }: Manifest): boolean {
+  return metadata.namespace === stack.namespace && metadata.labels?.[RECORD_LABEL] === stack.name;
+}
+
+export function accepted<T>(answer: Answer<T>, doing: string): T {
+  if (answer.ok) return answer.object;
+  throw new LeadlineError(refusalProblem(answer.refusal, doing));
+}
+
+/** `user@host`, as the history and the lock name whoever deploys. */
+export function whoAmI(): string {
+  try {
+    return `${userInfo().username}@${hostname()}`;
+  } catch {
+    return hostname();
+  }
+}

@@ -1,0 +1,98 @@
+import { randomBytes } from "node:crypto";
+import type { ClusterIdentity } from "../cluster/cluster.ts";
+import type { ResourceName } from "../kinds/kind.ts";
+import type { Hook } from "../object/declaration.ts";
+import type { Json } from "../object/json.ts";
+import type { Manifest, ObjectRef } from "../object/manifest.ts";
+import type { Path } from "../object/path.ts";
+
+export const RECORD_FORMAT = 1;
+
+/** All that is remembered of a stack. docs/formats.md describes it, and every later release must read it. */
+export interface StackRecord {
+  formatVersion: typeof RECORD_FORMAT;
+  /** Keys every hash that leaves the record, so that none can be used to guess a secret. */
+  key: string;
+  /** The inventory. Nothing else decides what may be deleted. */
+  entries: Entry[];
+  clusters: RecordedCluster[];
+  outputs: RecordedOutput[];
+  /** Oldest first. */
+  history: Revision[];
+}
+
+export interface Entry extends ObjectRef {
+  uid?: string;
+  /** Written ahead of a create or an adoption: a live object is the stack's if the stack's manager is on it. */
+  pending?: true;
+  /** Hashes of the manifest as last applied, and of the stack's own fields as that left them. */
+  manifest?: string;
+  state?: string;
+  /** The server's version and the CRD's generation at that time. */
+  terms?: string;
+  /** The fields that hold a value derived from a secret. */
+  secrets?: Path[];
+  /** While it is being replaced: the values that the new object takes from the old one. */
+  carried?: { path: Path; value: Json }[];
+  survivors?: Survivors;
+  /** Left by a Helm hook. It is deleted when the hook runs again, or with the stack. */
+  hook?: true;
+}
+
+/** What a replaced object owned and left running. */
+export interface Survivors {
+  until: "adopted" | "ready";
+  objects: { resource: ResourceName; name: string; uid: string }[];
+  /** The labels of the pods that still serve. */
+  podLabels?: Json;
+}
+
+export interface RecordedCluster {
+  name: string;
+  identity: ClusterIdentity;
+  server: string;
+  /** How to reach it with no program. It holds no credentials. */
+  reach?: { context: string } | { from: ObjectRef; path: Path; base64: boolean; trusted: boolean; context?: string };
+}
+
+export interface RecordedOutput {
+  name: string;
+  value: Json;
+  secret: boolean;
+}
+
+export interface Revision {
+  revision: number;
+  /** `started` is an apply under way, or one that was killed. */
+  status: "started" | "succeeded" | "failed";
+  time: string;
+  by: string;
+  /** `apply`, `rollback to 3` or `destroy`. */
+  command: string;
+  /** How many objects each action was planned for. */
+  counts: Record<string, number>;
+  /** Holds the revision's `AppliedObject`s. */
+  objects?: Blob;
+}
+
+/** A manifest as it was applied, with its references filled in. */
+export interface AppliedObject {
+  manifest: Manifest;
+  cluster?: string;
+  secrets?: Path[];
+  hook?: Hook;
+}
+
+/** Compressed JSON, in the Secrets `NAME.0`, `NAME.1` and so on. */
+export interface Blob {
+  name: string;
+  parts: number;
+}
+
+export function newRecord(): StackRecord {
+  return { formatVersion: RECORD_FORMAT, key: randomBytes(32).toString("base64"), entries: [], clusters: [], outputs: [], history: [] };
+}
+
+export function revisionOf(record: StackRecord): number {
+  return record.history.at(-1)?.revision ?? 0;
+}

@@ -1,0 +1,107 @@
+import { isObject, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
+import { LeadlineError } from "../object/problem.ts";
+import { bytesOf, PART_BYTES, pack, partNames, readBlob, secretOf, unpack, writeBlob } from "./blobs.ts";
+import { accepted, type Home, RECORD_LABEL, SECRETS, stateAddress, stateName, WRITE } from "./home.ts";
+import { type AppliedObject, type Blob, newRecord, RECORD_FORMAT, type Revision, type StackRecord } from "./record.ts";
+
+export const HEAD_TYPE = "leadline/record";
+
+export interface Stored {
+  record: StackRecord;
+  /** The head's `resourceVersion`. A stack with none has not been applied. */
+  version?: string;
+  /** Where the record is, when it is too large for the head. */
+  overflow?: Blob;
+}
+
+/** The stack's record, or a new one. One that cannot be read is an error, never an empty stack. */
+export async function readRecord(home: Home): Promise<Stored> {
+  for (let seen: string | undefined; ; ) {
+    const head = await home.cluster.get(stateAddress(home, SECRETS));
+    if (!head) return { record: newRecord() };
+    const version = head.metadata.resourceVersion;
+    const stored = unpack(bytesOf(head));
+    const format = numberAt(stored, "formatVersion") ?? 0;
+    if (format > RECORD_FORMAT) throw tooNew(home, format);
+    const overflow = own(stored, "overflow") as Blob | undefined;
+    const record = overflow ? await readBlob(home, overflow) : stored;
+    if (isRecord(record)) return { record, version, overflow };
+    // An apply may have moved on, and removed the parts that this head named.
+    if (!overflow || version === seen) throw damaged(home);
+    seen = version;
+  }
+}
+
+function isRecord(value: Json | undefined): value is Json & StackRecord {
+  const hasTexts = (item: Json, ...keys: string[]): boolean => keys.every((key) => textAt(item, key) !== undefined);
+  return (
+    isObject(value) &&
+    value.formatVersion === RECORD_FORMAT &&
+    hasTexts(value, "key") &&
+    ["entries", "clusters", "outputs", "history"].every((key) => Array.isArray(value[key])) &&
+    listAt(value, "entries").every((entry) => hasTexts(entry, "apiVersion", "kind", "name"))
+  );
+}
+
+/** Whether someone has written the record since it was read. */
+export async function hasMoved(home: Home, { version }: Stored): Promise<boolean> {
+  const head = await home.cluster.get(stateAddress(home, SECRETS), { metadataOnly: true });
+  return head?.metadata.resourceVersion !== version;
+}
+
+/** Writes the record, unless someone else has since `previous`: that stops even an apply that lost its lock unawares. */
+export async function writeRecord(home: Home, record: StackRecord, previous: Stored): Promise<Stored> {
+  const whole = pack(record);
+  const overflow = whole.length > PART_BYTES ? await writeBlob(home, whole) : undefined;
+  const bytes = overflow ? pack({ formatVersion: RECORD_FORMAT, overflow }) : whole;
+  const at = stateAddress(home, SECRETS);
+  const head = secretOf(home, at.name, HEAD_TYPE, bytes);
+  head.metadata.resourceVersion = previous.version;
+  const answer = await (previous.version ? home.cluster.update(at, head, WRITE) : home.cluster.create(at, head, WRITE));
+
+  const written: Manifest | undefined =
+    !answer.ok && answer.refusal.status === 409 ? await home.cluster.get(at) : accepted(answer, "write the stack's record");
+  // A conflict with the same bytes is this write's own, after a lost reply.
+  if (written && bytesOf(written).equals(bytes)) return { record, version: written.metadata.resourceVersion, overflow };
+  const message = "Someone else wrote the stack's record during this apply, so it stopped. Run it again.";
+  throw new LeadlineError({ code: "record-changed", message });
+}
+
+/** Deletes the parts that the record does not name: trimmed revisions, and what a killed apply left. Needs the lock. */
+export async function sweepParts(home: Home, stored: Stored | undefined): Promise<void> {
+  const blobs = [stored?.overflow, ...(stored?.record.history ?? []).map((revision) => revision.objects)];
+  const named = new Set([stateName(home.stack), ...blobs.flatMap((blob) => (blob ? partNames(blob) : []))]);
+  const selection = { labelSelector: `${RECORD_LABEL}=${home.stack.name}`, metadataOnly: true };
+  const names = (await home.cluster.list(stateAddress(home, SECRETS), selection)).map((secret) => secret.metadata.name);
+  const stray = names.filter((name) => name.startsWith(`${stateName(home.stack)}.`) && !named.has(name));
+  await Promise.all(stray.map((name) => remove(home, name)));
+}
+
+export async function deleteRecord(home: Home): Promise<void> {
+  await sweepParts(home, undefined);
+  await remove(home, stateName(home.stack));
+}
+
+async function remove(home: Home, name: string): Promise<void> {
+  const answer = await home.cluster.delete(stateAddress(home, SECRETS, name), {});
+  if (answer.ok || answer.refusal.status !== 404) accepted(answer, "trim the stack's record");
+}
+
+/** The manifests that a revision left applied. */
+export async function readObjects(home: Home, { revision, objects }: Revision): Promise<AppliedObject[]> {
+  const found = objects && (await readBlob(home, objects));
+  if (Array.isArray(found)) return found as unknown as AppliedObject[];
+  const why = objects ? `the Secrets ${objects.name}.* are missing or damaged` : "it did not finish";
+  throw new LeadlineError({ code: "revision-unreadable", message: `The manifests of revision ${revision} cannot be read: ${why}.` });
+}
+
+function damaged({ stack }: Home): LeadlineError {
+  const message = `The stack's record, Secret ${stack.namespace}/${stateName(stack)}, is damaged. Restore it from a backup; or delete it, and run apply with --adopt to rebuild it from the sources.`;
+  return new LeadlineError({ code: "record-damaged", message });
+}
+
+function tooNew({ stack }: Home, format: number): LeadlineError {
+  const message = `The record of stack ${stack.name} has format ${format}, and this Leadline reads up to ${RECORD_FORMAT}. Upgrade Leadline.`;
+  return new LeadlineError({ code: "record-too-new", message });
+}
