@@ -1,7 +1,18 @@
-import { problemsOf } from "../object/problem.ts";
+import { LeadlineError } from "../object/problem.ts";
 
 /** Reports a command's failure on standard error and sets the exit status. */
-export function fail(error: unknown): void {
+export async function fail(error: unknown): Promise<void> {
   process.exitCode = 1;
-  for (const { source, message } of problemsOf(error)) console.error(source ? `${source}: ${message}` : message);
+  if (!(error instanceof LeadlineError)) {
+    console.error(
+      "Leadline met a fault of its own. Please report it, with what follows.\n",
+      error instanceof Error ? error.stack : error,
+    );
+    return;
+  }
+  const [{ renderProblems }, { styleFor }] = await Promise.all([
+    import("../report/problems.ts"),
+    import("../report/style.ts"),
+  ]);
+  process.stderr.write(renderProblems(error.problems, styleFor(process.stderr)));
 }

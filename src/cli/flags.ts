@@ -1,4 +1,8 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { suggestion } from "../object/suggest.ts";
+import type { SourceChoices, StackOptions } from "../operations/options.ts";
+import type { Choices } from "../plan/draft.ts";
+import { CONSENTS, type Consent } from "../plan/plan.ts";
 
 export interface ClusterFlags {
   kubeconfig?: string;
@@ -20,4 +24,116 @@ export function addClusterFlags(command: Command): Command {
 /** For a flag that may be given several times. */
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+export interface StackFlags extends ClusterFlags {
+  stack?: string;
+  namespace?: string;
+  project?: string;
+  env?: string;
+}
+
+export function addStackFlags(command: Command): Command {
+  return addClusterFlags(
+    command
+      .optionsGroup("Stack:")
+      .option("--stack <name>", "the stack's name, unless a program or leadline.yaml gives it")
+      .option("-n, --namespace <name>", "the stack's namespace, and the default for its objects")
+      .option("--project <file>", "the project file, in place of ./leadline.yaml")
+      .option("--env <name>", "one of the project file's environments"),
+  );
+}
+
+export function stackOptions({
+  stack,
+  namespace,
+  project,
+  env,
+  kubeconfig,
+  context,
+  sandbox,
+  debug,
+}: StackFlags): StackOptions {
+  const onRequest: StackOptions["onRequest"] = ({ method, path, status, milliseconds }) =>
+    console.error(`${method} ${path} ${status ?? "failed"} ${Math.round(milliseconds)} ms`);
+  return { stack, namespace, project, env, kubeconfig, context, sandbox, ...(debug && { onRequest }) };
+}
+
+export interface SourceFlags {
+  values?: string[];
+  set?: string[];
+  setString?: string[];
+  version?: string;
+  repo?: string;
+  release?: string;
+  image?: string[];
+}
+
+export const SOURCES = ["[sources...]", "files, folders, -, Kustomize folders, Helm charts or a program"] as const;
+
+export function addSourceFlags(command: Command): Command {
+  return command
+    .optionsGroup("Sources:")
+    .option("--image <name=ref>", "set the image that has this name, or of the container that does", collect)
+    .option("--values <file>", "a chart's values file", collect)
+    .option("--set <key=value>", "a chart's value", collect)
+    .option("--set-string <key=value>", "a chart's value, as text", collect)
+    .option("--version <version>", "the version of a chart from a repository or a registry")
+    .option("--repo <url>", "the repository to find a chart in")
+    .option("--release <name>", "a chart's release name, in place of the stack's")
+    .optionsGroup("Options:");
+}
+
+export function sourceOptions(
+  sources: string[],
+  { values, set, setString, version, repo, release, image }: SourceFlags,
+): SourceChoices {
+  return { sources, images: image, helm: { values, set, setString, version, repo, release } };
+}
+
+export interface ConsentFlags extends Omit<Choices, "targets"> {
+  target?: string[];
+}
+
+export function addAllowFlags(command: Command): Command {
+  return command
+    .optionsGroup("Consent:")
+    .option("--allow <harms>", `consent to any of ${CONSENTS.join(", ")}, with commas between`, parseConsents)
+    .option("--target <kind/name>", "consider only these objects; * matches any text", collect)
+    .optionsGroup("Options:");
+}
+
+export function addConsentFlags(command: Command): Command {
+  return addAllowFlags(command)
+    .optionsGroup("Consent:")
+    .option("--adopt", "take over objects that exist and are no stack's")
+    .option("--adopt-from <stack>", "take over objects from another stack", collect)
+    .option("--force-conflicts", "overwrite fields that others have set")
+    .option("--replace <kind/name>", "replace an object even where an update would do", collect)
+    .option("--create-namespace", "create the stack's namespace if it is missing")
+    .optionsGroup("Options:")
+    .option("--recheck", "ask the server about every object, even an untouched one");
+}
+
+export function choices({
+  allow,
+  adopt,
+  adoptFrom,
+  forceConflicts,
+  replace,
+  target,
+  recheck,
+  createNamespace,
+}: ConsentFlags): Choices {
+  return { allow, adopt, adoptFrom, forceConflicts, replace, targets: target, recheck, createNamespace };
+}
+
+function parseConsents(value: string, earlier: Consent[] = []): Consent[] {
+  const given = value
+    .split(",")
+    .map((word) => word.trim())
+    .filter(Boolean);
+  const unknown = given.find((word) => !CONSENTS.includes(word as Consent));
+  if (unknown === undefined) return [...earlier, ...(given as Consent[])];
+  throw new InvalidArgumentError(`The choices are ${CONSENTS.join(", ")}.${suggestion(unknown, CONSENTS)}`);
 }

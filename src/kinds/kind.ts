@@ -33,6 +33,8 @@ export interface Kind {
   dataLoss?(live: Manifest): string | undefined;
   /** For a kind whose deletion takes other objects with it. */
   contents?: Contents;
+  /** Whether it may be ready and yet still at work that it is meant to finish, as a hook's Pod is. */
+  isRunning?(live: Manifest): boolean;
   /** Whether it removes itself once it has done its work. */
   removesItself?(manifest: Manifest): boolean;
 

@@ -37,6 +37,8 @@ export const pod: Kind = {
     ];
   },
 
+  isRunning: (live) => !["Succeeded", "Failed"].includes(textAt(live, "status.phase") ?? ""),
+
   rollout: (live, next) => (equal(images(live), images(next)) ? undefined : { pods: 1 }),
 
   replace: () => ({ impact: "downtime", reason: "the pod stops before its replacement starts" }),

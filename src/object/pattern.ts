@@ -8,7 +8,9 @@ export function objectPattern(text: string): (ref: ObjectRef) => boolean {
     const message = `${JSON.stringify(text)} names no object. Write KIND/NAME or KIND/NAMESPACE/NAME, as in Deployment/web.`;
     throw new LeadlineError({ code: "invalid-object-name", message });
   }
-  const glob = (part = "*", flags = ""): RegExp => new RegExp(`^${part.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`, flags);
+  const glob = (part = "*", flags = ""): RegExp =>
+    new RegExp(`^${part.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`, flags);
   const [kind, namespace, name] = [glob(parts[0], "i"), glob(parts.length === 3 ? parts[1] : "*"), glob(parts.at(-1))];
-  return (ref) => (kind.test(ref.kind) || kind.test(groupKindOf(ref))) && namespace.test(ref.namespace ?? "") && name.test(ref.name);
+  return (ref) =>
+    (kind.test(ref.kind) || kind.test(groupKindOf(ref))) && namespace.test(ref.namespace ?? "") && name.test(ref.name);
 }

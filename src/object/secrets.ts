@@ -18,7 +18,10 @@ const SHORTEST = 4;
 export function secretsOf(fields: string[], derived: Path[], objects: (Json | undefined)[]): Secrets {
   const within = (field: string, map: Json | undefined): Path[] =>
     isObject(map) ? Object.keys(map).map((key) => [field, key]) : map === undefined || map === null ? [] : [[field]];
-  const paths = [...derived, ...fields.flatMap((field) => objects.flatMap((object) => within(field, own(object, field))))];
+  const paths = [
+    ...derived,
+    ...fields.flatMap((field) => objects.flatMap((object) => within(field, own(object, field)))),
+  ];
   let values: string[] | undefined;
   return {
     paths,
@@ -57,7 +60,10 @@ export function scrub(text: string, { values }: Secrets): string {
 export function mask(value: Json, path: Path, secrets: Secrets): Json {
   if (secrets.paths.some((secret) => isWithin(path, secret))) return SECRET;
   const inside = secrets.paths.filter((secret) => isWithin(secret, path)).map((secret) => secret.slice(path.length));
-  const masked = inside.reduce((rest, at) => (valueAt(rest, at) === undefined ? rest : withValue(rest, at, SECRET)), value);
+  const masked = inside.reduce(
+    (rest, at) => (valueAt(rest, at) === undefined ? rest : withValue(rest, at, SECRET)),
+    value,
+  );
   // Tools keep copies of whole objects in annotations.
   return secrets.derived.length > 0 || path[1] === "annotations" ? blank(masked, secrets) : masked;
 }

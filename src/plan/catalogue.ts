@@ -27,20 +27,43 @@ export function catalogueOf(discovery: Discovery, objects: Declared[]): Catalogu
   );
   const redefined = new Set(defined.map(({ resource }) => groupKindOf(resource)));
   const staying = discovery.resources.filter((resource) => !redefined.has(groupKindOf(resource)));
-  const future = new Map([...staying.map((resource) => ({ resource })), ...defined].map((known) => [idOf(known.resource), known]));
-  const present = new Map(discovery.resources.toReversed().flatMap((resource) => [[idOf(resource), resource], [groupKindOf(resource), resource]] as const));
-  const isUnavailable = ({ apiVersion }: Type): boolean => discovery.unavailable.some((other) => groupOf(other) === groupOf(apiVersion));
+  const future = new Map(
+    [...staying.map((resource) => ({ resource })), ...defined].map((known) => [idOf(known.resource), known]),
+  );
+  const present = new Map(
+    discovery.resources.toReversed().flatMap(
+      (resource) =>
+        [
+          [idOf(resource), resource],
+          [groupKindOf(resource), resource],
+        ] as const,
+    ),
+  );
+  const isUnavailable = ({ apiVersion }: Type): boolean =>
+    discovery.unavailable.some((other) => groupOf(other) === groupOf(apiVersion));
 
   function whyUnknown(type: Type): Pick<Problem, "code" | "message"> {
     const { apiVersion, kind } = type;
     if (isUnavailable(type)) {
-      return { code: "api-unavailable", message: `The API ${apiVersion} is registered but does not answer. Check its APIService, and try again.` };
+      return {
+        code: "api-unavailable",
+        message: `The API ${apiVersion} is registered but does not answer. Check its APIService, and try again.`,
+      };
     }
     const all = [...future.values()].map(({ resource }) => resource);
-    const sibling = all.find((other) => groupKindOf(other) === groupKindOf(type)) ?? all.find((other) => other.kind === kind);
+    const sibling =
+      all.find((other) => groupKindOf(other) === groupKindOf(type)) ?? all.find((other) => other.kind === kind);
     const successor = successorOf(apiVersion, kind) ?? sibling?.apiVersion;
-    if (successor) return { code: "unserved-version", message: `The cluster does not serve ${kind} in ${apiVersion}. Use ${successor}.` };
-    const hint = suggestion(kind, all.map((other) => other.kind)) || " If it is a custom resource, install its CRD, or add that to the sources.";
+    if (successor)
+      return {
+        code: "unserved-version",
+        message: `The cluster does not serve ${kind} in ${apiVersion}. Use ${successor}.`,
+      };
+    const hint =
+      suggestion(
+        kind,
+        all.map((other) => other.kind),
+      ) || " If it is a custom resource, install its CRD, or add that to the sources.";
     return { code: "unknown-kind", message: `The cluster has no kind ${kind} in ${apiVersion}.${hint}` };
   }
 

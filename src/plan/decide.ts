@@ -27,7 +27,7 @@ export async function decide(subject: Subject): Promise<Decision> {
     const { live, cluster, resource } = subject;
     const decision = await (live ? decideExisting(subject, live) : decideNew(subject));
     // A full update names the version that it starts from, and a controller may have written a status since.
-    if (!live || decision.refusal?.reason !== "Conflict" || tries === 8) return decision;
+    if (!live || decision.refusal?.reason !== "Conflict" || tries === 8) return { ...decision, basis: live };
     subject = {
       ...subject,
       live: await cluster.get({ resource, namespace: live.metadata.namespace, name: live.metadata.name }),
@@ -51,7 +51,14 @@ async function decideNew(subject: Subject): Promise<Decision> {
   const created = await dryCreate(subject, manifest);
   if (!created.ok) return refuse(subject, decision, created.refusal);
   const { future = manifest, unverified, warnings } = created;
-  return { ...decision, future, invented: inventedIn(future, manifest), unverified, warnings };
+  return {
+    ...decision,
+    future,
+    isExact: future !== manifest && !unverified,
+    invented: inventedIn(future, manifest),
+    unverified,
+    warnings,
+  };
 }
 
 async function decideExisting(subject: Subject, live: Manifest): Promise<Decision> {
@@ -82,6 +89,7 @@ async function decideExisting(subject: Subject, live: Manifest): Promise<Decisio
   const decision: Decision = {
     ...outcome(subject, intent, future, invented),
     action: "replace",
+    isExact: future !== intent.candidate && !created.unverified,
     write,
     unverified: created.unverified,
   };
@@ -111,7 +119,7 @@ function updated(
     !equal(withoutServerFields(live), withoutServerFields(future)) ||
     intent.absorbed.length > 0 ||
     ownedState(live, subject.manager) !== ownedState(future, subject.manager);
-  return { ...decision, conflicts, warnings, ...(isNeeded && { write }) };
+  return { ...decision, isExact: true, conflicts, warnings, ...(isNeeded && { write }) };
 }
 
 function outcome(

@@ -12,7 +12,7 @@ import { schemaFaults, shapeFaults } from "../object/validate.ts";
 import { isMalformed, isMissingRight } from "./decide/refusals.ts";
 import type { Decision, Subject } from "./decide/subject.ts";
 import { creation, decide } from "./decide.ts";
-import type { DeclaredStep, Target } from "./draft.ts";
+import { type DeclaredStep, futureOf, type Target } from "./draft.ts";
 import { type About, explain, faultProblems, problemAbout } from "./explain.ts";
 import { annotationProblems } from "./guards/annotations.ts";
 import { conflictProblems } from "./guards/conflicts.ts";
@@ -30,7 +30,9 @@ export async function declaredStep(planning: Planning, survey: Survey, target: T
   const inputs = await resolveInputs(planning, target);
   const { manifest, unknowns, blockers, problems } = inputs;
   const { ref, live, entry, declared, resource, definedBy, site } = target;
-  const generation = definedBy ? definedBy.live?.metadata.generation : survey.generations.get(definitionName(resource));
+  const generation = definedBy
+    ? await generationOf(planning, survey, definedBy)
+    : survey.generations.get(definitionName(resource));
   const step: DeclaredStep = {
     ...target,
     type: "declared",
@@ -52,7 +54,12 @@ export async function declaredStep(planning: Planning, survey: Survey, target: T
   if (isAsRecorded && (!live || ending === "terminating") && kindOf(ref).removesItself?.(manifest)) {
     return { ...step, live: undefined, change: { ...step.change, notes: ["It ran and removed itself."] } };
   }
-  const isUntouched = isAsRecorded && live && !ending && entry.terms === step.terms && entry.state === ownedState(live, managerOf(planning.stack));
+  const isUntouched =
+    isAsRecorded &&
+    live &&
+    !ending &&
+    entry.terms === step.terms &&
+    entry.state === ownedState(live, managerOf(planning.stack));
   const isMasked = inputs.secret.every((path) => step.tainted.some((other) => isWithin(path, other)));
   const isQuiet = isUntouched && isMasked && !planning.choices.recheck;
   if (isQuiet && !(await definitionState(planning, survey, target))) return step;
@@ -61,43 +68,85 @@ export async function declaredStep(planning: Planning, survey: Survey, target: T
   return step;
 }
 
+/** A declared CRD's generation once this deploy has written it. */
+async function generationOf(planning: Planning, survey: Survey, definition: Target): Promise<number> {
+  const crd = planning.links.inputs.has(definition.declared)
+    ? definition.live
+    : futureOf(await planning.stepOf(definition, survey));
+  return crd?.metadata.generation ?? 1;
+}
+
 /** Whether the live object is going away whatever is decided of it. */
-async function endOf(planning: Planning, survey: Survey, target: Target): Promise<"terminating" | "with its CRD" | undefined> {
+async function endOf(
+  planning: Planning,
+  survey: Survey,
+  target: Target,
+): Promise<"terminating" | "with its CRD" | undefined> {
   const { live, ref, definedBy } = target;
   if (!live) return undefined;
   if (live.metadata.deletionTimestamp || survey.missingNamespaces.has(ref.namespace ?? "")) return "terminating";
-  if (!definedBy || (await definitionState(planning, survey, target)) !== "new" || planning.links.inputs.has(definedBy.declared)) return undefined;
+  if (
+    !definedBy ||
+    (await definitionState(planning, survey, target)) !== "new" ||
+    planning.links.inputs.has(definedBy.declared)
+  )
+    return undefined;
   return (await planning.stepOf(definedBy, survey)).change.action === "replace" ? "with its CRD" : undefined;
 }
 
-async function ask(planning: Planning, survey: Survey, step: DeclaredStep, inputs: Inputs, ending: Awaited<ReturnType<typeof endOf>>): Promise<void> {
+async function ask(
+  planning: Planning,
+  survey: Survey,
+  step: DeclaredStep,
+  inputs: Inputs,
+  ending: Awaited<ReturnType<typeof endOf>>,
+): Promise<void> {
   const { ref, live, entry, declared, unknowns, problems } = step;
   const { choices, stack } = planning;
   const known = await subjectOf(planning, survey, step, step.manifest);
   const { schema } = known;
-  const subject = live && unknowns.length > 0 ? await subjectOf(planning, survey, step, assumingUnchanged(inputs, live, schema)) : known;
+  const subject =
+    live && unknowns.length > 0
+      ? await subjectOf(planning, survey, step, assumingUnchanged(inputs, live, schema))
+      : known;
 
   // A derived value is masked where it is declared, where the server keeps it, and where it was before.
   const derived = inputs.secret.flatMap((path) => [path, byIdentity(subject.manifest, schema, path)]);
   step.tainted = derived;
-  step.secrets = secretsOf(kindOf(ref).secrets ?? [], [...derived, ...(entry?.secrets ?? [])], [step.manifest, subject.manifest, live]);
+  step.secrets = secretsOf(
+    kindOf(ref).secrets ?? [],
+    [...derived, ...(entry?.secrets ?? [])],
+    [step.manifest, subject.manifest, live],
+  );
   const about: About = { ref, origin: declared.origin, secrets: step.secrets };
 
   const standing = live && ending !== "terminating" ? standingOf(stack, step, live) : undefined;
   subject.adopt = standing && standing.whose !== "ours";
-  subject.replace = live && (ending ? "its CustomResourceDefinition is replaced" : planning.mustReplace(ref) ? "--replace names it" : undefined);
+  subject.replace =
+    live &&
+    (ending
+      ? "its CustomResourceDefinition is replaced"
+      : planning.mustReplace(ref)
+        ? "--replace names it"
+        : undefined);
   if (live && standing) problems.push(...adoptionProblems(about, standing, live, choices));
   const faults = [...annotationProblems(about, subject.manifest), ...faultProblems(about, localFaults(step, subject))];
   problems.push(...faults);
 
   const exists = live !== undefined && ending !== "terminating";
   if (faults.length === 0 && (exists || unknowns.length === 0)) {
-    const decision = withCarried(step, subject, await decide(subject));
+    const decision = withCarried(step, subject, await planning.limit(() => decide(subject)));
     step.asked = { subject, decision };
     describeDecision(step, about, subject, decision, exists);
     if (exists) problems.push(...conflictProblems(about, subject.manifest, decision.conflicts, choices));
     if (exists && !decision.refusal) await assess(planning, survey, step, live, decision);
-  } else step.change = { ...step.change, action: exists ? "update" : "create", verified: false, ...(exists && { fields: [], rollout: false }) };
+  } else
+    step.change = {
+      ...step.change,
+      action: exists ? "update" : "create",
+      verified: false,
+      ...(exists && { fields: [], rollout: false }),
+    };
 
   if (unknowns.length > 0) defer(step, schema, exists);
 }
@@ -117,24 +166,46 @@ function withCarried({ entry, live }: DeclaredStep, subject: Subject, decision: 
   return { ...decision, write: creation(subject, subject.manifest, carried) };
 }
 
-function describeDecision(step: DeclaredStep, about: About, subject: Subject, decision: Decision, exists: boolean): void {
+function describeDecision(
+  step: DeclaredStep,
+  about: About,
+  subject: Subject,
+  decision: Decision,
+  exists: boolean,
+): void {
   const { refusal, unverified, reason, future } = decision;
   const action = exists ? decision.action : "create";
-  step.secrets = secretsOf(kindOf(future).secrets ?? [], about.secrets.derived, [step.manifest, subject.manifest, step.live, future] satisfies (Manifest | undefined)[]);
+  step.secrets = secretsOf(kindOf(future).secrets ?? [], about.secrets.derived, [
+    step.manifest,
+    subject.manifest,
+    step.live,
+    future,
+  ] satisfies (Manifest | undefined)[]);
   step.change = {
     ...step.change,
     action,
     verified: !refusal && !unverified,
     ...(unverified && { unverified }),
-    ...((action === "update" || action === "replace") && { fields: present(decision.differences, step.secrets), rollout: false }),
+    ...((action === "update" || action === "replace") && {
+      fields: present(decision.differences, step.secrets),
+      rollout: false,
+    }),
     ...(action === "replace" && reason && { reason: scrub(reason, step.secrets) }),
     ...(subject.adopt && { adopts: decision.absorbed }),
     ...(step.live && !exists && { notes: ["It is being deleted, and is created again once it is gone."] }),
   };
-  if (action !== "unchanged" && step.declared.notes) step.change.notes = [...(step.change.notes ?? []), ...step.declared.notes];
-  step.warnings.push(...decision.warnings.map((warning) => problemAbout(about, "server-warning", `${describe(step.ref)}: ${warning}`)));
+  if (action !== "unchanged" && step.declared.notes)
+    step.change.notes = [...(step.change.notes ?? []), ...step.declared.notes];
+  step.warnings.push(
+    ...decision.warnings.map((warning) => problemAbout(about, "server-warning", `${describe(step.ref)}: ${warning}`)),
+  );
   // With a value still missing, the server may have refused only for the lack of it.
-  if (refusal && (step.unknowns.length === 0 || isMissingRight(refusal) || (isMalformed(refusal) && shapeFaults(subject.manifest, subject.schema).length > 0))) {
+  if (
+    refusal &&
+    (step.unknowns.length === 0 ||
+      isMissingRight(refusal) ||
+      (isMalformed(refusal) && shapeFaults(subject.manifest, subject.schema).length > 0))
+  ) {
     step.problems.push(...explain(about, refusal, exists ? "update" : "create", subject));
   }
 }

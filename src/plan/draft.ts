@@ -36,6 +36,7 @@ export interface Choices {
 export interface Draft {
   plan: Plan;
   stack: StackId;
+  identity: ClusterIdentity;
   stored: Stored;
   steps: Step[];
   hooks: HookStep[];

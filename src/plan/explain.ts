@@ -35,11 +35,18 @@ export function problemAbout({ ref, origin, secrets }: About, code: string, mess
 export function faultProblems(about: About, faults: Fault[]): Problem[] {
   // A fault quotes no value, so scrubbing could only mangle a key that a secret happens to equal.
   const plain = { ...about, secrets: { ...about.secrets, values: [] } };
-  return faults.map(({ path, message }) => problemAbout(plain, "invalid-object", `${describe(about.ref)}: ${formatPath(path)} ${message}`, path));
+  return faults.map(({ path, message }) =>
+    problemAbout(plain, "invalid-object", `${describe(about.ref)}: ${formatPath(path)} ${message}`, path),
+  );
 }
 
 /** A refusal in the user's terms, at the line that caused it. `doing` is a verb: `create`, `update`, `delete`. */
-export function explain(about: About, refusal: Refusal, doing: string, sent?: { manifest: Manifest; schema: Schema | undefined }): Problem[] {
+export function explain(
+  about: About,
+  refusal: Refusal,
+  doing: string,
+  sent?: { manifest: Manifest; schema: Schema | undefined },
+): Problem[] {
   const name = describe(about.ref);
   const hasSecrets = about.secrets.paths.length > 0;
   const said = refusal.message.replace(/\.$/, "");
@@ -50,29 +57,50 @@ export function explain(about: About, refusal: Refusal, doing: string, sent?: { 
     if (faults.length > 0) return faultProblems(about, faults);
     // From here on the server quotes the value that it could not read.
     const shown = hasSecrets ? said.replace(/(, got |: "|: ').*/s, "") : said;
-    return problem("invalid-object", `The server cannot read ${name}: ${shown.replace(/^failed to create typed patch object \(.*?\): /, "")}.`);
+    return problem(
+      "invalid-object",
+      `The server cannot read ${name}: ${shown.replace(/^failed to create typed patch object \(.*?\): /, "")}.`,
+    );
   }
   if (isValidation(refusal)) {
     return refusal.causes.flatMap((cause) => {
       const { field = "", message = "" } = cause;
       const text = hasSecrets || message.length > 400 ? detailOf(cause) : message;
       const where = field && field !== "<nil>" ? `${field}: ` : "";
-      return problem("invalid-object", `${name} is invalid: ${where}${text.replace(/\.$/, "")}.`, where ? pathOfCause(field) : undefined);
+      return problem(
+        "invalid-object",
+        `${name} is invalid: ${where}${text.replace(/\.$/, "")}.`,
+        where ? pathOfCause(field) : undefined,
+      );
     });
   }
   if (isMissingRight(refusal)) {
-    return problem("forbidden", `Cannot ${doing} ${name}: ${said.replace(/^.*? is forbidden: /, "")}. Ask the cluster's administrator for that right.`);
+    return problem(
+      "forbidden",
+      `Cannot ${doing} ${name}: ${said.replace(/^.*? is forbidden: /, "")}. Ask the cluster's administrator for that right.`,
+    );
   }
   if (refusal.status === 404 && refusal.about?.kind === "namespaces") {
-    return problem("namespace-missing", `${name} is in Namespace ${refusal.about.name}, which does not exist. Add it to the sources, or create it.`);
+    return problem(
+      "namespace-missing",
+      `${name} is in Namespace ${refusal.about.name}, which does not exist. Add it to the sources, or create it.`,
+    );
   }
   if (isDeadWebhook(refusal)) {
-    return problem("webhook-unavailable", `Cannot ${doing} ${name}, since a webhook does not answer: ${said}. Repair or remove the webhook.`);
+    return problem(
+      "webhook-unavailable",
+      `Cannot ${doing} ${name}, since a webhook does not answer: ${said}. Repair or remove the webhook.`,
+    );
   }
-  return problem(refusal.status >= 500 ? "server-error" : "denied", `The cluster refuses to ${doing} ${name}: ${said}.`);
+  return problem(
+    refusal.status >= 500 ? "server-error" : "denied",
+    `The cluster refuses to ${doing} ${name}: ${said}.`,
+  );
 }
 
 /** The server writes `spec.ports[0].port` and `data[tls.key]`. */
 function pathOfCause(field: string): Path {
-  return [...field.matchAll(/\[(\d+)\]|\[([^\]]*)\]|([^.[\]]+)/g)].map(([, index, key, name]) => (index ? Number(index) : (key ?? name ?? "")));
+  return [...field.matchAll(/\[(\d+)\]|\[([^\]]*)\]|([^.[\]]+)/g)].map(([, index, key, name]) =>
+    index ? Number(index) : (key ?? name ?? ""),
+  );
 }

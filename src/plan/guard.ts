@@ -15,27 +15,59 @@ import type { Survey } from "./survey.ts";
 import type { Ground } from "./territory.ts";
 
 /** Orders the steps, holds them to the rules that concern the whole stack, and gives every step's problems. */
-export async function guard(draft: Draft, { choices, links, stack }: Planning, surveys: Survey[], { home, isDestroy }: Ground): Promise<Problem[]> {
+export async function guard(
+  draft: Draft,
+  { choices, links, stack }: Planning,
+  surveys: Survey[],
+  { home, isDestroy }: Ground,
+): Promise<Problem[]> {
   const { steps, entries, lacksNamespace } = draft;
-  const claims = surveys.flatMap(({ site, holders }) => claimProblems(steps.filter((step) => step.site === site), holders));
+  const claims = surveys.flatMap(({ site, holders }) =>
+    claimProblems(
+      steps.filter((step) => step.site === site),
+      holders,
+    ),
+  );
   order(steps, links);
 
-  const record = { apiVersion: SECRETS.apiVersion, kind: SECRETS.kind, namespace: stack.namespace, name: stateName(stack) };
-  const staying = [...surveys.flatMap(({ targets }) => [...targets.values()].map(({ ref }) => ref)), ...(isDestroy ? [] : [record])];
-  const makesNamespace = lacksNamespace && !isDestroy && !steps.some(({ key }) => key === keyOf(namespaceRef(stack.namespace)));
-  const writes = steps.some((step) => step.type === "dropped" || step.asked || step.unknowns.length > 0) || draft.unreached.size > 0;
+  const record = {
+    apiVersion: SECRETS.apiVersion,
+    kind: SECRETS.kind,
+    namespace: stack.namespace,
+    name: stateName(stack),
+  };
+  const staying = [
+    ...surveys.flatMap(({ targets }) => [...targets.values()].map(({ ref }) => ref)),
+    ...(isDestroy ? [] : [record]),
+  ];
+  const makesNamespace =
+    lacksNamespace && !isDestroy && !steps.some(({ key }) => key === keyOf(namespaceRef(stack.namespace)));
+  const writes =
+    steps.some((step) => step.type === "dropped" || step.asked || step.unknowns.length > 0) || draft.unreached.size > 0;
 
   const asked = await Promise.all([
     ...steps.map(deletionProblems),
     ...declaredSteps(steps).map(writeRightsProblems),
-    writes ? stateRightsProblems({ cluster: home.cluster, stack }, makesNamespace && choices.createNamespace === true) : [],
+    writes
+      ? stateRightsProblems({ cluster: home.cluster, stack }, makesNamespace && choices.createNamespace === true)
+      : [],
   ]);
   const message = `The stack's namespace, ${stack.namespace}, does not exist. Pass --create-namespace, add it to the sources, or choose another with --namespace.`;
   return [
     ...(makesNamespace && !choices.createNamespace ? [{ code: "namespace-missing", message }] : []),
-    ...steps.flatMap((step) => [...step.problems, ...stillUsedProblems(step, staying), ...consentProblems(step, choices)]),
+    ...steps.flatMap((step) => [
+      ...step.problems,
+      ...stillUsedProblems(step, staying),
+      ...consentProblems(step, choices),
+    ]),
     ...claims,
     ...asked.flat(),
-    ...(isDestroy ? [] : massDeleteProblems(steps.map(({ change }) => change), entries.filter(({ hook }) => !hook).length, choices)),
+    ...(isDestroy
+      ? []
+      : massDeleteProblems(
+          steps.map(({ change }) => change),
+          entries.filter(({ hook }) => !hook).length,
+          choices,
+        )),
   ];
 }

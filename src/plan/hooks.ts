@@ -17,7 +17,11 @@ import type { Survey } from "./survey.ts";
 export type Occasion = "install" | "upgrade" | "rollback" | "delete";
 
 /** The Helm hooks of an occasion in the order that they run, each checked by a dry run of its create. */
-export async function planHooks(planning: Planning, survey: Survey, occasion: Occasion): Promise<{ hooks: HookStep[]; problems: Problem[] }> {
+export async function planHooks(
+  planning: Planning,
+  survey: Survey,
+  occasion: Occasion,
+): Promise<{ hooks: HookStep[]; problems: Problem[] }> {
   const problems: Problem[] = [];
   const wanted: HookEvent[] = [`pre-${occasion}`, `post-${occasion}`];
   const planned = survey.hooks.map(async (target): Promise<HookStep[]> => {
@@ -28,12 +32,17 @@ export async function planHooks(planning: Planning, survey: Survey, occasion: Oc
     const subject = await subjectOf(planning, survey, target, manifest);
     const secrets = secretsOf(kindOf(ref).secrets ?? [], secret, [manifest, subject.manifest]);
     const about = { ref, origin: declared.origin, secrets };
-    const refuse = (code: string, text: string) => problems.push(problemAbout(about, code, `The hook ${describe(ref)} ${text}`));
+    const refuse = (code: string, text: string) =>
+      problems.push(problemAbout(about, code, `The hook ${describe(ref)} ${text}`));
 
     if (unknowns.length > 0) refuse("invalid-hook", "takes a value that is not known yet. Give it one that is.");
     if (live && !isManagedBy(live, subject.manager) && !live.metadata.annotations?.["helm.sh/hook"]) {
       refuse("not-owned", "would delete an object of that name that is not the stack's. Rename one of them.");
-    } else if (live && !declared.hook?.deletePolicies.includes("before-hook-creation") && !isManagedBy(live, subject.manager)) {
+    } else if (
+      live &&
+      !declared.hook?.deletePolicies.includes("before-hook-creation") &&
+      !isManagedBy(live, subject.manager)
+    ) {
       refuse("not-owned", "is still there from an earlier run, and its delete policy keeps it. Delete it first.");
     }
     const created = subject.deploy?.definition === "new" ? undefined : await dryCreate(subject, subject.manifest);
@@ -47,5 +56,9 @@ export async function planHooks(planning: Planning, survey: Survey, occasion: Oc
 function inHelmsOrder(a: HookStep, b: HookStep): number {
   const weight = ({ declared }: HookStep): number => declared.hook?.weight ?? 0;
   const makesPods = ({ ref }: HookStep): number => Number(kindOf(ref).podTemplate !== undefined);
-  return weight(a) - weight(b) || makesPods(a) - makesPods(b) || Number(a.ref.name > b.ref.name) - Number(a.ref.name < b.ref.name);
+  return (
+    weight(a) - weight(b) ||
+    makesPods(a) - makesPods(b) ||
+    Number(a.ref.name > b.ref.name) - Number(a.ref.name < b.ref.name)
+  );
 }

@@ -12,7 +12,13 @@ import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
 
 /** Says of an update or a replace whether it restarts pods, and what harm it does. */
-export async function assess(planning: Planning, survey: Survey, step: DeclaredStep, live: Manifest, { action, future }: Decision): Promise<void> {
+export async function assess(
+  planning: Planning,
+  survey: Survey,
+  step: DeclaredStep,
+  live: Manifest,
+  { action, future }: Decision,
+): Promise<void> {
   const kind = kindOf(live);
   const rollout = action === "unchanged" ? undefined : kind.rollout?.(live, future);
   const note = (notes: (string | undefined)[] = []): void => {
@@ -26,35 +32,55 @@ export async function assess(planning: Planning, survey: Survey, step: DeclaredS
   if (action !== "replace") return;
 
   const proposed = kind.replace?.(live, future) ?? { impact: "none" };
-  const obstacle = proposed.survivors?.until === "ready" ? await obstacleToOverlap(survey, step, live, future, proposed) : undefined;
-  const gentlest: Replacement = obstacle ? { impact: "downtime", reason: `its old pods must stop before the new ones start, since ${obstacle}` } : proposed;
+  const obstacle =
+    proposed.survivors?.until === "ready" ? await obstacleToOverlap(survey, step, live, future, proposed) : undefined;
+  const gentlest: Replacement = obstacle
+    ? { impact: "downtime", reason: `its old pods must stop before the new ones start, since ${obstacle}` }
+    : proposed;
   const loss = gentlest.survivors ? undefined : await lossOnDelete(planning.stack, step.site, live);
   const { impact, reason, notes } = (step.replacement = loss ? { impact: "data-loss", reason: loss } : gentlest);
   const restarts = kind.podTemplate !== undefined && impact !== "none";
   step.change = { ...step.change, impact, rollout: restarts, ...(restarts && rollout && { pods: rollout.pods }) };
-  if (reason) step.change.reason = step.change.fields?.some((field) => field.forcesReplace) ? reason : `${step.change.reason}; ${reason}`;
+  if (reason)
+    step.change.reason = step.change.fields?.some((field) => field.forcesReplace)
+      ? reason
+      : `${step.change.reason}; ${reason}`;
   note(notes);
 }
 
 /** Why old and new pods cannot run side by side, where that takes more than the two manifests to tell. */
-async function obstacleToOverlap({ targets, site }: Survey, { ref }: DeclaredStep, live: Manifest, future: Manifest, { survivors }: Replacement): Promise<string | undefined> {
+async function obstacleToOverlap(
+  { targets, site }: Survey,
+  { ref }: DeclaredStep,
+  live: Manifest,
+  future: Manifest,
+  { survivors }: Replacement,
+): Promise<string | undefined> {
   const needsOf = (object: Manifest) => kindOf(object).needs?.(object) ?? [];
   const held = new Set(needsOf(live).map(keyOf));
   for (const need of needsOf(future).filter((need) => held.has(keyOf(need)) && kindOf(need).exclusive)) {
-    const resource = site.discovery.resources.find((other) => other.apiVersion === need.apiVersion && other.kind === need.kind);
+    const resource = site.discovery.resources.find(
+      (other) => other.apiVersion === need.apiVersion && other.kind === need.kind,
+    );
     const declared = targets.get(keyOf({ ...need, cluster: ref.cluster }));
     const object = declared?.manifest ?? (resource && (await ifAllowed(site.cluster.get({ ...need, resource }))));
     if (!object || kindOf(need).exclusive?.(object)) return `${describe(need)} may allow only one writer`;
   }
   for (const resource of survivors?.resources ?? []) {
-    const rights = await Promise.all(["list", "delete"].map((verb) => site.cluster.can(verb, { resource, namespace: ref.namespace })));
+    const rights = await Promise.all(
+      ["list", "delete"].map((verb) => site.cluster.can(verb, { resource, namespace: ref.namespace })),
+    );
     if (rights.includes(false)) return `you may not list and delete ${resource.plural}`;
   }
   return undefined;
 }
 
 /** Why deleting an object loses data, if it does: its own, or that of others' objects which go with it. */
-export async function lossOnDelete(stack: StackId, { cluster, discovery }: Site, live: Manifest): Promise<string | undefined> {
+export async function lossOnDelete(
+  stack: StackId,
+  { cluster, discovery }: Site,
+  live: Manifest,
+): Promise<string | undefined> {
   const kind = kindOf(live);
   if (!kind.contents) return kind.dataLoss?.(live);
   const served = discovery.resources.filter(({ verbs }) => verbs.includes("list") && verbs.includes("delete"));
@@ -68,10 +94,16 @@ export async function lossOnDelete(stack: StackId, { cluster, discovery }: Site,
   );
   const all = (await Promise.all(lists)).flat();
   const isDoomed = (object: Manifest): boolean =>
-    object.metadata.deletionTimestamp !== undefined || isStateOf(stack, object) || (isManagedBy(object, managerOf(stack)) && !isKept(object));
-  const others = all.filter((object) => !isDoomed(object) && !kind.contents?.isIncidental?.(object, all)).map((object) => describe(refOf(object)));
+    object.metadata.deletionTimestamp !== undefined ||
+    isStateOf(stack, object) ||
+    (isManagedBy(object, managerOf(stack)) && !isKept(object));
+  const others = all
+    .filter((object) => !isDoomed(object) && !kind.contents?.isIncidental?.(object, all))
+    .map((object) => describe(refOf(object)));
   if (others.length > 0) return `it holds objects that this deploy would not otherwise delete: ${some(others)}`;
-  return unlisted.length > 0 ? `it may hold others' objects, since these could not be listed: ${some(unlisted)}` : undefined;
+  return unlisted.length > 0
+    ? `it may hold others' objects, since these could not be listed: ${some(unlisted)}`
+    : undefined;
 }
 
 function some(names: string[]): string {

@@ -19,10 +19,14 @@ export interface Inputs extends Pick<DeclaredStep, "manifest" | "unknowns" | "bl
 export async function resolveInputs(planning: Planning, { declared, manifest, ref }: Target): Promise<Inputs> {
   const inputs: Inputs = { manifest, unknowns: [], blockers: [], secret: [], problems: [] };
   for (const { path, value: expression, isHash } of planning.links.inputs.get(declared) ?? []) {
-    const value = await evaluate(expression, (referent) => planning.resolve(referent), isHash).catch((error: unknown): Unknown => {
-      inputs.problems.push(...problemsOf(error).map((problem) => ({ object: ref, source: placeOf(declared.origin), ...problem })));
-      return { known: false, waitsFor: [], awaits: [] };
-    });
+    const value = await evaluate(expression, (referent) => planning.resolve(referent), isHash).catch(
+      (error: unknown): Unknown => {
+        inputs.problems.push(
+          ...problemsOf(error).map((problem) => ({ object: ref, source: placeOf(declared.origin), ...problem })),
+        );
+        return { known: false, waitsFor: [], awaits: [] };
+      },
+    );
     if (!value.known) inputs.unknowns.push({ path, value });
     else inputs.manifest = withValue(inputs.manifest, path, value.value);
     if (value.known && value.secret) inputs.secret.push(path);
@@ -36,11 +40,21 @@ export async function resolveInputs(planning: Planning, { declared, manifest, re
 }
 
 /** A manifest that has the live values where its own are not known yet, so that the rest of it can be decided. */
-export function assumingUnchanged({ manifest, unknowns }: Inputs, live: Manifest, schema: Schema | undefined): Manifest {
-  return unknowns.reduce((object, { path }) => withValue(object, path, valueAt(live, byIdentity(manifest, schema, path)) ?? null), manifest);
+export function assumingUnchanged(
+  { manifest, unknowns }: Inputs,
+  live: Manifest,
+  schema: Schema | undefined,
+): Manifest {
+  return unknowns.reduce(
+    (object, { path }) => withValue(object, path, valueAt(live, byIdentity(manifest, schema, path)) ?? null),
+    manifest,
+  );
 }
 
-export function unknownFields({ manifest, unknowns, live, secrets }: DeclaredStep, schema: Schema | undefined): FieldChange[] {
+export function unknownFields(
+  { manifest, unknowns, live, secrets }: DeclaredStep,
+  schema: Schema | undefined,
+): FieldChange[] {
   return unknowns.map(({ path: position, value }) => {
     const path = byIdentity(manifest, schema, position);
     const before = valueAt(live, path);

@@ -1,10 +1,17 @@
 import { createHmac } from "node:crypto";
 import { kindOf } from "../kinds/kinds.ts";
 import { isOn, itemsOf } from "../object/annotations.ts";
-import { type Declaration, type Declared, type Expression, type Input, placeOf, type Referent } from "../object/declaration.ts";
+import {
+  type Declaration,
+  type Declared,
+  type Expression,
+  type Input,
+  placeOf,
+  type Referent,
+} from "../object/declaration.ts";
 import { canonical } from "../object/json.ts";
 import { describe, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
-import { formatPath, withValue } from "../object/path.ts";
+import { formatPath, type Path, withValue } from "../object/path.ts";
 import { objectPattern } from "../object/pattern.ts";
 import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 
@@ -44,20 +51,33 @@ export function linksOf(declaration: Declaration, namespace: string, key: string
   }
   function named(text: string, declared: Declared): Declared[] {
     const matches = objectPattern(text);
-    const found = objects.filter((other) => other !== declared && other.cluster === declared.cluster && matches(inNamespace(referentRef(other))));
-    const near = found.filter((other) => inNamespace(referentRef(other)).namespace === inNamespace(referentRef(declared)).namespace);
+    const found = objects.filter(
+      (other) => other !== declared && other.cluster === declared.cluster && matches(inNamespace(referentRef(other))),
+    );
+    const near = found.filter(
+      (other) => inNamespace(referentRef(other)).namespace === inNamespace(referentRef(declared)).namespace,
+    );
     if (found.length > 0) return near.length > 0 ? near : found;
-    throw new LeadlineError({ code: "unknown-object", message: `leadline/after names ${text}, which the stack does not declare.` });
+    throw new LeadlineError({
+      code: "unknown-object",
+      message: `leadline/after names ${text}, which the stack does not declare.`,
+    });
   }
 
   for (const declared of objects) {
     try {
-      const after = [...(declared.after ?? []), ...itemsOf(declared.manifest, "after").flatMap((text) => named(text, declared))];
+      const after = [
+        ...(declared.after ?? []),
+        ...itemsOf(declared.manifest, "after").flatMap((text) => named(text, declared)),
+      ];
       const inputs = [...(declared.inputs ?? []), ...configHash(declared, key, (ref) => referent(ref, declared))];
       if (after.length > 0) links.after.set(declared, after);
       if (inputs.length > 0) links.inputs.set(declared, inputs);
     } catch (error) {
-      const where = { object: inNamespace(referentRef(declared)), source: placeOf(declared.origin, ["metadata", "annotations"]) };
+      const where = {
+        object: inNamespace(referentRef(declared)),
+        source: placeOf(declared.origin, ["metadata", "annotations"]),
+      };
       problems.push(...problemsOf(error).map((problem) => ({ ...where, ...problem })));
     }
   }
@@ -74,26 +94,41 @@ function configHash(declared: Declared, key: string, referent: (ref: ObjectRef) 
     const message = `leadline/restart-on-config needs a pod template, and a ${declared.manifest.kind} has none. Remove the annotation.`;
     throw new LeadlineError({ code: "invalid-annotation", message });
   }
-  const used = (kind.needs?.(withNames(declared)) ?? []).filter((need) => need.config).map((need) => ({ ...need, cluster: declared.cluster }));
+  const used = (kind.needs?.(withNames(declared)) ?? [])
+    .filter((need) => need.config)
+    .map((need) => ({ ...need, cluster: declared.cluster }));
   const sorted = [...new Map(used.map((need) => [keyOf(need), need]))].sort(([a], [b]) => (a < b ? -1 : 1));
   const value: Expression = {
-    sources: sorted.flatMap(([, need]) => ["data", "binaryData"].map((field) => ({ from: referent(need), path: [field] }))),
+    sources: sorted.flatMap(([, need]) =>
+      ["data", "binaryData"].map((field) => ({ from: referent(need), path: [field] })),
+    ),
     compute: (values) => createHmac("sha256", key).update(canonical(values)).digest("hex").slice(0, 20),
   };
-  return [{ path: [...kind.podTemplate, "metadata", "annotations", "leadline/config-hash"], value, isHash: true }];
+  return [{ path: configHashPath(declared.manifest), value, isHash: true }];
+}
+
+export function configHashPath(object: Manifest): Path {
+  return [...(kindOf(object).podTemplate ?? []), "metadata", "annotations", "leadline/config-hash"];
 }
 
 /** A manifest with the references filled in that are only other objects' names, which are known from the start. */
 function withNames({ manifest, inputs = [] }: Declared): Manifest {
   return inputs
     .filter(({ value }) => value.sources.every(({ path }) => formatPath(path) === "metadata.name"))
-    .reduce((object, { path, value }) => withValue(object, path, value.compute(value.sources.map(({ from }) => referentRef(from).name))), manifest);
+    .reduce(
+      (object, { path, value }) =>
+        withValue(object, path, value.compute(value.sources.map(({ from }) => referentRef(from).name))),
+      manifest,
+    );
 }
 
 function cycleIn({ objects, clusters = [] }: Declaration, { inputs, after, reads }: Links): Problem[] {
   const waitsFor = (referent: Referent): Referent[] => {
     const kubeconfig = clusters.find(({ name }) => name === referentRef(referent).cluster)?.kubeconfig;
-    const expressions = [...(inputs.get(referent) ?? []).map(({ value }) => value), ...(kubeconfig ? [kubeconfig] : [])];
+    const expressions = [
+      ...(inputs.get(referent) ?? []).map(({ value }) => value),
+      ...(kubeconfig ? [kubeconfig] : []),
+    ];
     return [...(after.get(referent) ?? []), ...expressions.flatMap(({ sources }) => sources.map(({ from }) => from))];
   };
   const cleared = new Set<Referent>();

@@ -47,7 +47,9 @@ export async function observe(cluster: Cluster, addresses: Address[]): Promise<(
       const [{ resource }] = all;
       const spread = new Set(all.map((at) => at.namespace)).size > FEW;
       const rest = groupBy(spread ? await byList({ resource }, all) : all, (at) => at.namespace);
-      await Promise.all([...rest].map(async ([namespace, some]) => byName(await byList({ resource, namespace }, some))));
+      await Promise.all(
+        [...rest].map(async ([namespace, some]) => byName(await byList({ resource, namespace }, some))),
+      );
     }),
   );
   return addresses.map((at) => found.get(at));

@@ -14,13 +14,15 @@ import { areNeighbours, podLabelsOf, routes } from "./traffic.ts";
 export function order(steps: Step[], links: Links): void {
   const declared = declaredSteps(steps);
   const byKey = new Map(declared.map((step) => [step.key, step]));
-  const beside = (step: Step, refs: ObjectRef[] = []): DeclaredStep[] => refs.flatMap((ref) => byKey.get(keyOf({ ...ref, cluster: step.ref.cluster })) ?? []);
+  const beside = (step: Step, refs: ObjectRef[] = []): DeclaredStep[] =>
+    refs.flatMap((ref) => byKey.get(keyOf({ ...ref, cluster: step.ref.cluster })) ?? []);
 
   orderAsTold(declared, links);
   for (const step of declared) {
     const { ref, definedBy, manifest } = step;
     for (const other of beside(step, ref.namespace ? [namespaceRef(ref.namespace)] : [])) wait(step, other);
-    for (const other of beside(step, definedBy ? [definedBy.ref] : [])) wait(step, other, other.asked?.decision.write ? "ready" : "written");
+    for (const other of beside(step, definedBy ? [definedBy.ref] : []))
+      wait(step, other, other.asked?.decision.write ? "ready" : "written");
     for (const other of beside(step, kindOf(ref).needs?.(manifest))) wait(step, other);
   }
   for (const step of declared) {
@@ -31,12 +33,14 @@ export function order(steps: Step[], links: Links): void {
   for (const step of declared.filter(({ ref }) => kindOf(ref).intercepts)) {
     orderBehindWebhook(step, beside(step, kindOf(step.ref).needs?.(step.manifest)), declared);
   }
-  for (const step of declared) if (step.after.size > 0) step.change.after = [...step.after.keys()].map(({ ref }) => ref);
+  for (const step of declared)
+    if (step.after.size > 0) step.change.after = [...step.after.keys()].map(({ ref }) => ref);
 }
 
 function wait(step: DeclaredStep, other: Step, until: Milestone = "written"): boolean {
   if (waitsFor(other, step, new Set())) return false;
-  if (step.after.get(other) !== "ready" && (until !== "written" || !step.after.has(other))) step.after.set(other, until);
+  if (step.after.get(other) !== "ready" && (until !== "written" || !step.after.has(other)))
+    step.after.set(other, until);
   return true;
 }
 
@@ -56,7 +60,8 @@ function orderAsTold(steps: DeclaredStep[], { inputs, after }: Links): void {
   };
   for (const step of steps) {
     for (const referent of after.get(step.declared) ?? []) follow(step, referent, "ready");
-    for (const { from } of (inputs.get(step.declared) ?? []).flatMap(({ value }) => value.sources)) follow(step, from, "written");
+    for (const { from } of (inputs.get(step.declared) ?? []).flatMap(({ value }) => value.sources))
+      follow(step, from, "written");
   }
 }
 
@@ -68,14 +73,19 @@ function orderHandover(workload: DeclaredStep, steps: DeclaredStep[]): void {
   const isServing = entry?.survivors !== undefined || survivors?.serving === true;
   const [old, next] = [entry?.survivors?.podLabels ?? podLabelsOf(live), podLabelsOf(futureOf(workload))];
 
-  for (const service of steps.filter((step) => areNeighbours(step, workload) && routes(step.live, old) && routes(futureOf(step), next))) {
+  for (const service of steps.filter(
+    (step) => areNeighbours(step, workload) && routes(step.live, old) && routes(futureOf(step), next),
+  )) {
     if (routes(futureOf(service), old)) wait(workload, service);
     else if (survivors?.drained && !routes(service.live, next)) {
       const reason = `it winds down its old pods while ${describe(service.ref)} selects only those, and no selector of that Service covers both old and new`;
       workload.replacement = { ...replacement, impact: "downtime", reason };
       workload.change = { ...workload.change, impact: "downtime", reason, notes: undefined };
     } else if (wait(service, workload, isServing ? "ready" : "written")) {
-      service.change.notes = [...(service.change.notes ?? []), `It is switched once the new pods of ${describe(workload.ref)} are ready.`];
+      service.change.notes = [
+        ...(service.change.notes ?? []),
+        `It is switched once the new pods of ${describe(workload.ref)} are ready.`,
+      ];
     }
   }
 }
@@ -97,18 +107,26 @@ function orderTerms(step: DeclaredStep, steps: Step[]): void {
 
 /** What a webhook judges waits for it to answer, unless the webhook's own server may need it in order to start. */
 function orderBehindWebhook(webhook: DeclaredStep, services: DeclaredStep[], steps: DeclaredStep[]): void {
-  const servers = steps.filter((step) => services.some((service) => areNeighbours(step, service) && routes(service.manifest, podLabelsOf(step.manifest))));
+  const servers = steps.filter((step) =>
+    services.some((service) => areNeighbours(step, service) && routes(service.manifest, podLabelsOf(step.manifest))),
+  );
   for (const server of servers) wait(webhook, server);
   for (const step of steps) {
-    const isJudged = step.ref.cluster === webhook.ref.cluster && kindOf(webhook.ref).intercepts?.(webhook.manifest, step.resource);
+    const isJudged =
+      step.ref.cluster === webhook.ref.cluster && kindOf(webhook.ref).intercepts?.(webhook.manifest, step.resource);
     if (!isJudged || !step.asked?.decision.write) continue;
     step.isIntercepted = true;
-    const mayServe = !isCustom(step.ref) && services.some(({ ref }) => (step.ref.namespace ?? ref.namespace) === ref.namespace);
+    const mayServe =
+      !isCustom(step.ref) && services.some(({ ref }) => (step.ref.namespace ?? ref.namespace) === ref.namespace);
     if (mayServe) wait(webhook, step);
     else if (wait(step, webhook)) {
       for (const server of servers) wait(step, server, "available");
       if (webhook.change.action === "unchanged" || !step.change.verified) continue;
-      step.change = { ...step.change, verified: false, unverified: `${describe(webhook.ref)}, which judges it, is written in the same deploy` };
+      step.change = {
+        ...step.change,
+        verified: false,
+        unverified: `${describe(webhook.ref)}, which judges it, is written in the same deploy`,
+      };
     }
   }
 }

@@ -22,21 +22,38 @@ export interface Share {
 export function place(site: Site, { stack, objects, reads: declaredReads, entries }: Share) {
   const catalogue = catalogueOf(site.discovery, objects);
   const recorded = new Map(entries.map((entry) => [keyOf(entry), entry]));
-  const [targets, hooks, reads, readable] = [new Map<string, Target>(), [] as Target[], new Map<Read, Placed>(), new Map<Placed, Address>()];
+  const [targets, hooks, reads, readable] = [
+    new Map<string, Target>(),
+    [] as Target[],
+    new Map<Read, Placed>(),
+    new Map<Placed, Address>(),
+  ];
   const problems: Problem[] = [];
 
   function locate(named: ObjectRef, origin: Origin) {
     const known = catalogue.declared(named);
-    const ref = toRef({ ...named, cluster: site.name, namespace: known?.resource.namespaced === false ? undefined : named.namespace || stack.namespace });
+    const ref = toRef({
+      ...named,
+      cluster: site.name,
+      namespace: known?.resource.namespaced === false ? undefined : named.namespace || stack.namespace,
+    });
     const key = keyOf(ref);
-    if (known) return { ...known, key, ref, site, address: { resource: known.resource, namespace: ref.namespace, name: ref.name } };
+    if (known)
+      return {
+        ...known,
+        key,
+        ref,
+        site,
+        address: { resource: known.resource, namespace: ref.namespace, name: ref.name },
+      };
     problems.push({ ...catalogue.whyUnknown(named), object: ref, source: placeOf(origin) });
     for (const other of [key, keyOf({ ...ref, namespace: undefined })]) recorded.delete(other);
     return undefined;
   }
   function watch<T extends Placed>(object: T): T {
     const resource = catalogue.served(object.ref);
-    if (resource?.namespaced === (object.ref.namespace !== undefined)) readable.set(object, { ...object.address, resource });
+    if (resource?.namespaced === (object.ref.namespace !== undefined))
+      readable.set(object, { ...object.address, resource });
     return object;
   }
 
@@ -81,4 +98,3 @@ export function place(site: Site, { stack, objects, reads: declaredReads, entrie
   });
   return { targets, hooks, reads, dropped, readable, problems };
 }
-

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { kindOf } from "../kinds/kinds.ts";
 import { namespaceRef } from "../kinds/namespace.ts";
 import type { Declared, Referent } from "../object/declaration.ts";
@@ -31,25 +32,44 @@ export async function draftPlan(request: PlanRequest): Promise<Draft> {
   const ground = { ...request, isDestroy: occasion === "delete" };
   const { planning, territory, started } = startPlanning(request, ground);
 
-  const territories = await Promise.all([undefined, ...(declaration.clusters ?? []).map(({ name }) => name)].map(territory));
+  const territories = await Promise.all(
+    [undefined, ...(declaration.clusters ?? []).map(({ name }) => name)].map(territory),
+  );
   const surveys = territories.flatMap(({ survey }) => ("known" in survey ? [] : [survey]));
   const isChosen = anyOf(choices.targets);
-  const declaredUids = new Set(surveys.flatMap(({ targets }) => [...targets.values()].map(({ live }) => live?.metadata.uid)));
+  const declaredUids = new Set(
+    surveys.flatMap(({ targets }) => [...targets.values()].map(({ live }) => live?.metadata.uid)),
+  );
   const [, dropped, outputs] = await Promise.all([
-    Promise.all(surveys.flatMap((survey) => chosenTargets(survey, isChosen).map((target) => planning.stepOf(target, survey)))),
+    Promise.all(
+      surveys.flatMap((survey) => chosenTargets(survey, isChosen).map((target) => planning.stepOf(target, survey))),
+    ),
     Promise.all(
       surveys.flatMap((survey) =>
-        survey.dropped.filter(({ ref, entry }) => isChosen(ref) && (!entry.hook || ground.isDestroy)).map((placed) => droppedStep(stack, placed, declaredUids)),
+        survey.dropped
+          .filter(({ ref, entry }) => isChosen(ref) && (!entry.hook || ground.isDestroy))
+          .map((placed) => droppedStep(stack, placed, declaredUids)),
       ),
     ),
     outputsOf(request, planning),
   ]);
-  const steps: Step[] = [...(await Promise.all(surveys.flatMap(({ targets }) => [...targets.values()].flatMap((target) => started.get(target) ?? [])))), ...dropped];
+  const steps: Step[] = [
+    ...(await Promise.all(
+      surveys.flatMap(({ targets }) => [...targets.values()].flatMap((target) => started.get(target) ?? [])),
+    )),
+    ...dropped,
+  ];
 
   const reached = new Set(territories.map(({ formerName }) => formerName));
-  const left = stored.record.clusters.filter(({ name }) => !reached.has(name)).map(({ name }) => abandon(planning, ground, name));
-  const elsewhere = [...territories, ...left].flatMap(({ changes }) => changes).filter((change) => change.action === "forget" || isChosen(change));
-  const isEventful = [...steps.map(({ change }) => change), ...elsewhere].some(({ action }) => action !== "unchanged" && action !== "forget");
+  const left = stored.record.clusters
+    .filter(({ name }) => !reached.has(name))
+    .map(({ name }) => abandon(planning, ground, name));
+  const elsewhere = [...territories, ...left]
+    .flatMap(({ changes }) => changes)
+    .filter((change) => change.action === "forget" || isChosen(change));
+  const isEventful = [...steps.map(({ change }) => change), ...elsewhere].some(
+    ({ action }) => action !== "unchanged" && action !== "forget",
+  );
   const runsHooks = !choices.targets?.length && (isEventful || stored.record.history.at(-1)?.status !== "succeeded");
   const hooked = await Promise.all(runsHooks ? surveys.map((survey) => planHooks(planning, survey, occasion)) : []);
   const hooks = hooked.flatMap(({ hooks }) => hooks);
@@ -59,21 +79,34 @@ export async function draftPlan(request: PlanRequest): Promise<Draft> {
     formatVersion: 1,
     stack: stack.name,
     namespace: stack.namespace,
-    cluster: { context: cluster.context, server: cluster.server, identity: identity.uid ?? identity.fallback ?? "", version },
+    cluster: {
+      context: cluster.context,
+      server: cluster.server,
+      identity: identity.uid ?? identity.fallback ?? "",
+      version,
+    },
     revision: revisionOf(stored.record),
     changes: elsewhere,
-    problems: [...[...surveys, ...territories, ...left, ...hooked].flatMap(({ problems }) => problems), ...unmatched(choices, [...steps.map(({ ref }) => ref), ...elsewhere])],
+    problems: [
+      ...[...surveys, ...territories, ...left, ...hooked].flatMap(({ problems }) => problems),
+      ...unmatched(choices, [...steps.map(({ ref }) => ref), ...elsewhere]),
+    ],
     warnings: [],
   };
   const draft: Draft = {
     plan,
     stack,
+    identity,
     stored,
     steps,
     hooks,
     entries: territories.flatMap(({ entries }) => entries),
     clusters: territories.flatMap(({ recorded }) => recorded ?? []),
-    unreached: new Map(territories.flatMap(({ survey, formerName }) => ("known" in survey && formerName && !ground.isDestroy ? [[formerName, survey] as const] : []))),
+    unreached: new Map(
+      territories.flatMap(({ survey, formerName }) =>
+        "known" in survey && formerName && !ground.isDestroy ? [[formerName, survey] as const] : [],
+      ),
+    ),
     outputs,
     lacksNamespace: surveys[0]?.missingNamespaces.has(stack.namespace) === true && !stored.version,
   };
@@ -83,7 +116,9 @@ export async function draftPlan(request: PlanRequest): Promise<Draft> {
   plan.warnings = [...steps.flatMap(({ warnings }) => warnings), ...stackWarnings(steps)];
   if (hooks.length > 0) {
     plan.hooks = (["pre", "post"] as const).flatMap((when) =>
-      hooks.filter(({ events }) => events.includes(`${when}-${occasion}`)).map(({ ref }) => ({ ...ref, event: `${when}-${occasion}` as const })),
+      hooks
+        .filter(({ events }) => events.includes(`${when}-${occasion}`))
+        .map(({ ref }) => ({ ...ref, event: `${when}-${occasion}` as const })),
     );
   }
   return draft;
@@ -94,7 +129,8 @@ function startPlanning({ stack, choices, declaration, stored }: PlanRequest, gro
   const territories = new Map<string | undefined, Promise<Territory>>();
   const started = new Map<Target, Promise<DeclaredStep>>();
   const indexes = new Map<Survey, Map<Declared, Target>>();
-  const territory = (name: string | undefined): Promise<Territory> => once(territories, name, () => territoryOf(planning, ground, name));
+  const territory = (name: string | undefined): Promise<Territory> =>
+    once(territories, name, () => territoryOf(planning, ground, name));
 
   async function resolve(referent: Referent): Promise<Resolved> {
     const ref = referentRef(referent);
@@ -104,10 +140,18 @@ function startPlanning({ stack, choices, declaration, stored }: PlanRequest, gro
     if ("read" in referent) {
       const at = survey.reads.get(referent);
       const before = await Promise.all((planning.links.after.get(referent) ?? []).map(resolve));
-      return at ? { type: "read", at, blockers: before.flatMap((one) => absenceOf(one) ?? []) } : { type: "unplaced", value: unplaced };
+      return at
+        ? { type: "read", at, blockers: before.flatMap((one) => absenceOf(one) ?? []) }
+        : { type: "unplaced", value: unplaced };
     }
-    const target = once(indexes, survey, () => new Map([...survey.targets.values()].map((target) => [target.declared, target]))).get(referent);
-    return target ? { type: "declared", step: await planning.stepOf(target, survey) } : { type: "unplaced", value: unplaced };
+    const target = once(
+      indexes,
+      survey,
+      () => new Map([...survey.targets.values()].map((target) => [target.declared, target])),
+    ).get(referent);
+    return target
+      ? { type: "declared", step: await planning.stepOf(target, survey) }
+      : { type: "unplaced", value: unplaced };
   }
 
   const planning: Planning = {
@@ -115,6 +159,7 @@ function startPlanning({ stack, choices, declaration, stored }: PlanRequest, gro
     choices,
     links: linksOf(declaration, stack.namespace, stored.record.key),
     mustReplace: choices.replace?.length ? anyOf(choices.replace) : () => false,
+    limit: pLimit(100),
     stepOf: (target, survey) => once(started, target, () => declaredStep(planning, survey, target)),
     resolve,
   };
@@ -147,10 +192,19 @@ function chosenTargets({ targets }: Survey, isChosen: (ref: ObjectRef) => boolea
 function unmatched({ targets = [], replace = [] }: Choices, refs: ObjectRef[]): Problem[] {
   return [...targets, ...replace]
     .filter((pattern) => !refs.some(objectPattern(pattern)))
-    .map((pattern) => ({ code: "unknown-object", message: `The stack has no ${pattern}. Name an object as KIND/NAME, as in Deployment/web.` }));
+    .map((pattern) => ({
+      code: "unknown-object",
+      message: `The stack has no ${pattern}. Name an object as KIND/NAME, as in Deployment/web.`,
+    }));
 }
 
 async function outputsOf({ declaration, choices }: PlanRequest, planning: Planning): Promise<Map<string, Value>> {
   const outputs = choices.targets?.length ? [] : (declaration.outputs ?? []);
-  return new Map(await Promise.all(outputs.map(async ({ name, value }) => [name, await evaluate(value, (referent) => planning.resolve(referent))] as const)));
+  return new Map(
+    await Promise.all(
+      outputs.map(
+        async ({ name, value }) => [name, await evaluate(value, (referent) => planning.resolve(referent))] as const,
+      ),
+    ),
+  );
 }

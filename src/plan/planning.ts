@@ -13,6 +13,8 @@ export interface Planning {
   links: Links;
   /** Whether `--replace` names it. */
   mustReplace(ref: ObjectRef): boolean;
+  /** Bounds how many objects are put to the server at once. */
+  limit<T>(ask: () => Promise<T>): Promise<T>;
   stepOf(target: Target, survey: Survey): Promise<DeclaredStep>;
   resolve(referent: Referent): Promise<Resolved>;
 }

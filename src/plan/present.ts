@@ -7,7 +7,8 @@ import type { Blamed } from "./decide/subject.ts";
 /** Differences as a plan shows them, with every secret value masked. */
 export function present(differences: Blamed[], secrets: Secrets): FieldChange[] {
   return differences.map(({ path, change, before, after, from, to, forcesReplace }) => {
-    const shown = (value: Json | undefined): Json | undefined => (value === undefined || value === UNKNOWN ? value : mask(value, path, secrets));
+    const shown = (value: Json | undefined): Json | undefined =>
+      value === undefined || value === UNKNOWN ? value : mask(value, path, secrets);
     const [old, next] = [shown(before), shown(after)];
     return {
       path: secrets.derived.length > 0 ? scrub(formatPath(path), secrets) : formatPath(path),

@@ -8,7 +8,12 @@ import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
 
 /** A declared object as `decide` takes it: with its schema, and with what the rest of the deploy means for it. */
-export async function subjectOf(planning: Planning, survey: Survey, target: Target, manifest: Manifest): Promise<Subject> {
+export async function subjectOf(
+  planning: Planning,
+  survey: Survey,
+  target: Target,
+  manifest: Manifest,
+): Promise<Subject> {
   const { resource, site, live } = target;
   const [schema, definition] = await Promise.all([
     resource.schema ?? site.cluster.schema(resource.apiVersion, resource.kind),
@@ -16,12 +21,26 @@ export async function subjectOf(planning: Planning, survey: Survey, target: Targ
   ]);
   const manager = managerOf(planning.stack);
   const deploy = { ...deployAround(planning, survey, target), definition };
-  return { cluster: site.cluster, resource, schema, manifest: prepare(manifest, schema, manager), live, manager, deploy };
+  return {
+    cluster: site.cluster,
+    resource,
+    schema,
+    manifest: prepare(manifest, schema, manager),
+    live,
+    manager,
+    deploy,
+  };
 }
 
-export async function definitionState(planning: Planning, survey: Survey, { definedBy, resource, site }: Target): Promise<Deploy["definition"]> {
+export async function definitionState(
+  planning: Planning,
+  survey: Survey,
+  { definedBy, resource, site }: Target,
+): Promise<Deploy["definition"]> {
   if (!definedBy) return undefined;
-  const isServed = site.discovery.resources.some((other) => other.apiVersion === resource.apiVersion && other.kind === resource.kind);
+  const isServed = site.discovery.resources.some(
+    (other) => other.apiVersion === resource.apiVersion && other.kind === resource.kind,
+  );
   // A CRD that takes a value from one of its own objects would otherwise wait for itself.
   if (planning.links.inputs.has(definedBy.declared)) return isServed ? "changed" : "new";
   const { action, fields = [] } = (await planning.stepOf(definedBy, survey)).change;
@@ -45,7 +64,12 @@ function deployAround({ stack }: Planning, survey: Survey, { ref }: Target): Dep
     freed: { has: (claim) => holders.has(claim) },
     fateOf,
     easesQuota: () =>
-      dropped.some((other) => other.live && isBeside(other) && (other.ref.kind === ref.kind || kindOf(other.ref).governs === "quota")) ||
-      [...targets.values()].some((other) => isBeside(other) && kindOf(other.ref).governs === "quota" && fateOf(other.ref) === "changed"),
+      dropped.some(
+        (other) =>
+          other.live && isBeside(other) && (other.ref.kind === ref.kind || kindOf(other.ref).governs === "quota"),
+      ) ||
+      [...targets.values()].some(
+        (other) => isBeside(other) && kindOf(other.ref).governs === "quota" && fateOf(other.ref) === "changed",
+      ),
   };
 }

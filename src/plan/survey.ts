@@ -31,9 +31,14 @@ export async function survey(site: Site, share: Share): Promise<Survey> {
   const placed = place(site, share);
   const { targets, hooks, reads, dropped, readable } = placed;
   const all = [...targets.values(), ...hooks];
-  const definitions = new Set(all.filter(({ ref, definedBy }) => isCustom(ref) && !definedBy).map(({ resource }) => definitionName(resource)));
+  const definitions = new Set(
+    all.filter(({ ref, definedBy }) => isCustom(ref) && !definedBy).map(({ resource }) => definitionName(resource)),
+  );
   const generationOf = async (name: string) =>
-    [name, (await ifAllowed(site.cluster.get({ resource: DEFINITIONS, name }, { metadataOnly: true })))?.metadata.generation] as const;
+    [
+      name,
+      (await ifAllowed(site.cluster.get({ resource: DEFINITIONS, name }, { metadataOnly: true })))?.metadata.generation,
+    ] as const;
   const home = { resource: NAMESPACES, name: share.stack.namespace };
 
   const [lives, generations, hasNamespace] = await Promise.all([
@@ -47,19 +52,47 @@ export async function survey(site: Site, share: Share): Promise<Survey> {
     object.live = live && withValue(live, ["apiVersion"], object.address.resource.apiVersion);
   });
 
-  const isMissing = ({ ref, live }: Target): boolean => keyOf(ref) === keyOf(namespaceRef(ref.name, site.name)) && (!live || live.metadata.deletionTimestamp !== undefined);
-  const missingNamespaces = new Set([...all.filter(isMissing).map(({ ref }) => ref.name), ...(hasNamespace === false ? [home.name] : [])]);
+  const isMissing = ({ ref, live }: Target): boolean =>
+    keyOf(ref) === keyOf(namespaceRef(ref.name, site.name)) && (!live || live.metadata.deletionTimestamp !== undefined);
+  const missingNamespaces = new Set([
+    ...all.filter(isMissing).map(({ ref }) => ref.name),
+    ...(hasNamespace === false ? [home.name] : []),
+  ]);
   const holders = await holdersOfClaims(site, [...targets.values()], dropped);
-  return { site, targets, hooks, reads, dropped, missingNamespaces, generations: new Map(generations), holders, problems: placed.problems };
+  return {
+    site,
+    targets,
+    hooks,
+    reads,
+    dropped,
+    missingNamespaces,
+    generations: new Map(generations),
+    holders,
+    problems: placed.problems,
+  };
 }
 
 /** A dry run refuses a claim that the deploy frees, and accepts some that are taken, so the holders are looked up. */
 async function holdersOfClaims(site: Site, targets: Target[], dropped: Placed[]): Promise<Map<string, Manifest>> {
-  const claimsOf = (object: Manifest | undefined): string[] => (object && kindOf(object).claims?.(object))?.map(({ what }) => what) ?? [];
-  const wanted = targets.flatMap(({ manifest, live, resource }) => claimsOf(manifest).filter((what) => !claimsOf(live).includes(what)).map((what) => ({ what, resource })));
+  const claimsOf = (object: Manifest | undefined): string[] =>
+    (object && kindOf(object).claims?.(object))?.map(({ what }) => what) ?? [];
+  const wanted = targets.flatMap(({ manifest, live, resource }) =>
+    claimsOf(manifest)
+      .filter((what) => !claimsOf(live).includes(what))
+      .map((what) => ({ what, resource })),
+  );
   const resources = new Set(wanted.map(({ resource }) => resource));
   const listed = await Promise.all([...resources].map((resource) => ifAllowed(site.cluster.list({ resource }))));
-  const objects = [...listed.flatMap((list) => list ?? []), ...(wanted.length > 0 ? [...targets, ...dropped] : []).flatMap(({ live }) => live ?? [])];
+  const objects = [
+    ...listed.flatMap((list) => list ?? []),
+    ...(wanted.length > 0 ? [...targets, ...dropped] : []).flatMap(({ live }) => live ?? []),
+  ];
   const isWanted = new Set(wanted.map(({ what }) => what));
-  return new Map(objects.flatMap((object) => claimsOf(object).filter((what) => isWanted.has(what)).map((what) => [what, object] as const)));
+  return new Map(
+    objects.flatMap((object) =>
+      claimsOf(object)
+        .filter((what) => isWanted.has(what))
+        .map((what) => [what, object] as const),
+    ),
+  );
 }

@@ -40,26 +40,45 @@ export async function territoryOf(planning: Planning, ground: Ground, name: stri
   const { clusters = [] } = declaration;
   const objects = declaration.objects.filter((object) => object.cluster === name);
   const reads = links.reads.filter((read) => referentRef(read).cluster === name);
-  const entriesOf = (cluster: string | undefined): Entry[] => stored.record.entries.filter((entry) => entry.cluster === cluster);
+  const entriesOf = (cluster: string | undefined): Entry[] =>
+    stored.record.entries.filter((entry) => entry.cluster === cluster);
   const surveyed = (site: Site, entries: Entry[]): Promise<Survey> =>
     survey(site, { stack, objects, reads, entries, doubtsNamespace: name === undefined && !stored.version });
 
   const declared = clusters.find((cluster) => cluster.name === name);
-  if (!declared) return { survey: await surveyed(home, entriesOf(undefined)), entries: entriesOf(undefined), changes: [], problems: [] };
+  if (!declared)
+    return {
+      survey: await surveyed(home, entriesOf(undefined)),
+      entries: entriesOf(undefined),
+      changes: [],
+      problems: [],
+    };
 
   const reached = await reach(planning, declared, open);
   if ("known" in reached) {
     const recorded = stored.record.clusters.find((cluster) => cluster.name === name);
     const entries = entriesOf(name);
-    if (ground.isDestroy) return { survey: reached, entries: [], formerName: name, ...abandon(planning, ground, declared.name) };
+    if (ground.isDestroy)
+      return { survey: reached, entries: [], formerName: name, ...abandon(planning, ground, declared.name) };
     const named = objects.map(({ manifest, origin }) => {
       const ref = refOf(manifest, name);
-      const entry = entries.find((entry) => keyOf(entry) === keyOf({ ...ref, namespace: ref.namespace ?? (entry.namespace && stack.namespace) }));
+      const entry = entries.find(
+        (entry) => keyOf(entry) === keyOf({ ...ref, namespace: ref.namespace ?? (entry.namespace && stack.namespace) }),
+      );
       return { ...toRef(entry ?? ref), source: placeOf(origin) };
     });
     const all = new Map([...entries.map(toRef), ...named].map((ref) => [keyOf(ref), ref]));
     const unverified = `the kubeconfig of cluster ${name} is not known yet`;
-    const changes = [...all.values()].map((ref): Change => ({ ...ref, action: "deferred", impact: "none", verified: false, unverified, waitsFor: reached.waitsFor }));
+    const changes = [...all.values()].map(
+      (ref): Change => ({
+        ...ref,
+        action: "deferred",
+        impact: "none",
+        verified: false,
+        unverified,
+        waitsFor: reached.waitsFor,
+      }),
+    );
     return { survey: reached, entries, recorded, formerName: name, changes, problems: [] };
   }
 
@@ -73,18 +92,42 @@ export async function territoryOf(planning: Planning, ground: Ground, name: stri
     recorded.identity = { ...before.identity, ...site.identity };
     return { ...territory, entries, survey: await surveyed(site, entries) };
   }
-  const problems = choices.allow?.includes("new-cluster") ? [] : [{ ...otherClusterProblem(before, recorded, entries.length), source: placeOf(declared.origin) }];
-  return { ...territory, entries: [], survey: await surveyed(site, []), problems, changes: entries.map((entry) => forgotten(entry, before)) };
+  const problems = choices.allow?.includes("new-cluster")
+    ? []
+    : [{ ...otherClusterProblem(before, recorded, entries.length), source: placeOf(declared.origin) }];
+  return {
+    ...territory,
+    entries: [],
+    survey: await surveyed(site, []),
+    problems,
+    changes: entries.map((entry) => forgotten(entry, before)),
+  };
 }
 
 /** For a recorded cluster that the stack can no longer reach: refused, or with consent its objects are forgotten. */
-export function abandon({ choices }: Planning, { stored, isDestroy }: Ground, name: string): Pick<Territory, "changes" | "problems"> {
+export function abandon(
+  { choices }: Planning,
+  { stored, isDestroy }: Ground,
+  name: string,
+): Pick<Territory, "changes" | "problems"> {
   const entries = stored.record.entries.filter((entry) => entry.cluster === name);
-  const cluster = stored.record.clusters.find((cluster) => cluster.name === name) ?? { name, server: "address unknown" };
+  const cluster = stored.record.clusters.find((cluster) => cluster.name === name) ?? {
+    name,
+    server: "address unknown",
+  };
   const isRefused = entries.length > 0 && !choices.allow?.includes("new-cluster");
-  return { changes: entries.map((entry) => forgotten(entry, cluster)), problems: isRefused ? [lostClusterProblem(cluster, entries.length, isDestroy)] : [] };
+  return {
+    changes: entries.map((entry) => forgotten(entry, cluster)),
+    problems: isRefused ? [lostClusterProblem(cluster, entries.length, isDestroy)] : [],
+  };
 }
 
 function forgotten(entry: Entry, { server }: Pick<RecordedCluster, "server">): Change {
-  return { ...toRef(entry), action: "forget", impact: "none", verified: true, reason: `it stays in the cluster at ${server}` };
+  return {
+    ...toRef(entry),
+    action: "forget",
+    impact: "none",
+    verified: true,
+    reason: `it stays in the cluster at ${server}`,
+  };
 }

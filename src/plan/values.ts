@@ -18,8 +18,14 @@ export type Resolved =
   | { type: "unplaced"; value: Unknown };
 
 /** Works out an expression. It is unknown as long as any of its sources is. */
-export async function evaluate(expression: Expression, resolve: (referent: Referent) => Promise<Resolved>, isHash = false): Promise<Value> {
-  const values = await Promise.all(expression.sources.map(async ({ from, path }) => valueOf(await resolve(from), path, isHash)));
+export async function evaluate(
+  expression: Expression,
+  resolve: (referent: Referent) => Promise<Resolved>,
+  isHash = false,
+): Promise<Value> {
+  const values = await Promise.all(
+    expression.sources.map(async ({ from, path }) => valueOf(await resolve(from), path, isHash)),
+  );
   const unknown = values.filter((value) => !value.known);
   if (unknown.length > 0) return merged(unknown);
   const known = values.filter((value) => value.known);
@@ -29,7 +35,9 @@ export async function evaluate(expression: Expression, resolve: (referent: Refer
     return { known: true, value, secret: !isHash && (expression.secret === true || secret.length > 0) };
   } catch (error) {
     const secrets = secretsOf([], [[]], secret);
-    throw new LeadlineError(problemsOf(error).map((problem) => ({ ...problem, message: scrub(problem.message, secrets) })));
+    throw new LeadlineError(
+      problemsOf(error).map((problem) => ({ ...problem, message: scrub(problem.message, secrets) })),
+    );
   }
 }
 
@@ -44,12 +52,19 @@ export function absenceOf(resolved: Resolved): Unknown | undefined {
   const at = resolved.type === "read" ? resolved.at : resolved.step;
   if (resolved.type === "read") {
     if (resolved.blockers.length > 0) return merged(resolved.blockers, describe(at.ref));
-    return at.live ? undefined : { known: false, waitsFor: [`${describe(at.ref)} to exist`], awaits: [{ at, path: [] }] };
+    return at.live
+      ? undefined
+      : { known: false, waitsFor: [`${describe(at.ref)} to exist`], awaits: [{ at, path: [] }] };
   }
   const { change, unknowns } = resolved.step;
   if (change.action === "unchanged" || change.action === "update") return undefined;
   const name = `${describe(at.ref)} to be ${{ create: "created", replace: "replaced" }[change.action as string] ?? "decided"}`;
-  return unknowns.length > 0 ? merged(unknowns.map(({ value }) => value), name) : { known: false, waitsFor: [name], awaits: [] };
+  return unknowns.length > 0
+    ? merged(
+        unknowns.map(({ value }) => value),
+        name,
+      )
+    : { known: false, waitsFor: [name], awaits: [] };
 }
 
 /** What every write changes, and what else only a real create settles. */
@@ -63,10 +78,14 @@ function valueOf(resolved: Resolved, path: Path, absentIsNull: boolean): Value {
   const awaited: Unknown = { known: false, waitsFor: [name], awaits: [{ at, path }] };
   const secretFields = (kindOf(at.ref).secrets ?? []).map((field) => [field]);
   const found = (value: Json | undefined, secret: Path[]): Value =>
-    value === undefined && !absentIsNull ? awaited : { known: true, value: value ?? null, secret: secret.some((other) => overlaps(path, other)) };
+    value === undefined && !absentIsNull
+      ? awaited
+      : { known: true, value: value ?? null, secret: secret.some((other) => overlaps(path, other)) };
 
   if (resolved.type === "read") {
-    return resolved.blockers.length > 0 ? merged(resolved.blockers, name) : found(valueAt(at.live, path), [...secretFields, ["metadata", "annotations", LAST_APPLIED]]);
+    return resolved.blockers.length > 0
+      ? merged(resolved.blockers, name)
+      : found(valueAt(at.live, path), [...secretFields, ["metadata", "annotations", LAST_APPLIED]]);
   }
   const { step } = resolved;
   const future = futureOf(step);
@@ -76,7 +95,11 @@ function valueOf(resolved: Resolved, path: Path, absentIsNull: boolean): Value {
   const declared = valueAt(step.manifest, path);
 
   const blocking = step.unknowns.filter((unknown) => declared === undefined || touches([unknown.path]));
-  if (blocking.length > 0) return merged(blocking.map(({ value }) => value), name);
+  if (blocking.length > 0)
+    return merged(
+      blocking.map(({ value }) => value),
+      name,
+    );
   if (touches(unsettled(step, future))) return awaited;
   return found(valueAt(future, path) ?? declared, secret);
 }
@@ -84,6 +107,8 @@ function valueOf(resolved: Resolved, path: Path, absentIsNull: boolean): Value {
 function unsettled({ change, asked, manifest }: DeclaredStep, future: Manifest): Path[] {
   if (!asked?.decision.write && change.action === "unchanged") return [];
   const isNew = change.action === "create" || change.action === "replace";
-  const derived = isNew ? (kindOf(future).derived?.(future) ?? []).filter((path) => valueAt(manifest, path) === undefined) : [];
+  const derived = isNew
+    ? (kindOf(future).derived?.(future) ?? []).filter((path) => valueAt(manifest, path) === undefined)
+    : [];
   return [...(isNew ? ASSIGNED : REWRITTEN), ...(asked?.decision.invented ?? []), ...derived];
 }

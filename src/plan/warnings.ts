@@ -8,10 +8,17 @@ import { areNeighbours, podLabelsOf, routes, selectorOf } from "./traffic.ts";
 
 /** What only the whole stack shows: each object is valid, and together they may not do what was meant. */
 export function stackWarnings(steps: Step[]): Problem[] {
-  const changing = new Map(steps.filter(({ change }) => ["update", "replace", "delete"].includes(change.action)).map((step) => [step.key, step]));
+  const changing = new Map(
+    steps
+      .filter(({ change }) => ["update", "replace", "delete"].includes(change.action))
+      .map((step) => [step.key, step]),
+  );
   if (changing.size === 0) return [];
   const relabelled = [...changing.values()].filter((step) => !equal(podLabelsOf(step.live), podLabelsOf(endOf(step))));
-  return declaredSteps(steps).flatMap((step) => [...withoutPods(step, steps, relabelled), ...aboutNeeds(step, changing)]);
+  return declaredSteps(steps).flatMap((step) => [
+    ...withoutPods(step, steps, relabelled),
+    ...aboutNeeds(step, changing),
+  ]);
 }
 
 function endOf(step: Step): Manifest | undefined {
@@ -25,7 +32,8 @@ function withoutPods(service: DeclaredStep, steps: Step[], relabelled: Step[]): 
   if (!selectorOf(future)) return [];
   const suspects = equal(selectorOf(live), selectorOf(future)) ? relabelled : steps;
   const served = suspects.find((step) => areNeighbours(step, service) && routes(live, podLabelsOf(step.live)));
-  if (!served || steps.some((step) => areNeighbours(step, service) && routes(future, podLabelsOf(endOf(step))))) return [];
+  if (!served || steps.some((step) => areNeighbours(step, service) && routes(future, podLabelsOf(endOf(step)))))
+    return [];
   const message = `${describe(service.ref)} selects the pods of ${describe(served.ref)} now, and would select none of the stack's. Check its selector against the pods' labels.`;
   return [problemAbout(aboutStep(service), "no-pods", message)];
 }
@@ -39,10 +47,18 @@ function aboutNeeds(step: DeclaredStep, changing: Map<string, Step>): Problem[] 
     const warn = (code: string, message: string) => warnings.set(other, problemAbout(aboutStep(step), code, message));
     const staysUp = kind.rollout && step.live && !step.change.rollout && step.change.action !== "deferred";
     if (other.change.action === "delete" && !need.optional) {
-      warn("uses-deleted", `${describe(step.ref)} uses ${describe(other.ref)}, which this deploy deletes. Its pods may then fail to start.`);
+      warn(
+        "uses-deleted",
+        `${describe(step.ref)} uses ${describe(other.ref)}, which this deploy deletes. Its pods may then fail to start.`,
+      );
     } else if (need.config && staysUp && other.change.fields?.some(({ path }) => /^(data|binaryData)\b/.test(path))) {
-      const way = kind.podTemplate?.length ? ` To restart them on such a change, annotate it with leadline/restart-on-config: "true".` : "";
-      warn("stale-config", `The pods of ${describe(step.ref)} read ${describe(other.ref)}, which changes, and they will not restart.${way}`);
+      const way = kind.podTemplate?.length
+        ? ` To restart them on such a change, annotate it with leadline/restart-on-config: "true".`
+        : "";
+      warn(
+        "stale-config",
+        `The pods of ${describe(step.ref)} read ${describe(other.ref)}, which changes, and they will not restart.${way}`,
+      );
     }
   }
   return [...warnings.values()];

@@ -37,7 +37,10 @@ export function partNames({ name, parts }: Blob): string[] {
 
 /** Parts get names of their own and never change, so a blob is whole from the moment that the head names it. */
 export async function writeBlob(home: Home, bytes: Buffer): Promise<Blob> {
-  const blob = { name: `${stateName(home.stack)}.${randomBytes(6).toString("hex")}`, parts: Math.ceil(bytes.length / PART_BYTES) };
+  const blob = {
+    name: `${stateName(home.stack)}.${randomBytes(6).toString("hex")}`,
+    parts: Math.ceil(bytes.length / PART_BYTES),
+  };
   await Promise.all(
     partNames(blob).map(async (name, index) => {
       const part = secretOf(home, name, PART_TYPE, bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES));

@@ -71,13 +71,16 @@ function hold(home: Home, me: string, taken: Manifest, takenAt: number): Lock {
   const [lost, released] = [new AbortController(), new AbortController()];
   let [lease, renewedAt] = [taken, takenAt];
   const lose = (why: string): void =>
-    lost.abort(new LeadlineError({ code: "lock-lost", message: `This apply stopped writing, since ${why}. Run it again.` }));
+    lost.abort(
+      new LeadlineError({ code: "lock-lost", message: `This apply stopped writing, since ${why}. Run it again.` }),
+    );
 
   async function renew(): Promise<void> {
     const sentAt = performance.now();
     const answer = await home.cluster.update(at, leaseFor(home, me, lease), WRITE);
     const current = answer.ok ? answer.object : await home.cluster.get(at);
-    if (!current || holderOf(current) !== me) return lose(`its lock was ${current ? `taken by ${holderOf(current)}` : "removed"}`);
+    if (!current || holderOf(current) !== me)
+      return lose(`its lock was ${current ? `taken by ${holderOf(current)}` : "removed"}`);
     lease = current;
     if (answer.ok) renewedAt = sentAt;
   }
@@ -87,14 +90,20 @@ function hold(home: Home, me: string, taken: Manifest, takenAt: number): Lock {
     }
   })();
 
+  const expire = (): void => {
+    if (performance.now() - renewedAt > TRUSTED_MS) lose("its lock could not be renewed");
+  };
+  const watchdog = setInterval(expire, 500).unref();
+
   return {
     lost: lost.signal,
     check() {
-      if (performance.now() - renewedAt > TRUSTED_MS) lose("its lock could not be renewed");
+      expire();
       lost.signal.throwIfAborted();
     },
     async release() {
       released.abort();
+      clearInterval(watchdog);
       await renewing;
       const { uid, resourceVersion } = lease.metadata;
       await home.cluster.delete(at, { uid, resourceVersion }).catch(problemsOf);

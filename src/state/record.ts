@@ -90,7 +90,14 @@ export interface Blob {
 }
 
 export function newRecord(): StackRecord {
-  return { formatVersion: RECORD_FORMAT, key: randomBytes(32).toString("base64"), entries: [], clusters: [], outputs: [], history: [] };
+  return {
+    formatVersion: RECORD_FORMAT,
+    key: randomBytes(32).toString("base64"),
+    entries: [],
+    clusters: [],
+    outputs: [],
+    history: [],
+  };
 }
 
 export function revisionOf(record: StackRecord): number {

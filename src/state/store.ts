@@ -61,7 +61,9 @@ export async function writeRecord(home: Home, record: StackRecord, previous: Sto
   const answer = await (previous.version ? home.cluster.update(at, head, WRITE) : home.cluster.create(at, head, WRITE));
 
   const written: Manifest | undefined =
-    !answer.ok && answer.refusal.status === 409 ? await home.cluster.get(at) : accepted(answer, "write the stack's record");
+    !answer.ok && answer.refusal.status === 409
+      ? await home.cluster.get(at)
+      : accepted(answer, "write the stack's record");
   // A conflict with the same bytes is this write's own, after a lost reply.
   if (written && bytesOf(written).equals(bytes)) return { record, version: written.metadata.resourceVersion, overflow };
   const message = "Someone else wrote the stack's record during this apply, so it stopped. Run it again.";
@@ -93,7 +95,10 @@ export async function readObjects(home: Home, { revision, objects }: Revision): 
   const found = objects && (await readBlob(home, objects));
   if (Array.isArray(found)) return found as unknown as AppliedObject[];
   const why = objects ? `the Secrets ${objects.name}.* are missing or damaged` : "it did not finish";
-  throw new LeadlineError({ code: "revision-unreadable", message: `The manifests of revision ${revision} cannot be read: ${why}.` });
+  throw new LeadlineError({
+    code: "revision-unreadable",
+    message: `The manifests of revision ${revision} cannot be read: ${why}.`,
+  });
 }
 
 function damaged({ stack }: Home): LeadlineError {

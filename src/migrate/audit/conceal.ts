@@ -13,7 +13,7 @@ export function secretsIn(sides: Resolved[], live: Manifest | undefined): Secret
     ...(kindOf(manifest).secrets ?? []).map((field) => [field]),
     ...secretPaths,
   ]);
-  return secretsOf(paths, [...sides.map(({ manifest }) => manifest), live]);
+  return secretsOf([], paths, [...sides.map(({ manifest }) => manifest), live]);
 }
 
 /** The one way out for a finding: every text in it may quote the server, and the server quotes values. */

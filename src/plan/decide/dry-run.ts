@@ -101,8 +101,7 @@ export const NEEDS_ROOM = "it fits its quota only once the same deploy has made 
 export function excuse({ manifest, deploy }: Subject, refusal: Refusal): string | undefined {
   if (!deploy || isMissingRight(refusal)) return undefined;
   if (deploy.definition) return "its CustomResourceDefinition changes in the same deploy";
-  if (quotaShortfall(refusal))
-    return deploy.easesQuota() ? NEEDS_ROOM : undefined;
+  if (quotaShortfall(refusal)) return deploy.easesQuota() ? NEEDS_ROOM : undefined;
   if (refusal.status !== 403 && refusal.status !== 404) return undefined;
   const need = kindOf(manifest)
     .needs?.(manifest)

@@ -40,8 +40,12 @@ export interface Deploy {
 
 export interface Decision {
   action: "create" | "update" | "replace" | "unchanged";
-  /** The object as it will be: the server's word, unless `unverified` or `refusal` says otherwise. */
+  /** The live object that was decided on. It is newer than the subject's if that was written to meanwhile. */
+  basis?: Manifest;
+  /** The object as it will be. */
   future: Manifest;
+  /** Whether `future` is the server's own word, and not only what was meant. */
+  isExact?: boolean;
   /** Where `future` holds a value that the dry run made up. */
   invented: Path[];
   differences: Blamed[];

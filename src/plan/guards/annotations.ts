@@ -12,7 +12,15 @@ const KNOWN = [...SWITCHES, ...SETTINGS, "stack"].map((name) => `leadline/${name
 export function annotationProblems(about: About, manifest: Manifest): Problem[] {
   return entries(manifest.metadata.annotations).flatMap(([key, value]) => {
     const fault = key.startsWith("leadline/") && value !== null ? faultIn(manifest, key, value) : undefined;
-    return fault ? [problemAbout(about, "invalid-annotation", `${describe(about.ref)}: ${fault}`, ["metadata", "annotations", key])] : [];
+    return fault
+      ? [
+          problemAbout(about, "invalid-annotation", `${describe(about.ref)}: ${fault}`, [
+            "metadata",
+            "annotations",
+            key,
+          ]),
+        ]
+      : [];
   });
 }
 
@@ -24,7 +32,8 @@ function faultIn(manifest: Manifest, key: string, value: unknown): string | unde
   if (typeof value !== "string") return `${key} must be text. Put it in quotes.`;
   if (key === "leadline/wait") return waitAnnotationProblem(manifest);
   try {
-    if (key === "leadline/take" || key === "leadline/leave") pathsOf(manifest, key === "leadline/take" ? "take" : "leave");
+    if (key === "leadline/take" || key === "leadline/leave")
+      pathsOf(manifest, key === "leadline/take" ? "take" : "leave");
     return undefined;
   } catch (error) {
     return `in ${key}, ${problemsOf(error)[0]?.message}`;

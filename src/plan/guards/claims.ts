@@ -16,21 +16,32 @@ export function claimProblems(steps: Step[], holders: Map<string, Manifest>): Pr
   const claimed = new Map<string, DeclaredStep>();
   return declaredSteps(steps).flatMap((step) =>
     claimsOf(step.manifest).flatMap(({ what, paths, doubt }) => {
-      const problem = (code: string, text: string): Problem[] => [problemAbout(aboutStep(step), code, `${describe(step.ref)} asks for ${what}, ${text}`, paths[0])];
+      const problem = (code: string, text: string): Problem[] => [
+        problemAbout(aboutStep(step), code, `${describe(step.ref)} asks for ${what}, ${text}`, paths[0]),
+      ];
       const rival = claimed.get(what) ?? step;
       claimed.set(what, rival);
-      if (rival !== step) return problem("claim-taken", `and so does ${describe(rival.ref)}. Choose another for one of them.`);
+      if (rival !== step)
+        return problem("claim-taken", `and so does ${describe(rival.ref)}. Choose another for one of them.`);
       if (claimsOf(step.live).some((held) => held.what === what)) return [];
 
       const holder = holders.get(what);
       const leaving = holder && byKey.get(keyOf(refOf(holder, step.ref.cluster)));
-      if (holder && !(leaving && givesUp(leaving, what))) return problem("claim-taken", `which ${describe(refOf(holder))} holds. Choose another, or free it.`);
+      if (holder && !(leaving && givesUp(leaving, what)))
+        return problem("claim-taken", `which ${describe(refOf(holder))} holds. Choose another, or free it.`);
       if (leaving?.type === "declared" && leaving.after.has(step)) {
-        return problem("claim-taken", `which ${describe(leaving.ref)} gives up only for one that it holds. Move one of them in an earlier deploy.`);
+        return problem(
+          "claim-taken",
+          `which ${describe(leaving.ref)} gives up only for one that it holds. Move one of them in an earlier deploy.`,
+        );
       }
       if (leaving) step.after.set(leaving, "written");
       if (holder || !doubt) return [];
-      if (step.change.action === "replace") return problem("claim-doubtful", `and would be deleted first, but ${doubt}. Make the two changes in separate deploys.`);
+      if (step.change.action === "replace")
+        return problem(
+          "claim-doubtful",
+          `and would be deleted first, but ${doubt}. Make the two changes in separate deploys.`,
+        );
       step.change = { ...step.change, verified: false, unverified: `it asks for ${what}, and ${doubt}` };
       return [];
     }),

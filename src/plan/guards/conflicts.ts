@@ -11,19 +11,31 @@ import { type About, problemAbout } from "../explain.ts";
 import { quote } from "../present.ts";
 
 /** A field that someone else set is overwritten only with consent: for this deploy, or for good by `leadline/take`. */
-export function conflictProblems(about: About, manifest: Manifest, conflicts: Conflict[], { forceConflicts }: Choices): Problem[] {
+export function conflictProblems(
+  about: About,
+  manifest: Manifest,
+  conflicts: Conflict[],
+  { forceConflicts }: Choices,
+): Problem[] {
   if (forceConflicts) return [];
   const taken = pathsOf(manifest, "take");
   return conflicts
     .filter(({ path }) => !taken.some((other) => overlaps(path, other)))
     .map(({ path, owner, theirs, ours }) => {
-      const shown = (value: Json): string => (mask(value, path, about.secrets) === SECRET ? "a secret value" : quote(mask(value, path, about.secrets)));
+      const shown = (value: Json): string =>
+        mask(value, path, about.secrets) === SECRET ? "a secret value" : quote(mask(value, path, about.secrets));
       const who = owner ? `${owner.manager}${owner.subresource ? ` (through ${owner.subresource})` : ""}` : "Someone";
       const did = `${who} set ${formatPath(path)}${theirs === undefined ? "" : ` to ${shown(theirs)}`}${owner?.time ? ` at ${owner.time}` : ""}`;
       const would = ours !== undefined ? `make it ${shown(ours)}` : theirs === undefined ? "change it" : "remove it";
-      const ways = "Pass --force-conflicts to overwrite it, change the manifest to agree, or settle it for good by naming the field in the annotation leadline/take or leadline/leave.";
+      const ways =
+        "Pass --force-conflicts to overwrite it, change the manifest to agree, or settle it for good by naming the field in the annotation leadline/take or leadline/leave.";
       // The values are masked already, and a manager or a field may be spelled like a secret by chance.
       const plain = about.secrets.derived.length > 0 ? about : { ...about, secrets: { ...about.secrets, values: [] } };
-      return problemAbout(plain, "conflict", `${describe(about.ref)}: ${did}, and this deploy would ${would}. ${ways}`, path);
+      return problemAbout(
+        plain,
+        "conflict",
+        `${describe(about.ref)}: ${did}, and this deploy would ${would}. ${ways}`,
+        path,
+      );
     });
 }

@@ -13,5 +13,7 @@ export async function deletionProblems(step: Step): Promise<Problem[]> {
     return [problemAbout(aboutStep(step), "protected", message)];
   }
   const answer = await site.cluster.delete(address, { dryRun: true });
-  return answer.ok || [404, 409].includes(answer.refusal.status) ? [] : explain(aboutStep(step), answer.refusal, "delete");
+  return answer.ok || [404, 409].includes(answer.refusal.status)
+    ? []
+    : explain(aboutStep(step), answer.refusal, "delete");
 }

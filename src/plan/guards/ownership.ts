@@ -11,14 +11,25 @@ export type Standing = { whose: "ours" } | { whose: "another stack's"; stack: st
 /** Only the inventory makes an object the stack's: by its UID, or by the stack's manager if the UID is not in yet. */
 export function standingOf(stack: StackId, { key, entry }: Pick<Placed, "key" | "entry">, live: Manifest): Standing {
   const isManaged = isManagedBy(live, managerOf(stack));
-  const other = isManaged ? undefined : managersOf(live).map(({ manager }) => stackOf(manager)).find(Boolean);
+  const other = isManaged
+    ? undefined
+    : managersOf(live)
+        .map(({ manager }) => stackOf(manager))
+        .find(Boolean);
   if (other) return { whose: "another stack's", stack: other };
   // Nothing can be written ahead of the Namespace that the record lives in.
   const isExpected = entry?.pending === true || (!entry && key === keyOf(namespaceRef(stack.namespace)));
-  return entry?.uid === live.metadata.uid || (isExpected && isManaged) ? { whose: "ours" } : { whose: "someone else's" };
+  return entry?.uid === live.metadata.uid || (isExpected && isManaged)
+    ? { whose: "ours" }
+    : { whose: "someone else's" };
 }
 
-export function adoptionProblems(about: About, standing: Standing, live: Manifest, { adopt, adoptFrom = [] }: Choices): Problem[] {
+export function adoptionProblems(
+  about: About,
+  standing: Standing,
+  live: Manifest,
+  { adopt, adoptFrom = [] }: Choices,
+): Problem[] {
   const name = describe(about.ref);
   switch (standing.whose) {
     case "ours":

@@ -16,9 +16,14 @@ export async function stateRightsProblems({ cluster, stack }: Home, createsNames
   const lacking = FOR_STATE.map(async ({ resource, verbs, purpose }) => {
     const allowed = await Promise.all(verbs.map((verb) => cluster.can(verb, { resource, namespace })));
     const missing = verbs.filter((_, index) => !allowed[index]);
-    return missing.length > 0 ? [`${missing.join(", ")} ${resource.plural} in ${namespace}, where the stack keeps its ${purpose}`] : [];
+    return missing.length > 0
+      ? [`${missing.join(", ")} ${resource.plural} in ${namespace}, where the stack keeps its ${purpose}`]
+      : [];
   });
-  const forNamespace = createsNamespace && !(await cluster.can("create", { resource: NAMESPACES })) ? [`create the Namespace ${namespace}`] : [];
+  const forNamespace =
+    createsNamespace && !(await cluster.can("create", { resource: NAMESPACES }))
+      ? [`create the Namespace ${namespace}`]
+      : [];
   return [...(await Promise.all(lacking)).flat(), ...forNamespace].map((right) => ({
     code: "forbidden",
     message: `You may not ${right}. Ask the cluster's administrator for that right.`,
@@ -30,5 +35,11 @@ export async function writeRightsProblems(step: DeclaredStep): Promise<Problem[]
   const { write, unverified } = step.asked?.decision ?? {};
   const isProven = !write || (write.method === "apply" && step.change.action !== "replace" && !unverified);
   if (isProven || (await step.site.cluster.can("patch", step.address))) return [];
-  return [problemAbout(aboutStep(step), "forbidden", `You may not patch ${describe(step.ref)}. Ask the cluster's administrator for that right.`)];
+  return [
+    problemAbout(
+      aboutStep(step),
+      "forbidden",
+      `You may not patch ${describe(step.ref)}. Ask the cluster's administrator for that right.`,
+    ),
+  ];
 }

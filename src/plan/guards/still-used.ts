@@ -12,6 +12,15 @@ export function stillUsedProblems(step: Step, staying: ObjectRef[]): Problem[] {
   if (!live || !contents || !(change.action === "delete" || (change.action === "replace" && !defines))) return [];
   const held = staying.find((other) => other.cluster === ref.cluster && contents.holds(live, other));
   if (!held) return [];
-  const way = change.action === "delete" ? `Declare it again; to let go of it without deleting it, first apply it with leadline/keep: "true".` : "Leave it out of --replace.";
-  return [problemAbout(aboutStep(step), "still-used", `${describe(ref)} would be ${change.action}d, and with it ${describe(held)}, which the stack still needs. ${way}`)];
+  const way =
+    change.action === "delete"
+      ? `Declare it again; to let go of it without deleting it, first apply it with leadline/keep: "true".`
+      : "Leave it out of --replace.";
+  return [
+    problemAbout(
+      aboutStep(step),
+      "still-used",
+      `${describe(ref)} would be ${change.action}d, and with it ${describe(held)}, which the stack still needs. ${way}`,
+    ),
+  ];
 }

@@ -1,0 +1,90 @@
+import { ownedState } from "../object/content.ts";
+import { managerOf } from "../object/managers.ts";
+import { keyOf, type Manifest, refOf } from "../object/manifest.ts";
+import { problemsOf } from "../object/problem.ts";
+import type { DeclaredStep, Draft } from "../plan/draft.ts";
+import type { Home } from "../state/home.ts";
+import type { AppliedObject, Entry, StackRecord } from "../state/record.ts";
+import { readObjects, type Stored, writeRecord } from "../state/store.ts";
+
+/** The record while an apply changes it. Nothing reaches the cluster before `save`. */
+export interface Ledger {
+  stored: Stored;
+  entries: Map<string, Entry>;
+  /** Starts from a plan's view of the inventory. */
+  open(draft: Draft): void;
+  /** Notes, ahead of a write, what the next apply needs to know should this one die. */
+  expect(step: DeclaredStep, more?: Partial<Entry>): void;
+  /** Notes that an object is as declared. */
+  settle(step: DeclaredStep, object: Manifest | undefined): void;
+  save(changes?: Partial<StackRecord>): Promise<void>;
+  /** The manifest of each entry: as this apply settled it, else as an earlier one did. */
+  appliedObjects(): Promise<AppliedObject[]>;
+}
+
+export function entryOf(
+  step: DeclaredStep,
+  object: Manifest | undefined,
+  manager: string,
+  earlier: Entry | undefined,
+): Entry {
+  const { ref, digest, terms, tainted, asked } = step;
+  const survivors = earlier?.survivors?.until === "ready" ? earlier.survivors : undefined;
+  return {
+    ...ref,
+    uid: object?.metadata.uid ?? earlier?.uid,
+    manifest: digest,
+    state: object && (asked || object !== step.live) ? ownedState(object, manager) : earlier?.state,
+    terms,
+    ...(tainted.length > 0 && { secrets: tainted }),
+    ...(survivors && { survivors }),
+  };
+}
+
+export function createLedger(home: Home, stored: Stored): Ledger {
+  const manager = managerOf(home.stack);
+  const applied = new Map<string, AppliedObject>();
+  let clusters = stored.record.clusters;
+
+  const ledger: Ledger = {
+    stored,
+    entries: new Map(),
+    open(draft) {
+      ledger.entries = new Map(draft.entries.map((entry) => [keyOf(entry), entry]));
+      clusters = draft.clusters;
+    },
+    expect({ key, ref, change, secrets, asked }, more) {
+      const isNew = change.action === "create" || change.action === "replace" || change.adopts !== undefined;
+      const { hook, ...earlier } = ledger.entries.get(key) ?? (ref as Entry);
+      const carried = asked?.decision.write?.carried;
+      ledger.entries.set(key, {
+        ...earlier,
+        ...(isNew && { pending: true, manifest: undefined }),
+        ...(carried?.length && { carried }),
+        ...(secrets.derived.length > 0 && { secrets: secrets.derived }),
+        ...more,
+      });
+    },
+    settle(step, object) {
+      const { key, manifest, ref, tainted } = step;
+      ledger.entries.set(key, entryOf(step, object, manager, ledger.entries.get(key)));
+      applied.set(key, { manifest, cluster: ref.cluster, ...(tainted.length > 0 && { secrets: tainted }) });
+    },
+    async save(changes) {
+      const record = { ...ledger.stored.record, entries: [...ledger.entries.values()], clusters, ...changes };
+      ledger.stored = await writeRecord(home, record, ledger.stored);
+    },
+    async appliedObjects() {
+      const keys = [...ledger.entries].filter(([, entry]) => !entry.hook).map(([key]) => key);
+      const last = keys.every((key) => applied.has(key))
+        ? undefined
+        : ledger.stored.record.history.findLast(({ objects }) => objects);
+      const read = last ? await readObjects(home, last).catch((error: unknown) => (problemsOf(error), [])) : [];
+      const earlier = new Map(
+        read.filter(({ hook }) => !hook).map((object) => [keyOf(refOf(object.manifest, object.cluster)), object]),
+      );
+      return keys.flatMap((key) => applied.get(key) ?? earlier.get(key) ?? []);
+    },
+  };
+  return ledger;
+}

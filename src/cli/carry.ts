@@ -1,0 +1,107 @@
+import { createInterface } from "node:readline/promises";
+import { type Command, InvalidArgumentError } from "commander";
+import { stringifyJson } from "../object/json.ts";
+import { LeadlineError } from "../object/problem.ts";
+import type { ApplyResult, CarryOptions } from "../operations/options.ts";
+import { type Consent, isPending, type Plan } from "../plan/plan.ts";
+import { printable } from "../report/printable.ts";
+import { createProgress, type Progress } from "../report/progress.ts";
+import { styleFor } from "../report/style.ts";
+import { interruptSignal } from "./interrupt.ts";
+import { failAsJson, printJson, refused, showPlan } from "./show.ts";
+
+export interface CarryFlags {
+  stack?: string;
+  yes?: boolean;
+  wait: boolean;
+  timeout?: number;
+  json?: boolean;
+  verbose?: boolean;
+}
+
+export function addCarryFlags(command: Command): Command {
+  return command
+    .option("-y, --yes", "go ahead without asking")
+    .option("--no-wait", "return once everything is written, ready or not")
+    .option("--timeout <duration>", "how long to wait for each object, and for the lock (default: 5m)", parseDuration)
+    .option("--json", "print the result as JSON, and progress as JSON lines on standard error")
+    .option("-v, --verbose", "show what is otherwise folded");
+}
+
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+function parseDuration(text: string): number {
+  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/g)];
+  const total = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
+  if (total > 0 && parts.map(([part]) => part).join("") === text) return Math.min(total, 2 ** 31 - 1);
+  throw new InvalidArgumentError("Write it as 90s, 5m or 1h30m.");
+}
+
+/** Runs an apply, a destroy or a rollback: shows its plan, asks, shows its progress, and says how it ended. */
+export async function carry(
+  flags: CarryFlags,
+  operation: (options: CarryOptions & { signal: AbortSignal }) => Promise<ApplyResult>,
+): Promise<void> {
+  const signal = interruptSignal();
+  const format = flags.json ? "json" : process.stderr.isTTY && process.env.TERM !== "dumb" ? "live" : "lines";
+  let progress: Progress | undefined;
+  let shown: Plan | undefined;
+  const closeProgress = (): void => {
+    progress?.close();
+    progress = undefined;
+  };
+
+  const options: CarryOptions = {
+    wait: flags.wait,
+    timeoutMs: flags.timeout,
+    onProgress: (event) =>
+      (progress ??= createProgress({ ...styleFor(process.stderr), stream: process.stderr, format })).onProgress(event),
+    async onPlan(plan) {
+      closeProgress();
+      shown = plan;
+      if (!flags.json) await showPlan(plan, flags);
+    },
+    confirm: flags.yes ? undefined : (plan, needs) => ask(plan, needs, flags, signal),
+  };
+  try {
+    const result = await operation({ ...options, signal }).finally(closeProgress);
+    // Consent that was given at the prompt is no longer a problem.
+    if (flags.json)
+      printJson({ ...result.plan, problems: [], result: { revision: result.revision, outputs: result.outputs } });
+    else process.stdout.write(conclusion(result));
+  } catch (error) {
+    if (!shown || !(error instanceof LeadlineError)) return failAsJson(flags)(error);
+    if (flags.json) printJson({ ...shown, problems: error.problems });
+    if (error.problems[0] !== shown.problems[0]) throw error;
+    refused(shown, flags);
+  }
+}
+
+async function ask(plan: Plan, needs: Consent[], flags: CarryFlags, signal: AbortSignal): Promise<boolean | Consent[]> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY || flags.json) {
+    if (needs.length > 0) throw new LeadlineError(plan.problems);
+    throw new LeadlineError({
+      code: "needs-confirmation",
+      message: "There is no terminal to ask at, so nothing was changed. Pass --yes to go ahead.",
+    });
+  }
+  // Harm takes more than a reflex to agree to.
+  const expected = needs.length > 0 ? [needs.join(",")] : ["y", "yes"];
+  const question = needs.length > 0 ? `This needs your consent. Type ${expected[0]} to go ahead: ` : "Go ahead? [y/N] ";
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => prompt.once("close", () => resolve("")));
+  const answer = await Promise.race([prompt.question(`\n${question}`, { signal }).catch(() => ""), closed]);
+  prompt.close();
+  return expected.includes(answer.replaceAll(" ", "").toLowerCase()) && needs;
+}
+
+function conclusion({ plan, revision, outputs }: ApplyResult): string {
+  const lines = Object.entries(outputs).map(([name, value]) =>
+    printable(`${name} = ${typeof value === "string" ? value : stringifyJson(value)}`),
+  );
+  const isIdle = revision === plan.revision && !plan.changes.some(isPending);
+  const said = isIdle
+    ? []
+    : [revision === 0 ? `Stack ${plan.stack} is destroyed.` : `Stack ${plan.stack} is at revision ${revision}.`];
+  return [said, lines].flatMap((group) => (group.length > 0 ? `\n${group.join("\n")}\n` : [])).join("");
+}

@@ -1,0 +1,47 @@
+import type { Command } from "commander";
+import { addCarryFlags, type CarryFlags, carry } from "../carry.ts";
+import {
+  addConsentFlags,
+  addSourceFlags,
+  addStackFlags,
+  type ConsentFlags,
+  choices,
+  SOURCES,
+  type SourceFlags,
+  type StackFlags,
+  sourceOptions,
+  stackOptions,
+} from "../flags.ts";
+
+type Flags = StackFlags & SourceFlags & ConsentFlags & CarryFlags & { plan?: string; rollbackOnFailure?: boolean };
+
+const EXAMPLES = `
+Examples:
+  leadline apply k8s/ --stack shop -n shop
+  leadline apply --env prod --image shop=shop:1.5 --yes
+  leadline apply --plan shop.plan`;
+
+export function define(program: Command): void {
+  const command = program
+    .command("apply")
+    .description("show the plan, ask, and do what it says")
+    .argument(...SOURCES)
+    .option("--plan <file>", "carry out a saved plan, without asking")
+    .option("--rollback-on-failure", "go back to the last revision that succeeded if this one fails")
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+  for (const add of [addCarryFlags, addStackFlags, addSourceFlags, addConsentFlags]) add(command);
+}
+
+async function run(sources: string[], flags: Flags): Promise<void> {
+  const { apply } = await import("../../operations/apply.ts");
+  const { plan, rollbackOnFailure } = flags;
+  const options = {
+    ...stackOptions(flags),
+    ...sourceOptions(sources, flags),
+    ...choices(flags),
+    plan,
+    rollbackOnFailure,
+  };
+  await carry({ ...flags, yes: flags.yes || plan !== undefined }, (how) => apply({ ...options, ...how }));
+}

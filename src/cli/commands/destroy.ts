@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { addCarryFlags, type CarryFlags, carry } from "../carry.ts";
+import { addAllowFlags, addStackFlags, type ConsentFlags, choices, type StackFlags, stackOptions } from "../flags.ts";
+
+const EXAMPLES = `
+Examples:
+  leadline destroy --stack shop -n shop
+  leadline destroy --env preview --allow data-loss --yes`;
+
+export function define(program: Command): void {
+  const command = program
+    .command("destroy")
+    .description("delete every object of a stack, and its record")
+    .argument("[sources...]", "a program, to name the stack; no source is needed otherwise")
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+  for (const add of [addCarryFlags, addStackFlags, addAllowFlags]) add(command);
+}
+
+async function run(sources: string[], flags: StackFlags & ConsentFlags & CarryFlags): Promise<void> {
+  const { destroy } = await import("../../operations/destroy.ts");
+  await carry(flags, (how) =>
+    destroy({ ...stackOptions(flags), ...choices(flags), ...(sources.length > 0 && { sources }), ...how }),
+  );
+}

@@ -1,0 +1,28 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { addCarryFlags, type CarryFlags, carry } from "../carry.ts";
+import { addConsentFlags, addStackFlags, type ConsentFlags, choices, type StackFlags, stackOptions } from "../flags.ts";
+
+const EXAMPLES = `
+Examples:
+  leadline rollback --stack shop
+  leadline rollback 12 --stack shop --yes`;
+
+export function define(program: Command): void {
+  const command = program
+    .command("rollback")
+    .description("go back to an earlier revision, planned and confirmed like any apply")
+    .argument("[revision]", "by default, the last one that succeeded before the current one", parseRevision)
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+  for (const add of [addCarryFlags, addStackFlags, addConsentFlags]) add(command);
+}
+
+function parseRevision(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("A revision is a number, as leadline history shows.");
+}
+
+async function run(revision: number | undefined, flags: StackFlags & ConsentFlags & CarryFlags): Promise<void> {
+  const { rollback } = await import("../../operations/rollback.ts");
+  await carry(flags, (how) => rollback({ ...stackOptions(flags), ...choices(flags), revision, ...how }));
+}

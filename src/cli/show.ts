@@ -1,0 +1,50 @@
+import { type Command, Option } from "commander";
+import { stringifyJson } from "../object/json.ts";
+import { LeadlineError } from "../object/problem.ts";
+import type { Plan } from "../plan/plan.ts";
+import { PLAN_FORMATS, type PlanFormat, renderPlan } from "../report/plan.ts";
+import { printableJson } from "../report/printable.ts";
+import { styleFor } from "../report/style.ts";
+
+export interface FormatFlags {
+  json?: boolean;
+  format?: PlanFormat;
+  verbose?: boolean;
+}
+
+export function addFormatFlags(command: Command): Command {
+  return command
+    .addOption(new Option("--json", "print JSON, as --format json does").conflicts("format"))
+    .addOption(new Option("--format <format>", "how to print the plan").choices(PLAN_FORMATS))
+    .option("-v, --verbose", "show what is otherwise folded");
+}
+
+export function formatOf({ json, format = "terminal" }: FormatFlags): PlanFormat {
+  return json ? "json" : format;
+}
+
+/** Prints a plan. One that is refused has its problems in it; where it is not being read, they are errors as well. */
+export async function showPlan(plan: Plan, flags: FormatFlags): Promise<void> {
+  const options = { ...styleFor(process.stdout), format: formatOf(flags), verbose: flags.verbose === true };
+  process.stdout.write(await renderPlan(plan, options));
+}
+
+/** Ends a command whose refused plan has been printed. */
+export function refused(plan: Plan, flags: FormatFlags): void {
+  if (formatOf(flags) === "terminal" && process.stdout.isTTY) process.exitCode = 1;
+  else throw new LeadlineError(plan.problems);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${printableJson(stringifyJson(value, 2))}\n`);
+}
+
+/** Under `--json` a failure that leaves no plan is still JSON, with its `problems`. */
+export function failAsJson(flags: FormatFlags & { stack?: string }): (error: unknown) => never {
+  return (error) => {
+    if (formatOf(flags) === "json" && error instanceof LeadlineError) {
+      printJson({ formatVersion: 1, stack: flags.stack, changes: [], problems: error.problems, warnings: [] });
+    }
+    throw error;
+  };
+}

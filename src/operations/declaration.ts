@@ -1,0 +1,106 @@
+import type { Declaration, Declared, DeclaredCluster, Expression, Referent } from "../object/declaration.ts";
+import { keyOf, refOf } from "../object/manifest.ts";
+import { valueAt, withValue } from "../object/path.ts";
+import { LeadlineError } from "../object/problem.ts";
+import { setImages } from "../source/images.ts";
+import { loadSources, type SourceOptions } from "../source/load.ts";
+import type { AppliedObject, StackRecord } from "../state/record.ts";
+import type { SourceChoices, StackOptions } from "./options.ts";
+import type { Session } from "./session.ts";
+import type { Setting } from "./setting.ts";
+
+type Options = SourceChoices & Pick<StackOptions, "env" | "signal">;
+
+/** What the sources declare. With no `where.cluster`, charts are rendered offline. */
+export async function declare(
+  { cwd, sources, program }: Setting,
+  { helm, images, env, signal }: Options,
+  where: Pick<SourceOptions, "namespace" | "release" | "cluster">,
+): Promise<Declaration> {
+  if (sources.length === 0 && !program) {
+    throw new LeadlineError({
+      code: "no-sources",
+      message: "No source is given. Name a file, a folder, a chart or a program, or list them in leadline.yaml.",
+    });
+  }
+  const options = { ...where, cwd, helm, signal };
+  const ofProgram = program
+    ? await (await import("../program/load.ts")).runProgram(program, { sources: options, env })
+    : { objects: [] };
+  const objects = [...ofProgram.objects, ...(sources.length > 0 ? await loadSources(sources, options) : [])];
+  if (images?.length) setImages(objects, images);
+  return { ...ofProgram, objects };
+}
+
+/** What the sources declare for a session's cluster. It refuses to be nothing, which would delete everything. */
+export async function declareFor(
+  session: Session,
+  options: Options,
+  isDeployed: () => Promise<boolean>,
+): Promise<Declaration> {
+  const { cluster, stack, access } = session;
+  async function forCharts() {
+    const [{ resources }, version, isUpgrade] = await Promise.all([
+      cluster.discovery(),
+      cluster.version(),
+      isDeployed(),
+    ]);
+    const apiVersions = [
+      ...new Set(resources.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`])),
+    ];
+    return { ...access, version, apiVersions, isUpgrade };
+  }
+  const declaration = await declare(session, options, {
+    namespace: stack.namespace,
+    release: stack.name,
+    cluster: forCharts,
+  });
+  if (declaration.objects.length > 0) return declaration;
+  throw new LeadlineError({
+    code: "no-objects",
+    message: "The sources declare no objects. To delete the whole stack, run leadline destroy.",
+  });
+}
+
+/** A declaration made from what the record keeps, for the commands that need no sources. */
+export function recalled(record: StackRecord, applied: AppliedObject[], file: string): Declaration {
+  const origin = { file };
+  const objects = applied.map(({ manifest, cluster, hook, secrets = [] }): Declared => {
+    const positional = secrets.filter(
+      (path) => path.every((step) => typeof step !== "object") && valueAt(manifest, path) !== undefined,
+    );
+    const inputs = positional.map((path) => ({
+      path,
+      value: { sources: [], compute: () => valueAt(manifest, path) ?? null, secret: true },
+    }));
+    return {
+      manifest: positional.reduce((rest, path) => withValue(rest, path, null), manifest),
+      origin,
+      cluster,
+      hook,
+      inputs,
+    };
+  });
+  const declared = new Map<string, Referent>(
+    objects.map((object) => [keyOf(refOf(object.manifest, object.cluster)), object]),
+  );
+  const reads: NonNullable<Declaration["reads"]> = [];
+
+  const clusters = record.clusters.flatMap(({ name, reach }): DeclaredCluster[] => {
+    if (!reach || !("from" in reach)) return reach ? [{ name, origin, context: reach.context }] : [];
+    const from = declared.get(keyOf(reach.from)) ?? { read: reach.from, origin };
+    if ("read" in from) reads.push(from);
+    const compute = ([value = null]: Parameters<Expression["compute"]>[0]) =>
+      reach.base64 && typeof value === "string" ? Buffer.from(value, "base64").toString() : value;
+    return [
+      {
+        name,
+        origin,
+        context: reach.context,
+        trusted: reach.trusted,
+        kubeconfig: { sources: [{ from, path: reach.path }], compute },
+      },
+    ];
+  });
+  return { objects, reads, clusters };
+}

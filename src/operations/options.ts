@@ -1,0 +1,80 @@
+import type { OnProgress } from "../apply/progress.ts";
+import type { Choices } from "../plan/draft.ts";
+import type { Consent, Plan } from "../plan/plan.ts";
+import type { Stack } from "../program/stack.ts";
+import type { HelmOptions } from "../source/options.ts";
+
+/** Which stack is meant. What is left out comes from the project file, and then from the kubeconfig. */
+export interface StackOptions {
+  /** The stack's name. Required unless a program or the project file gives it. */
+  stack?: string;
+  /** Where the stack keeps its record, and the default for objects that name no namespace. */
+  namespace?: string;
+  /** A file, in place of `$KUBECONFIG`. */
+  kubeconfig?: string;
+  context?: string;
+  /** Use the running sandbox, or a throwaway one. */
+  sandbox?: boolean;
+  /** What relative paths start from, and where `leadline.yaml` is looked for. The working directory by default. */
+  cwd?: string;
+  /** The project file, where it is not `leadline.yaml` in `cwd`. */
+  project?: string;
+  /** One of the project file's environments. */
+  env?: string;
+  /** Stops a plan at once. An apply finishes the writes under way, records them and frees the lock first. */
+  signal?: AbortSignal;
+  /** Told of each request when it ends, with no body or credential. */
+  onRequest?(request: { method: string; path: string; status?: number; milliseconds: number }): void;
+}
+
+export interface SourceChoices {
+  /** Files, folders, `-`, Kustomize folders, Helm charts, a program's file, or a stack. The project's by default. */
+  sources?: (string | Stack)[];
+  /** For every chart among the sources. */
+  helm?: HelmOptions;
+  /** Each `NAME=REF`: sets the image of the containers that NAME, an image's or a container's, picks. */
+  images?: string[];
+}
+
+export interface PlanOptions extends StackOptions, SourceChoices, Choices {
+  /** Saves the plan to this file for `apply`, unless it is refused. */
+  out?: string;
+}
+
+export interface CarryOptions {
+  /** Whether to return only once the stack is ready. True by default. */
+  wait?: boolean;
+  /** How long to wait for each object, and for the lock. Five minutes by default. */
+  timeoutMs?: number;
+  /** Given the plan before anything is written, a refused one too. It is called again if the stack moved meanwhile. */
+  onPlan?(plan: Plan): void | Promise<void>;
+  /**
+   * Asked before a plan that changes anything is carried out. `needs` is the consent that it still lacks: to give that,
+   * for this plan alone, answer with it in place of `true`.
+   */
+  confirm?(plan: Plan, needs: Consent[]): boolean | Consent[] | Promise<boolean | Consent[]>;
+  onProgress?: OnProgress;
+}
+
+export interface ApplyOptions extends Omit<PlanOptions, "out">, CarryOptions {
+  /** A saved plan to carry out. It names the stack, the sources and the consent. */
+  plan?: string;
+  /** After a failure, go back to the last revision that succeeded. The call still rejects. */
+  rollbackOnFailure?: boolean;
+}
+
+/** `sources` is needed only to name the stack, or to reach a cluster in a way that the record cannot keep. */
+export interface DestroyOptions
+  extends StackOptions,
+    Pick<SourceChoices, "sources">,
+    Pick<Choices, "allow" | "targets">,
+    CarryOptions {}
+
+export interface ApplyResult {
+  /** The plan that was carried out. */
+  plan: Plan;
+  /** The stack's revision now. It is as before when there was nothing to do, and 0 after a destroy. */
+  revision: number;
+  /** A program's outputs, with each secret one masked. */
+  outputs: Record<string, unknown>;
+}

@@ -1,0 +1,18 @@
+import { LeadlineError } from "../object/problem.ts";
+import type { RecordedOutput } from "../state/record.ts";
+import { readRecord, type Stored } from "../state/store.ts";
+import type { SourceChoices, StackOptions } from "./options.ts";
+import { type Session, withSession } from "./session.ts";
+
+/** The record of a stack that has been applied. */
+export async function existingRecord(session: Session): Promise<Stored> {
+  const stored = await readRecord(session);
+  if (stored.version) return stored;
+  const message = `There is no stack ${session.stack.name} in namespace ${session.stack.namespace} of context ${session.cluster.context}. See leadline list.`;
+  throw new LeadlineError({ code: "unknown-stack", message });
+}
+
+/** A program's outputs as its last apply left them, secret ones in the clear. */
+export function outputs(options: StackOptions & Pick<SourceChoices, "sources">): Promise<RecordedOutput[]> {
+  return withSession(options, async (session) => (await existingRecord(session)).record.outputs);
+}

@@ -1,0 +1,86 @@
+import { resolve } from "node:path";
+import type { Cluster } from "../cluster/cluster.ts";
+import { connect } from "../cluster/connect.ts";
+import { identityText, sameCluster } from "../cluster/identity.ts";
+import { LeadlineError } from "../object/problem.ts";
+import type { Open } from "../plan/sites.ts";
+import type { Home } from "../state/home.ts";
+import { type Access, type ClusterOptions, withCluster } from "./connection.ts";
+import type { SourceChoices, StackOptions } from "./options.ts";
+import { type Setting, settingOf, stackNameOf } from "./setting.ts";
+
+/** One command's hold on one stack. */
+export interface Session extends Home, Setting {
+  access: Access;
+  open: Open;
+  /** Aborts every request. It follows the caller's signal until `shield` is called. */
+  connection: AbortController;
+  /** From now on an interrupt lets requests finish. */
+  shield(): void;
+}
+
+export async function withSession<T>(
+  options: Omit<StackOptions, "sandbox"> & SourceChoices & Pick<ClusterOptions, "sandbox">,
+  use: (session: Session) => Promise<T>,
+): Promise<T> {
+  const { signal, onRequest, sandbox } = options;
+  signal?.throwIfAborted();
+  const setting = await settingOf(options);
+  const { project, cwd } = setting;
+  const name = stackNameOf(options, setting);
+  const connection = new AbortController();
+  const follow = (): void => connection.abort(signal?.reason);
+  const shield = (): void => signal?.removeEventListener("abort", follow);
+  signal?.addEventListener("abort", follow);
+
+  const kubeconfig = options.kubeconfig && resolve(options.cwd ?? ".", options.kubeconfig);
+  const common = { signal: connection.signal, onRequest };
+  const others = new Map<string, Promise<Cluster>>();
+  const open: Open = (way) => {
+    // A rehearsal must not reach past the sandbox, into the user's own clusters.
+    if (sandbox)
+      throw new LeadlineError({
+        code: "sandbox-only",
+        message: "A sandbox run reaches no other cluster. Run it without --sandbox.",
+      });
+    const cluster = others.get(JSON.stringify(way)) ?? connect({ kubeconfig, ...way, ...common });
+    others.set(JSON.stringify(way), cluster);
+    return cluster;
+  };
+
+  try {
+    const context = options.context ?? (sandbox ? undefined : project?.context);
+    return await withCluster({ kubeconfig, context, sandbox, ...common }, async (cluster, access) => {
+      const namespace = checkedNamespace(options.namespace ?? project?.namespace ?? cluster.namespace);
+      if (project?.cluster && !sandbox) await checkPin(cluster, project.cluster, project.file);
+      return use({ ...setting, cwd, cluster, stack: { namespace, name }, access, open, connection, shield });
+    });
+  } finally {
+    shield();
+    for (const other of await Promise.allSettled(others.values()))
+      if (other.status === "fulfilled") other.value.close();
+  }
+}
+
+function checkedNamespace(namespace: string): string {
+  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(namespace)) return namespace;
+  const message = `${JSON.stringify(namespace)} cannot be a namespace. Use up to 63 lower-case letters, digits and hyphens.`;
+  throw new LeadlineError({ code: "invalid-namespace", message });
+}
+
+/** A pin is what a plan shows as the cluster's identity: a UID, or a fingerprint, or several, apart by spaces. */
+async function checkPin(cluster: Cluster, pin: string, source: string): Promise<void> {
+  const identity = await cluster.identity();
+  const parts = pin.split(/\s+/);
+  const pinned = {
+    uid: parts.find((part) => !part.includes(":")),
+    fallback: parts.filter((part) => part.includes(":")).join(" ") || undefined,
+  };
+  if (sameCluster(pinned, identity)) return;
+  const way =
+    pinned.uid && !identity.uid
+      ? `You may not read its UID: if it is the right one, add ${identity.fallback?.split(" ")[0]} to the pin, after a space.`
+      : "Choose the right context, or correct the pin.";
+  const message = `This is pinned to the cluster ${pin}, but context ${cluster.context} leads to ${cluster.server} (${identityText(identity)}). ${way}`;
+  throw new LeadlineError({ code: "wrong-cluster", message, source });
+}
