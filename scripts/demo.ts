@@ -56,7 +56,7 @@ try {
   console.log("\nTry your own manifests: node dist/cli.js plan FOLDER --stack NAME --sandbox");
 } catch (error) {
   if (signal.aborted) process.exitCode = 130;
-  else fail(error);
+  else await fail(error);
 } finally {
   await sandbox?.stop();
   if (sandbox) console.log("The sandbox is stopped and removed.");

@@ -3,7 +3,7 @@ import { connect } from "../cluster/connect.ts";
 import { LeadlineError } from "../object/problem.ts";
 import type { SandboxOptions } from "../sandbox/start.ts";
 
-export interface ClusterOptions extends Pick<ConnectOptions, "signal" | "onRequest"> {
+export interface ClusterOptions extends Pick<ConnectOptions, "signal" | "onRequest" | "namespace"> {
   /** A file, in place of `$KUBECONFIG`. */
   kubeconfig?: string;
   context?: string;
@@ -24,10 +24,10 @@ export async function withCluster<T>(
   options: ClusterOptions,
   use: (cluster: Cluster, access: Access) => Promise<T>,
 ): Promise<T> {
-  const { kubeconfig, context, sandbox, signal, onRequest } = options;
+  const { kubeconfig, context, sandbox, signal, onRequest, namespace } = options;
 
   async function connected(access: Access): Promise<T> {
-    const cluster = await connect({ ...access, signal, onRequest });
+    const cluster = await connect({ ...access, signal, onRequest, namespace });
     try {
       return await use(cluster, access);
     } finally {

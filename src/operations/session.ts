@@ -50,10 +50,20 @@ export async function withSession<T>(
 
   try {
     const context = options.context ?? (sandbox ? undefined : project?.context);
-    return await withCluster({ kubeconfig, context, sandbox, ...common }, async (cluster, access) => {
-      const namespace = checkedNamespace(options.namespace ?? project?.namespace ?? cluster.namespace);
+    const given = options.namespace ?? project?.namespace;
+    const namespace = given === undefined ? undefined : checkedNamespace(given);
+    return await withCluster({ kubeconfig, context, sandbox, namespace, ...common }, async (cluster, access) => {
       if (project?.cluster && !sandbox) await checkPin(cluster, project.cluster, project.file);
-      return use({ ...setting, cwd, cluster, stack: { namespace, name }, access, open, connection, shield });
+      return use({
+        ...setting,
+        cwd,
+        cluster,
+        stack: { namespace: cluster.namespace, name },
+        access,
+        open,
+        connection,
+        shield,
+      });
     });
   } finally {
     shield();

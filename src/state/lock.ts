@@ -77,8 +77,8 @@ function hold(home: Home, me: string, taken: Manifest, takenAt: number): Lock {
 
   async function renew(): Promise<void> {
     const sentAt = performance.now();
-    const answer = await home.cluster.update(at, leaseFor(home, me, lease), WRITE);
-    const current = answer.ok ? answer.object : await home.cluster.get(at);
+    const answer = await home.cluster.update(at, leaseFor(home, me, lease), { ...WRITE, urgent: true });
+    const current = answer.ok ? answer.object : await home.cluster.get(at, { urgent: true });
     if (!current || holderOf(current) !== me)
       return lose(`its lock was ${current ? `taken by ${holderOf(current)}` : "removed"}`);
     lease = current;
