@@ -30,7 +30,7 @@ function formatStep(step: Step): string {
     .join(",")}]`;
 }
 
-const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
+const QUOTED = String.raw`"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"`;
 const PAIR = String.raw`(${QUOTED}|[^=,\]"]*)=(${QUOTED}|[^,\]"]*)`;
 const STEP = new RegExp(String.raw`\.?([^.[\]\s"]+)|\[(\d+|${QUOTED})\]|\[((?:${PAIR})(?:,${PAIR})*)\]`, "y");
 
