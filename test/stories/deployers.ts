@@ -1,5 +1,5 @@
 import { apply, LeadlineError, plan } from "../../src/index.ts";
-import { parseJson } from "../../src/object/json.ts";
+import { parseJson, stringifyJson } from "../../src/object/json.ts";
 import { problemsOf } from "../../src/object/problem.ts";
 import type { Consent, Plan } from "../../src/plan/plan.ts";
 import { PLAN_FORMATS, renderPlan } from "../../src/report/plan.ts";
@@ -33,7 +33,10 @@ export const library: Deployer = {
   },
   async apply(world, step) {
     try {
-      await apply({ ...optionsOf(world, step), wait: false });
+      const onProgress = (event: unknown) => {
+        world.printed += stringifyJson(event);
+      };
+      await apply({ ...optionsOf(world, step), wait: false, onProgress });
       return { ok: true, said: "" };
     } catch (error) {
       if (!(error instanceof LeadlineError)) throw error;
