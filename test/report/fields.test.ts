@@ -61,6 +61,7 @@ describe("a value reads as a person would say it", () => {
       "+ y",
     ],
     [changed("spec.port", 80, "80"), '~ port 80 → "80"'],
+    [{ path: `${POD}.args[2]`, change: "move", from: 0, to: 2, after: "-v" }, "↕ [2] moves here from [0]: -v"],
     [changed("spec.name", "", "a "), '~ name "" → "a "'],
     [{ ...changed("data.key", "(secret)", "(secret)"), secret: true }, "~ key (secret) changes"],
   ])("%#", (field, ...lines) => expect(said(field)).toEqual(lines));

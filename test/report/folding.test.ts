@@ -13,7 +13,7 @@ test("one label change on 55 objects is said once", async () => {
   const changes = many(55, (index) => change(`${index < 50 ? "Service" : "Role"}/o${index}`, { fields: [label()] }));
   const text = await show(changes);
   expect(text).toMatch(
-    /~ 55 objects .*\n +metadata.labels\n +~ app.kubernetes.io\/version +v1 → v2\n +… on Service \(50\), Role \(5\)\n/,
+    /~ 55 objects .*\n +metadata.labels\n +~ app.kubernetes.io\/version +v1 → v2\n +… on Service \(50\), Role \(5\); named o0, o1 and 53 more\n/,
   );
   expect(text).not.toContain("shop/o");
   expect(text).toContain(HINT);
@@ -67,7 +67,7 @@ test("a long run of creates is listed by kind", async () => {
     change("ConfigMap/noted", { action: "create", notes: ["mind this"] }),
   ];
   const text = await show(changes);
-  expect(text).toMatch(/\+ 1,000 × ConfigMap in shop +create\n +… c0, .* and 988 more\n/);
+  expect(text).toMatch(/\+ 1,000 × ConfigMap in shop +create\n +… c0, .* and 995 more\n/);
   expect(text).toContain("r29");
   expect(text).toMatch(/shop\/noted.*\n +note: mind this/);
   expect(times(await show(changes, true), "+ ConfigMap shop/")).toBe(1001);

@@ -162,3 +162,15 @@ test.each([
   [{}, {}, { color: false, width: Infinity }],
   [{}, { FORCE_COLOR: "1", COLUMNS: "60" }, { color: true, width: 60 }],
 ])("the style of %j under %j", (stream, env, style) => expect(styleFor(stream, env)).toEqual(style));
+
+test("the server's reason is given once, beside its field, and any other reason under the object", async () => {
+  const fields = [{ ...changed("spec.selector.app", "a", "b"), forcesReplace: "field is immutable" }];
+  const replaced = (reason: string) => render(plan([change("Job/a", { action: "replace", fields, reason })]));
+  expect(await replaced("spec.selector: field is immutable")).not.toContain("why:");
+  expect(await replaced("its pods stop first. spec.selector: field is immutable")).toContain("why: its pods stop");
+});
+
+test("a rollout is said even when there is no pod to restart", async () => {
+  const idle = change("Deployment/a", { rollout: true, pods: 0 });
+  expect(await render(plan([idle]))).toContain("update, restarts pods (it has none now)");
+});

@@ -6,7 +6,7 @@ import { type Box, columnsOf } from "./graph.ts";
 import { html, type Markup } from "./markup.ts";
 
 const BOX = { width: 230, height: 42 };
-const STEP = { x: 310, y: 52 };
+const STEP = { x: 298, y: 52 };
 const MARGIN = 6;
 const LONGEST_NAME = 29;
 const MOST_BOXES = 400;

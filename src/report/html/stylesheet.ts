@@ -35,7 +35,7 @@ nav a { margin-right: 1rem; }
 .changed, .warning { color: var(--changed); }
 .replaced { color: var(--replaced); }
 .unknown { color: var(--unknown); }
-.quiet { color: var(--quiet); }
+.quiet, ::placeholder { color: var(--quiet); }
 .strong, .danger { font-weight: 700; }
 
 #filters, #filters div { display: flex; flex-wrap: wrap; gap: .4rem; align-items: center; margin-bottom: .5rem; }

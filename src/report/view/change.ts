@@ -47,8 +47,9 @@ export function verdictOf(change: Change): Span[] {
   if (adopts) words.push({ text: "adopt", tone: "unknown" });
   if (!adopts || action !== "unchanged")
     words.push({ text: action, tone: ACTION_MARKS[action].tone, strong: isDangerous(change) });
-  if ((rollout || impact === "restart") && pods !== 0) {
-    words.push({ text: `restarts ${pods === undefined ? "pods" : count(pods, "pod")}`, tone: "warning" });
+  if (rollout || impact === "restart") {
+    const which = pods === 0 ? "pods (it has none now)" : pods === undefined ? "pods" : count(pods, "pod");
+    words.push({ text: `restarts ${which}`, tone: "warning" });
   }
   if (needsConsent(change)) words.push({ text: impact === "downtime" ? "DOWNTIME" : "DATA LOSS", tone: "danger" });
   if (!verified && action !== "deferred") words.push({ text: "unverified", tone: "unknown" });
@@ -57,9 +58,12 @@ export function verdictOf(change: Change): Span[] {
 
 /** What a reviewer is told beside the fields. `saidElsewhere` holds the unverified reasons that many objects share. */
 export function remarksOf(change: Change, saidElsewhere: ReadonlySet<string>): Line[] {
-  const { reason, adopts = [], waitsFor = [], notes = [], unverified } = change;
+  const { reason, adopts = [], waitsFor = [], notes = [], unverified, fields = [] } = change;
+  const saidBesideField = fields.some(
+    ({ forcesReplace }) => forcesReplace && reason?.replace(/^\S+: /, "") === forcesReplace,
+  );
   return [
-    ...(reason ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)] : []),
+    ...(reason && !saidBesideField ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)] : []),
     ...(adopts.length > 0 ? [textLine(2, `taken over from ${adopts.join(", ")}`)] : []),
     ...(waitsFor.length > 0 ? [textLine(2, `waits for ${waitsFor.join(", which waits for ")}`, "unknown")] : []),
     ...(unverified && !saidElsewhere.has(unverified) ? [textLine(2, `unverified: ${unverified}`, "unknown")] : []),

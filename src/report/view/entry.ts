@@ -27,10 +27,12 @@ export function entryOf(field: FieldChange, path: Path, whole: boolean): Entry {
 
 function bodyOf({ change, before, after, from, to, secret }: FieldChange, path: Path, whole: boolean): Body {
   if (change === "move") {
-    const places = from === undefined || to === undefined ? "" : ` from position ${from + 1} to ${to + 1}`;
+    // An entry with no name is known by its index and its value.
+    const unnamed = typeof path.at(-1) === "number";
+    const known = from !== undefined && to !== undefined;
+    const places = !known ? "" : unnamed ? ` here from [${from}]` : ` from position ${from + 1} to ${to + 1}`;
     const moves = { text: `moves${places}`, tone: "changed" } as const;
-    // An entry with no name is known only by its value.
-    const value = typeof path.at(-1) === "number" && after !== undefined ? inline(path, after) : undefined;
+    const value = unnamed && after !== undefined ? inline(path, after) : undefined;
     const { spans, folded } = clipped(value === undefined ? "" : `: ${value}`, undefined, whole);
     return { spans: [moves, ...spans], folded };
   }

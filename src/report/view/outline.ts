@@ -12,7 +12,8 @@ import { isVital } from "./vital.ts";
 
 /** More creates, or adoptions, than this are listed by kind. */
 const LONG_RUN = 20;
-const MOST_NAMES = 12;
+const MOST_NAMES = 15;
+const NAMES_OF_MANY = 5;
 
 /** One object's change, or what several have in common. */
 export interface Section {
@@ -46,12 +47,17 @@ export function outline(plan: Plan, verbose: boolean): Section[] {
 
 function sharedSection({ fields, changes }: Shared): Section {
   const kinds = [...groupBy(changes, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
+  const names = [...groupBy(changes, ({ name }) => name)].sort(([, a], [, b]) => b.length - a.length);
+  const named = `named ${some(
+    names.map(([name]) => name),
+    2,
+  )}`;
   const objects =
     changes.length <= 4
       ? textLine(2, `on ${changes.map(describe).join(", ")}`, "quiet")
       : foldLine(
           2,
-          `on ${kinds.map(([kind, { length }]) => (length > 1 ? `${kind} (${number(length)})` : kind)).join(", ")}`,
+          `on ${kinds.map(([kind, { length }]) => (length > 1 ? `${kind} (${number(length)})` : kind)).join(", ")}; ${named}`,
         );
   const spans = [{ text: count(changes.length, "object"), strong: true }];
   return {
@@ -83,12 +89,12 @@ function foldRuns(sections: Section[]): Section[] {
     const [first] = changes;
     if (!first || changes.length === 1) return group[0];
     const names = changes.map(({ name }) => name);
-    const most = groupOf(first.apiVersion) === "rbac.authorization.k8s.io" ? Infinity : MOST_NAMES;
+    const all = names.length <= MOST_NAMES || groupOf(first.apiVersion) === "rbac.authorization.k8s.io";
     const where = [first.namespace, first.cluster].map((place) => (place ? ` in ${place}` : "")).join("");
     const spans = [{ text: `${number(names.length)} × ${first.kind}${where}`, strong: true }];
     return {
       head: { depth: 0, mark: ACTION_MARKS[first.action], spans, aside: verdictOf(first) },
-      body: [names.length > most ? foldLine(2, some(names, most)) : textLine(2, names.join(", ")), ...group[0].body],
+      body: [all ? textLine(2, names.join(", ")) : foldLine(2, some(names, NAMES_OF_MANY)), ...group[0].body],
       changes,
     };
   });
