@@ -21,13 +21,16 @@ export interface ToolOptions extends InstallOptions {
   tools?: string;
 }
 
+/** Spelled out, since the published types must resolve without those of Node. */
+type Environment = Record<string, string | undefined>;
+
 export interface Tools {
   paths: Record<Program, string>;
   version: string;
 }
 
 /** The control plane's programs: from the folder that the user names, else PATH, else the cache, filled if need be. */
-export async function findTools(options: ToolOptions, env = process.env): Promise<Tools> {
+export async function findTools(options: ToolOptions, env: Environment = process.env): Promise<Tools> {
   if (process.platform === "win32") throw missing("The sandbox does not run on Windows. Run Leadline in WSL for it.");
   const release = releaseFor(options.version);
   const fits = ({ version }: Tools): boolean =>
@@ -59,7 +62,7 @@ export async function findTools(options: ToolOptions, env = process.env): Promis
   );
 }
 
-async function install(release: string, folder: string, options: InstallOptions, env: NodeJS.ProcessEnv) {
+async function install(release: string, folder: string, options: InstallOptions, env: Environment) {
   const installer = findInstaller(env);
   if (installer) {
     options.onProgress?.(`Installing Kubernetes ${release} from conda-forge in ${folder}, once`);
