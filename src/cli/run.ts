@@ -1,19 +1,48 @@
+import { basename } from "node:path";
 import { Command } from "commander";
+import { styleFor } from "../report/style.ts";
 import { fail } from "./fail.ts";
 
-/** Each module adds its command. Only the one that is asked for is loaded. */
-const COMMANDS: Record<string, () => Promise<{ define(program: Command): void }>> = {
-  plan: () => import("./commands/plan.ts"),
-  apply: () => import("./commands/apply.ts"),
-  destroy: () => import("./commands/destroy.ts"),
-  rollback: () => import("./commands/rollback.ts"),
-  output: () => import("./commands/output.ts"),
-  init: () => import("./commands/init.ts"),
-  types: () => import("./commands/types.ts"),
-  audit: () => import("./commands/audit.ts"),
-  import: () => import("./commands/import.ts"),
-  sandbox: () => import("./commands/sandbox.ts"),
+/** By their headings in the help. Each module adds its command, and only the one that is asked for is loaded. */
+const COMMANDS: Record<string, Record<string, () => Promise<{ define(program: Command): void }>>> = {
+  "Deploy:": {
+    plan: () => import("./commands/plan.ts"),
+    apply: () => import("./commands/apply.ts"),
+    rollback: () => import("./commands/rollback.ts"),
+    destroy: () => import("./commands/destroy.ts"),
+  },
+  "Review, with no cluster:": {
+    diff: () => import("./commands/diff.ts"),
+    render: () => import("./commands/render.ts"),
+  },
+  "Look after a stack:": {
+    status: () => import("./commands/status.ts"),
+    drift: () => import("./commands/drift.ts"),
+    history: () => import("./commands/history.ts"),
+    list: () => import("./commands/list.ts"),
+    output: () => import("./commands/output.ts"),
+    unlock: () => import("./commands/unlock.ts"),
+  },
+  "Come from another tool:": {
+    audit: () => import("./commands/audit.ts"),
+    import: () => import("./commands/import.ts"),
+  },
+  "Set up:": {
+    init: () => import("./commands/init.ts"),
+    types: () => import("./commands/types.ts"),
+    sandbox: () => import("./commands/sandbox.ts"),
+    completion: () => import("./commands/completion.ts"),
+  },
 };
+
+const HELP = `
+A source is a file, a folder, a Kustomize folder, a Helm chart or a program.
+
+Examples:
+  leadline plan k8s/ --stack shop --sandbox
+  leadline apply k8s/ --stack shop -n shop
+  leadline diff origin/main k8s/
+  leadline help plan`;
 
 export async function run(args: string[], version: string): Promise<void> {
   // A reader that has seen enough, as `head` does, must not stop an apply half-way.
@@ -22,12 +51,36 @@ export async function run(args: string[], version: string): Promise<void> {
       if (error.code !== "EPIPE") throw error;
     });
   }
-  const program = new Command("leadline")
+  // Completion describes every command.
+  const program = await commandTree(version, args[0] === "completion" ? undefined : args[0]);
+  await program.parseAsync(args, { from: "user" }).catch(fail);
+}
+
+/** The program with the command that `only` names, or with all of them if it names none. */
+export async function commandTree(version: string, only?: string): Promise<Command> {
+  const name = /^kubectl-leadline\b/.test(basename(process.argv[1] ?? "")) ? "kubectl leadline" : "leadline";
+  const asCalled = (text: string): string => text.replace(/(?<=^ +|[|&] |\()leadline(?= )/gm, name);
+  const widthOf = (stream: NodeJS.WriteStream) => () => Math.min(styleFor(stream).width, 100);
+  const program = new Command(name)
     .description("Deploy to Kubernetes with a plan that is true.")
-    .version(version, "--version")
+    .version(version, "--version", "print the version")
+    .helpOption("-h, --help", "show this help")
+    .helpCommand(false)
+    .configureHelp({ subcommandTerm: (command) => command.name(), minWidthToWrap: 20 })
+    .configureOutput({
+      writeOut: (text) => process.stdout.write(asCalled(text)),
+      writeErr: (text) => process.stderr.write(asCalled(text)),
+      getOutHelpWidth: widthOf(process.stdout),
+      getErrHelpWidth: widthOf(process.stderr),
+    })
+    .addHelpText("after", HELP)
     .enablePositionalOptions()
     .showSuggestionAfterError();
-  const asked = Object.entries(COMMANDS).filter(([name]) => name === args[0]);
-  for (const [, load] of asked.length > 0 ? asked : Object.entries(COMMANDS)) (await load()).define(program);
-  await program.parseAsync(args, { from: "user" }).catch(fail);
+
+  const all = Object.entries(COMMANDS).flatMap(([heading, commands]) =>
+    Object.entries(commands).map(([command, load]) => ({ heading, command, load })),
+  );
+  const asked = all.filter(({ command }) => command === only);
+  for (const { heading, load } of asked.length > 0 ? asked : all) (await load()).define(program.commandsGroup(heading));
+  return program.helpCommand("help [command]", "show a command's flags and examples");
 }

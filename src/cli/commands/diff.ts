@@ -1,0 +1,44 @@
+import type { Command } from "commander";
+import { isPending } from "../../plan/plan.ts";
+import { sourceOptions, stackOptions } from "../flags.ts";
+import { interruptSignal } from "../interrupt.ts";
+import { addOfflineFlags, type OfflineFlags } from "../offline.ts";
+import { addFormatFlags, type FormatFlags, failAsJson, refused, showPlan } from "../show.ts";
+
+type Flags = OfflineFlags & FormatFlags & { detailedExitcode?: boolean; kubernetes?: string; debug?: boolean };
+
+const HELP = `
+OLD is deployed to a throwaway sandbox, and NEW is planned against it.
+No kubeconfig is read, and neither the checkout nor git's index is touched.
+
+Examples:
+  leadline diff v1/ v2/
+  leadline diff origin/main k8s/ --format markdown
+  leadline diff v1.4.0:deploy/old.yaml k8s/
+  leadline diff HEAD --env prod`;
+
+export function define(program: Command): void {
+  const command = program
+    .command("diff")
+    .description("show the plan between two sources, with no cluster and no credentials")
+    .argument("<old>", "a source, a git revision of NEW, or REVISION:PATH")
+    .argument("[new...]", "sources; the project file's by default")
+    .option("--detailed-exitcode", "exit with 2 when there are changes")
+    .option("--kubernetes <version>", "the version to rehearse on, from 1.29 to 1.34")
+    .option("--debug", "log each request on standard error, without bodies or credentials");
+  addOfflineFlags(addFormatFlags(command)).addHelpText("after", HELP).action(run);
+}
+
+async function run(old: string, sources: string[], flags: Flags): Promise<void> {
+  const { diff } = await import("../../operations/diff.ts");
+  const plan = await diff({
+    ...stackOptions(flags),
+    ...sourceOptions(sources, flags),
+    old,
+    throwaway: { version: flags.kubernetes, onProgress: console.error },
+    signal: interruptSignal(),
+  }).catch(failAsJson(flags));
+  await showPlan(plan, flags);
+  if (plan.problems.length > 0) refused(plan, flags);
+  else if (flags.detailedExitcode && plan.changes.some(isPending)) process.exitCode = 2;
+}

@@ -1,0 +1,27 @@
+import type { Command } from "commander";
+import { LeadlineError } from "../../object/problem.ts";
+import { addInspectFlags, type InspectFlags, naming, report } from "../inspect.ts";
+
+const HELP = `
+It only reads. Exit status: 0 no drift, 2 drift, 1 not everything was checked.
+
+Examples:
+  leadline drift --stack shop -n shop
+  leadline drift --env prod --json`;
+
+export function define(program: Command): void {
+  addInspectFlags(program.command("drift"))
+    .description("show what differs from the last apply, and who changed it")
+    .addHelpText("after", HELP)
+    .action(run);
+}
+
+async function run(program: string | undefined, flags: InspectFlags): Promise<void> {
+  const [{ drift }, { renderDrift }] = await Promise.all([
+    import("../../operations/drift.ts"),
+    import("../../report/drift.ts"),
+  ]);
+  const { objects, problems } = await report(flags, drift(naming(program, flags)), renderDrift);
+  if (problems.length > 0) throw new LeadlineError(problems);
+  if (objects.length > 0) process.exitCode = 2;
+}

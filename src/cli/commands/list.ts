@@ -1,0 +1,28 @@
+import type { Command } from "commander";
+import { addClusterFlags } from "../flags.ts";
+import { type InspectFlags, naming, report } from "../inspect.ts";
+
+const EXAMPLES = `
+Examples:
+  leadline list -n shop
+  leadline list -A --json`;
+
+export function define(program: Command): void {
+  const command = program
+    .command("list")
+    .description("list the stacks of a namespace, or of the cluster")
+    .option("-n, --namespace <name>", "the namespace to search")
+    .option("-A, --all-namespaces", "search every namespace")
+    .option("--project <file>", "the project file, in place of ./leadline.yaml")
+    .option("--env <name>", "one of the project file's environments")
+    .option("--json", "print JSON");
+  addClusterFlags(command).addHelpText("after", EXAMPLES).action(run);
+}
+
+async function run(flags: InspectFlags & { allNamespaces?: boolean }): Promise<void> {
+  const [{ list }, { renderListing }] = await Promise.all([
+    import("../../operations/stacks.ts"),
+    import("../../report/stacks.ts"),
+  ]);
+  await report(flags, list({ ...naming(undefined, flags), allNamespaces: flags.allNamespaces }), renderListing);
+}

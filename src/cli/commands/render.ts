@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import { SOURCES, sourceOptions, stackOptions } from "../flags.ts";
+import { report } from "../inspect.ts";
+import { interruptSignal } from "../interrupt.ts";
+import { addOfflineFlags, type OfflineFlags } from "../offline.ts";
+
+const HELP = `
+A value that only a cluster could give is shown as (unknown).
+
+Examples:
+  leadline render k8s/overlays/prod
+  leadline render ./chart --stack shop --values prod.yaml
+  leadline render stack.ts --json`;
+
+export function define(program: Command): void {
+  const command = program
+    .command("render")
+    .description("print the objects that the sources declare, with no cluster")
+    .argument(...SOURCES)
+    .option("--json", "print a List as JSON, in place of YAML")
+    .option("--show-secrets", "print secret values, in place of a mask");
+  addOfflineFlags(command).addHelpText("after", HELP).action(run);
+}
+
+async function run(sources: string[], flags: OfflineFlags & { json?: boolean; showSecrets?: boolean }): Promise<void> {
+  const [{ render }, { renderManifests }] = await Promise.all([
+    import("../../operations/render.ts"),
+    import("../../report/manifests.ts"),
+  ]);
+  const options = { ...stackOptions(flags), ...sourceOptions(sources, flags), showSecrets: flags.showSecrets };
+  const rendering = render({ ...options, signal: interruptSignal() });
+  if (!flags.json) return void process.stdout.write(renderManifests(await rendering));
+  const list = rendering.then((all) => ({
+    apiVersion: "v1",
+    kind: "List",
+    items: all.map(({ manifest }) => manifest),
+  }));
+  await report(flags, list, String);
+}

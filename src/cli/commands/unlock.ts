@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import { LeadlineError } from "../../object/problem.ts";
+import type { Unlocking } from "../../operations/stacks.ts";
+import { printable } from "../../report/printable.ts";
+import { addInspectFlags, type InspectFlags, naming, report } from "../inspect.ts";
+import { answerTo } from "../prompt.ts";
+
+const HELP = `
+It is rarely needed: a dead holder's lock frees itself within 30 seconds.
+
+Examples:
+  leadline unlock --stack shop -n shop
+  leadline unlock --env prod --yes`;
+
+export function define(program: Command): void {
+  addInspectFlags(program.command("unlock").option("-y, --yes", "go ahead without asking"))
+    .description("free a stack's lock, which stops the apply that holds it")
+    .addHelpText("after", HELP)
+    .action(run);
+}
+
+async function run(program: string | undefined, flags: InspectFlags & { yes?: boolean }): Promise<void> {
+  const { unlock } = await import("../../operations/stacks.ts");
+  const options = naming(program, flags);
+  async function confirm(holder: string): Promise<boolean> {
+    const held = `The lock is held by ${printable(holder)}.`;
+    if (!process.stdin.isTTY || !process.stderr.isTTY || flags.json) {
+      const message = `${held} There is no terminal to ask at, so it stays. Pass --yes to free it.`;
+      throw new LeadlineError({ code: "needs-confirmation", message });
+    }
+    const answer = await answerTo(`${held}\nIf that apply still runs, it stops. Free the lock? [y/N] `, options.signal);
+    return /^y(es)?$/i.test(answer.trim());
+  }
+  await report(flags, unlock({ ...options, ...(!flags.yes && { confirm }) }), outcome);
+}
+
+function outcome({ stack, namespace, holder }: Unlocking): string {
+  const state = holder ? `is unlocked. Its lock was held by ${printable(holder)}` : "is not locked";
+  return `Stack ${stack} in namespace ${namespace} ${state}.\n`;
+}

@@ -1,0 +1,35 @@
+/** What the commands that report on a deployed stack have in common. */
+import type { Command } from "commander";
+import { LeadlineError } from "../object/problem.ts";
+import type { NamingOptions } from "../operations/stacks.ts";
+import { type Style, styleFor } from "../report/style.ts";
+import { addStackFlags, type StackFlags, stackOptions } from "./flags.ts";
+import { interruptSignal } from "./interrupt.ts";
+import { printJson } from "./show.ts";
+
+export type InspectFlags = StackFlags & { json?: boolean };
+
+export function addInspectFlags(command: Command): Command {
+  return addStackFlags(
+    command.argument("[program]", "a program, to name the stack; no source is needed").option("--json", "print JSON"),
+  );
+}
+
+export function naming(program: string | undefined, flags: InspectFlags): NamingOptions {
+  return { ...stackOptions(flags), ...(program && { sources: [program] }), signal: interruptSignal() };
+}
+
+/** Prints a result, and gives it. Under `--json` a failure is JSON too, with its `problems`. */
+export async function report<T>(
+  { json }: { json?: boolean },
+  finding: Promise<T>,
+  render: (result: T, style: Style) => string,
+): Promise<T> {
+  const result = await finding.catch((error: unknown) => {
+    if (json && error instanceof LeadlineError) printJson({ formatVersion: 1, problems: error.problems });
+    throw error;
+  });
+  if (json) printJson(result);
+  else process.stdout.write(render(result, styleFor(process.stdout)));
+  return result;
+}

@@ -1,0 +1,35 @@
+import { kindOf } from "../../kinds/kinds.ts";
+import type { Declared } from "../../object/declaration.ts";
+import { describe, keyOf, refOf } from "../../object/manifest.ts";
+import type { Problem } from "../../object/problem.ts";
+import type { Step } from "../../plan/draft.ts";
+import type { Change, Plan } from "../../plan/plan.ts";
+
+/** Marks as unverified each verdict that rests on something which a real cluster has and a rehearsal lacks. */
+export function withDoubts(plan: Plan, steps: Step[], declared: Declared[]): Plan {
+  const byKey = new Map(steps.map((step) => [step.key, step]));
+  const webhooks = declared.filter(({ manifest }) => kindOf(manifest).intercepts);
+  const changes = plan.changes.map((change) => {
+    const step = byKey.get(keyOf(change));
+    const unverified = step && change.verified && doubtOf(change, step, webhooks);
+    return unverified ? { ...change, verified: false, unverified } : change;
+  });
+  const policy = declared.find(({ manifest }) => manifest.kind.endsWith("AdmissionPolicyBinding"));
+  const message = "A rehearsal does not enforce the sources' admission policies, so the cluster may refuse more.";
+  const warnings: Problem[] = policy ? [{ code: "policy-not-rehearsed", message }] : [];
+  return { ...plan, changes, warnings: [...plan.warnings, ...warnings] };
+}
+
+function doubtOf({ action, impact }: Change, { ref, live, address }: Step, webhooks: Declared[]): string | undefined {
+  if (action === "unchanged" || action === "forget") return undefined;
+  const kind = kindOf(ref);
+  if (kind.contents && (action === "delete" || action === "replace") && impact !== "data-loss")
+    return "in the cluster it may hold others' objects, which would go with it";
+  if (action === "delete") return undefined;
+  if (live && ref.kind === "PersistentVolumeClaim")
+    return "the rehearsal assumes that the claim is bound, and that a class which is not in the sources lets it grow";
+  if (live && ref.kind === "PersistentVolume") return "the verdict may differ for a volume that is bound";
+  if (live && kind.removesItself?.(live)) return "it removes itself once it has run, and is then created, not replaced";
+  const webhook = webhooks.find(({ manifest }) => kindOf(manifest).intercepts?.(manifest, address.resource));
+  return webhook && `${describe(refOf(webhook.manifest))} has a say in it, and no webhook runs in a rehearsal`;
+}

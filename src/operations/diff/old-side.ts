@@ -1,0 +1,89 @@
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { LeadlineError, problemsOf } from "../../object/problem.ts";
+import { mayBeReference } from "../../source/find.ts";
+import type { HelmOptions } from "../../source/options.ts";
+import type { DiffOptions } from "../diff.ts";
+import { type Setting, settingOf } from "../setting.ts";
+import { type Snapshot, snapshot } from "./git.ts";
+
+export interface OldSide {
+  setting: Setting;
+  helm?: HelmOptions;
+}
+
+/** What OLD means: a path, else a git revision, else a chart's reference. Nothing where the revision lacks it. */
+export async function oldSide(options: DiffOptions, now: Setting, scratch: string): Promise<OldSide | undefined> {
+  const { old, helm, signal } = options;
+  const { cwd } = now;
+  const asSource = async (): Promise<OldSide> => ({ setting: await settingOf({ ...options, sources: [old] }), helm });
+  if (old === "-" || old.includes("://") || existsSync(resolve(cwd, old))) return asSource();
+
+  const given = (options.sources ?? []).filter((source) => typeof source === "string");
+  const [, revision = old, path] = /^([^:]+):(.*)$/.exec(old) ?? [];
+  const copy = await snapshot(revision, folderOf(resolve(cwd, given[0] ?? now.project?.file ?? ".")), scratch, signal);
+  if (!copy) {
+    // `origin/main` has the shape of `repository/chart`, and is one only where NEW is too.
+    if (mayBeReference(old, cwd) && given.some((source) => !existsSync(resolve(cwd, source)))) return asSource();
+    const message = `${old} is neither a path nor a revision that git finds here. In a shallow clone, fetch the revision first.`;
+    throw new LeadlineError({ code: "source-not-found", message });
+  }
+
+  const then = copy.locate(cwd) ?? copy.root;
+  mkdirSync(then, { recursive: true });
+  const values = await valuesAt(copy, cwd, helm?.values ?? []);
+  const side = (setting: Setting): OldSide => ({ setting, helm: { ...helm, values } });
+  const project = now.project && copy.locate(resolve(cwd, now.project.file));
+  if (given.length === 0 && path === undefined) {
+    if (!project || !existsSync(project)) return undefined;
+    const reading = settingOf({ cwd: then, project: relative(then, project), env: options.env, sources: [] });
+    return reading.then(side, (error: unknown) => {
+      if (problemsOf(error)[0]?.code === "unknown-environment") return undefined;
+      throw error;
+    });
+  }
+
+  // As git reads it: from the top of the repository, unless it starts with a dot.
+  const paths = path === undefined ? given : [];
+  const located = [
+    ...(path === undefined ? [] : [join(/^\.\.?([\\/]|$)/.test(path) ? then : copy.root, path)]),
+    ...paths
+      .filter((source) => existsSync(resolve(cwd, source)))
+      .map((source) => within(copy, resolve(cwd, source), old)),
+  ];
+  const sources = [
+    ...located.filter(existsSync).map((source) => relative(then, source) || "."),
+    // A chart from a repository is the same at every revision. Only its values differ.
+    ...paths.filter((source) => !existsSync(resolve(cwd, source))),
+  ];
+  if (sources.includes("-")) throw notInGit("Standard input", old);
+  return sources.length > 0 ? side(await settingOf({ cwd: then, sources })) : undefined;
+}
+
+function within(copy: Snapshot, path: string, revision: string): string {
+  const located = copy.locate(path);
+  if (located) return located;
+  throw notInGit(path, revision);
+}
+
+function notInGit(what: string, revision: string): LeadlineError {
+  const message = `${what} is not in the repository, so it has no revision ${revision}. Give OLD as ${revision}:PATH.`;
+  return new LeadlineError({ code: "source-not-found", message });
+}
+
+function folderOf(path: string): string {
+  const isFolder = existsSync(path) && statSync(path).isDirectory();
+  return isFolder || dirname(path) === path ? path : folderOf(dirname(path));
+}
+
+/** Each values file as it was. One that git does not know, such as a file of secrets, counts on both sides. */
+async function valuesAt(copy: Snapshot, cwd: string, files: string[]): Promise<string[]> {
+  const found = files.map(async (file) => {
+    if (file.includes("://")) return [file];
+    const path = resolve(cwd, file);
+    const then = copy.locate(path);
+    if (then && existsSync(then)) return [then];
+    return then && (await copy.tracks(path)) ? [] : [path];
+  });
+  return (await Promise.all(found)).flat();
+}

@@ -1,0 +1,88 @@
+import { kindOf } from "../kinds/kinds.ts";
+import type { FieldChange } from "../object/field-change.ts";
+import { managerOf } from "../object/managers.ts";
+import { describe, keyOf, type ObjectRef, toRef } from "../object/manifest.ts";
+import type { Problem } from "../object/problem.ts";
+import { secretsOf } from "../object/secrets.ts";
+import { prepare } from "../plan/decide/subject.ts";
+import { present } from "../plan/present.ts";
+import type { AppliedObject } from "../state/record.ts";
+import { departures } from "./drift/fields.ts";
+import { lastApplied, type Sighting, takeInventory } from "./inventory.ts";
+import { existingRecord } from "./output.ts";
+import { withSession } from "./session.ts";
+import { type Heading, headingOf, type NamingOptions } from "./stacks.ts";
+
+export interface Drift extends Heading {
+  /** How many objects were compared. */
+  checked: number;
+  /** Only those that differ. */
+  objects: DriftedObject[];
+  /** What could not be compared. */
+  problems: Problem[];
+  warnings: Problem[];
+}
+
+export interface DriftedObject extends ObjectRef {
+  /** `recreated` is another object of the same name. */
+  drift: "changed" | "deleted" | "deleting" | "recreated";
+  fields: DriftedField[];
+}
+
+/** `before` is as applied, and `after` as it is now. */
+export interface DriftedField extends FieldChange {
+  /** The field manager, and its latest write to the object. The server keeps neither for a removal. */
+  manager?: string;
+  time?: string;
+}
+
+/** How the cluster differs from the stack's last apply. It only reads, and needs no sources. */
+export function drift(options: NamingOptions): Promise<Drift> {
+  return withSession(options, async (session) => {
+    const { record } = await existingRecord(session);
+    const [sightings, applied] = await Promise.all([takeInventory(session, record), lastApplied(session, record)]);
+    const manager = managerOf(session.stack);
+    const objects = await Promise.all(sightings.map((one) => driftOf(one, applied.get(keyOf(one.entry)), manager)));
+    const problems = sightings.flatMap(({ entry, ...found }): Problem[] => {
+      if (!("unreadable" in found)) return [];
+      const message = `${describe(entry)} was not checked. ${found.unreadable}`;
+      return [{ code: "not-checked", message, object: toRef(entry) }];
+    });
+    const last = record.history.at(-1);
+    const message = `Revision ${last?.revision} has not succeeded, so some of what differs may be its own work.`;
+    return {
+      ...headingOf(session, record),
+      checked: sightings.length - problems.length,
+      objects: objects.filter((object) => object !== undefined),
+      problems,
+      warnings: last?.status === "succeeded" ? [] : [{ code: "unfinished-apply", message }],
+    };
+  });
+}
+
+async function driftOf(
+  sighting: Sighting,
+  applied: AppliedObject | undefined,
+  manager: string,
+): Promise<DriftedObject | undefined> {
+  if ("unreadable" in sighting || !applied) return undefined;
+  const { entry, cluster, live } = sighting;
+  const kind = kindOf(entry);
+  if (!live || live.metadata.deletionTimestamp) {
+    if (kind.removesItself?.(applied.manifest)) return undefined;
+    return { ...toRef(entry), drift: live ? "deleting" : "deleted", fields: [] };
+  }
+  const schema = await cluster.schema(live.apiVersion, live.kind);
+  const manifest = prepare({ ...applied.manifest, apiVersion: live.apiVersion }, schema, manager);
+  const found = departures({ manifest, live, schema, manager, state: entry.state });
+  const derived = [...(entry.secrets ?? []), ...(applied.secrets ?? [])];
+  const fields = present(found, secretsOf(kind.secrets ?? [], derived, [manifest, live])).map((field, index) => ({
+    ...field,
+    manager: found[index]?.owner?.manager,
+    time: found[index]?.owner?.time,
+  }));
+  const isOther = !entry.pending && entry.uid !== live.metadata.uid;
+  return isOther || fields.length > 0
+    ? { ...toRef(entry), drift: isOther ? "recreated" : "changed", fields }
+    : undefined;
+}

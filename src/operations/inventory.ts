@@ -1,0 +1,93 @@
+import type { Cluster } from "../cluster/cluster.ts";
+import type { DeclaredCluster } from "../object/declaration.ts";
+import { describe, groupKindOf, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
+import { valueAt } from "../object/path.ts";
+import { LeadlineError, problemsOf } from "../object/problem.ts";
+import { catalogueOf } from "../plan/catalogue.ts";
+import { referentRef } from "../plan/links.ts";
+import { observe } from "../plan/observe.ts";
+import { otherClusterProblem, siteOf } from "../plan/sites.ts";
+import { sameCluster } from "../cluster/identity.ts";
+import type { AppliedObject, Entry, StackRecord } from "../state/record.ts";
+import { readObjects } from "../state/store.ts";
+import { recalled } from "./declaration.ts";
+import type { Session } from "./session.ts";
+
+/** One recorded object: what is there now, or why that cannot be told. */
+export type Sighting = { entry: Entry } & ({ cluster: Cluster; live?: Manifest } | { unreadable: string });
+
+/** Looks up every object of the record, in its order, by reads alone. What hooks left is no part of the stack. */
+export async function takeInventory(session: Session, record: StackRecord): Promise<Sighting[]> {
+  const entries = record.entries.filter(({ hook }) => !hook);
+  const reached = new Map<string | undefined, Promise<Cluster>>([[undefined, Promise.resolve(session.cluster)]]);
+  const { clusters = [] } = recalled(record, [], "the record");
+
+  function clusterNamed(name: string | undefined): Promise<Cluster> {
+    const cluster = reached.get(name) ?? reach(clusters.find((other) => other.name === name));
+    reached.set(name, cluster);
+    return cluster;
+  }
+
+  async function reach(declared: DeclaredCluster | undefined): Promise<Cluster> {
+    const recorded = record.clusters.find(({ name }) => name === declared?.name);
+    if (!declared || !recorded) throw unreachable("Only the stack's program can reach its cluster.");
+    const { name, context, kubeconfig, trusted } = declared;
+    const values = (kubeconfig?.sources ?? []).map(async ({ from, path }) => {
+      const ref = referentRef(from);
+      const value = valueAt((await read(await clusterNamed(ref.cluster), [ref]))[0], path);
+      if (value === undefined) throw unreachable(`The kubeconfig of cluster ${name} is gone from ${describe(ref)}.`);
+      return value;
+    });
+    const text = kubeconfig?.compute(await Promise.all(values));
+    const source = `the kubeconfig of cluster ${name}`;
+    const cluster = await session.open({
+      context,
+      ...(typeof text === "string" && { kubeconfig: { text, source, trusted } }),
+    });
+    const { identity } = await siteOf(cluster);
+    if (sameCluster(recorded.identity, identity)) return cluster;
+    throw new LeadlineError(otherClusterProblem(recorded, { name, identity, server: cluster.server }, entries.length));
+  }
+
+  // A kind at a time, so that one which the user may not read hides no other.
+  const kindKey = (entry: Entry): string => `${entry.cluster}/${groupKindOf(entry)}`;
+  const sightings = new Map<Entry, Sighting>();
+  await Promise.all(
+    [...new Set(entries.map(kindKey))].map(async (key) => {
+      const some = entries.filter((entry) => kindKey(entry) === key);
+      try {
+        const cluster = await clusterNamed(some[0]?.cluster);
+        const lives = await read(cluster, some);
+        some.forEach((entry, index) => sightings.set(entry, { entry, cluster, live: lives[index] }));
+      } catch (error) {
+        session.connection.signal.throwIfAborted();
+        const unreadable = problemsOf(error)[0]?.message ?? "";
+        for (const entry of some) sightings.set(entry, { entry, unreadable });
+      }
+    }),
+  );
+  return entries.flatMap((entry) => sightings.get(entry) ?? []);
+}
+
+/** Objects of one kind. A kind that is no longer served has none. */
+async function read(cluster: Cluster, refs: ObjectRef[]): Promise<(Manifest | undefined)[]> {
+  const catalogue = catalogueOf(await cluster.discovery(), []);
+  const silent = refs.find((ref) => !catalogue.served(ref) && catalogue.isUnavailable(ref));
+  if (silent) throw new LeadlineError(catalogue.whyUnknown(silent));
+  const addresses = refs.flatMap((ref) => {
+    const resource = catalogue.served(ref);
+    return resource ? [{ resource, namespace: ref.namespace, name: ref.name }] : [];
+  });
+  return observe(cluster, addresses);
+}
+
+function unreachable(message: string): LeadlineError {
+  return new LeadlineError({ code: "cluster-unreachable", message });
+}
+
+/** The manifest that each object was last applied with, by its key. */
+export async function lastApplied(session: Session, { history }: StackRecord): Promise<Map<string, AppliedObject>> {
+  const last = history.findLast(({ objects }) => objects);
+  const applied = (last ? await readObjects(session, last) : []).filter(({ hook }) => !hook);
+  return new Map(applied.map((object) => [keyOf(refOf(object.manifest, object.cluster)), object]));
+}

@@ -1,0 +1,86 @@
+import type { Cluster } from "../cluster/cluster.ts";
+import { kindOf } from "../kinds/kinds.ts";
+import { assess } from "../kinds/readiness/assess.ts";
+import type { Query } from "../kinds/readiness/evidence.ts";
+import { type Readiness, rulesOf } from "../kinds/readiness/readiness.ts";
+import { keyOf, type Manifest, type ObjectRef, toRef } from "../object/manifest.ts";
+import { problemsOf } from "../object/problem.ts";
+import { scrub, secretsOf } from "../object/secrets.ts";
+import { ifAllowed } from "../plan/observe.ts";
+import { lockHolder } from "../state/lock.ts";
+import type { AppliedObject } from "../state/record.ts";
+import { lastApplied, type Sighting, takeInventory } from "./inventory.ts";
+import { existingRecord } from "./output.ts";
+import { withSession } from "./session.ts";
+import { type Heading, headingOf, type NamingOptions, type PastRevision, pastRevisions } from "./stacks.ts";
+
+export interface Status extends Heading {
+  /** What a project file pins the cluster by. */
+  identity: string;
+  last?: PastRevision;
+  /** Whether the last apply is under way, or was killed. */
+  unfinished: boolean;
+  /** Who holds the lock. */
+  lock?: string;
+  objects: ObjectStatus[];
+}
+
+export interface ObjectStatus extends ObjectRef {
+  /** `done` ran and removed itself; `unknown` could not be read. */
+  state: Readiness["state"] | "missing" | "done" | "unknown";
+  message?: string;
+}
+
+/** Where a stack stands now. It only reads, and waits for nothing. */
+export function status(options: NamingOptions): Promise<Status> {
+  return withSession(options, async (session) => {
+    const { record } = await existingRecord(session);
+    const [sightings, applied, lock, { uid, fallback }] = await Promise.all([
+      takeInventory(session, record),
+      lastApplied(session, record).catch((error: unknown) => void problemsOf(error)),
+      ifAllowed(lockHolder(session)),
+      session.cluster.identity(),
+    ]);
+    const last = pastRevisions(record).at(-1);
+    const objects = sightings.map(async (sighting) => ({
+      ...toRef(sighting.entry),
+      ...(await stateOf(sighting, applied?.get(keyOf(sighting.entry)))),
+    }));
+    return {
+      ...headingOf(session, record),
+      identity: uid ?? fallback ?? "",
+      last,
+      unfinished: last?.status === "started",
+      lock,
+      objects: await Promise.all(objects),
+    };
+  });
+}
+
+async function stateOf(sighting: Sighting, applied?: AppliedObject): Promise<Pick<ObjectStatus, "state" | "message">> {
+  if ("unreadable" in sighting) return { state: "unknown", message: sighting.unreadable };
+  const { entry, cluster, live } = sighting;
+  const kind = kindOf(entry);
+  if (!live) return { state: applied && kind.removesItself?.(applied.manifest) ? "done" : "missing" };
+  const readiness = await readinessNow(cluster, live);
+  if (readiness.state === "ready") return readiness;
+  const secrets = secretsOf(kind.secrets ?? [], entry.secrets ?? [], [live]);
+  return { state: readiness.state, message: scrub(readiness.message, secrets) };
+}
+
+/** Reads the other objects that may excuse this one, as a storage class does a claim that waits for its first pod. */
+async function readinessNow(cluster: Cluster, live: Manifest): Promise<Readiness> {
+  const seen = new Map<string, Manifest[] | undefined>();
+  for (;;) {
+    const wanted: Query[] = [];
+    const { readiness } = assess(live, (query) => {
+      if (!seen.has(JSON.stringify(query))) wanted.push(query);
+      return seen.get(JSON.stringify(query));
+    });
+    if (readiness.state !== "waiting" || !rulesOf(live).excused || wanted.length === 0) return readiness;
+    for (const query of wanted) {
+      const selection = query.name ? { fieldSelector: `metadata.name=${query.name}` } : {};
+      seen.set(JSON.stringify(query), await ifAllowed(cluster.list(query, selection)));
+    }
+  }
+}

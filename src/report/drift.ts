@@ -1,0 +1,46 @@
+import { describe } from "../object/manifest.ts";
+import type { Drift, DriftedObject } from "../operations/drift.ts";
+import { draw } from "./draw.ts";
+import { groupBy } from "./group.ts";
+import { indented, type Line, MARKS, spaced, textLine } from "./line.ts";
+import { headingLine, moment } from "./stacks.ts";
+import type { Style } from "./style.ts";
+import { fieldLines } from "./view/fields.ts";
+import { problemLines } from "./view/problems.ts";
+import { count } from "./words.ts";
+
+const VERDICTS: Record<DriftedObject["drift"], string> = {
+  changed: "changed",
+  deleted: "deleted",
+  deleting: "being deleted",
+  recreated: "deleted, and created again by someone else",
+};
+
+export function renderDrift(drift: Drift, style: Style): string {
+  const { objects, checked, warnings } = drift;
+  const summary =
+    objects.length > 0
+      ? `${objects.length} of ${count(checked, "object")} drifted. Values read as applied → as they are now.`
+      : `No drift in ${count(checked, "object")}.`;
+  const paragraphs = [objects.flatMap(objectLines), problemLines(warnings, "warning"), [textLine(0, summary)]];
+  return draw(spaced([[headingLine(drift)], ...paragraphs]), style);
+}
+
+function objectLines(object: DriftedObject): Line[] {
+  const mark = object.drift.startsWith("delet") ? MARKS.remove : MARKS.change;
+  const byWriter = groupBy(object.fields, ({ manager, time }) =>
+    manager ? `by ${manager}${time ? `, ${moment(time)}` : ""}` : "by someone whom the server did not record",
+  );
+  return [
+    {
+      depth: 0,
+      mark,
+      spans: [{ text: describe(object), strong: true }],
+      aside: [{ text: VERDICTS[object.drift], tone: mark.tone }],
+    },
+    ...[...byWriter].flatMap(([writer, fields]) => [
+      textLine(2, writer, "warning"),
+      ...indented(fieldLines(fields, "nothing"), 3),
+    ]),
+  ];
+}

@@ -1,0 +1,13 @@
+import { type Declared, placeOf } from "../object/declaration.ts";
+import { toYaml } from "../source/yaml-writer.ts";
+import { printable } from "./printable.ts";
+
+/** A YAML stream, with a comment on where each object was declared. */
+export function renderManifests(objects: Declared[]): string {
+  return objects
+    .map(({ manifest, origin, cluster, notes = [] }) => {
+      const remarks = [`Source: ${placeOf(origin)}`, ...(cluster ? [`Cluster: ${cluster}`] : []), ...notes];
+      return `---\n${remarks.map((remark) => `# ${printable(remark)}\n`).join("")}${toYaml(manifest)}`;
+    })
+    .join("");
+}

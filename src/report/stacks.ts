@@ -1,0 +1,61 @@
+import { describe } from "../object/manifest.ts";
+import type { Heading, History, Listing } from "../operations/stacks.ts";
+import type { Status } from "../operations/status.ts";
+import { draw } from "./draw.ts";
+import { type Line, textLine } from "./line.ts";
+import { renderProblems } from "./problems.ts";
+import type { Style } from "./style.ts";
+import { renderTable } from "./table.ts";
+import { count } from "./words.ts";
+
+export function headingLine({ stack, namespace, context, revision }: Heading): Line {
+  const rest = ` in namespace ${namespace} of cluster ${context}, at revision ${revision}`;
+  return { depth: 0, spans: [{ text: "Stack " }, { text: stack, strong: true }, { text: rest }] };
+}
+
+/** `2026-03-01 09:30:00 UTC`. */
+export function moment(time: string): string {
+  return time.replace("T", " ").replace(/(\.\d+)?Z$/, " UTC");
+}
+
+export function renderHistory({ revisions }: History, style: Style): string {
+  const rows = revisions.map(({ revision, status, time, by, command, counts }) => {
+    const changes = Object.entries(counts).filter(([action]) => action !== "unchanged");
+    const planned = changes.map(([action, objects]) => `${objects} ${action}`).join(", ") || "none";
+    return [String(revision), status, moment(time), by, command, planned];
+  });
+  return renderTable([["REVISION", "STATUS", "TIME", "BY", "COMMAND", "CHANGES"], ...rows], style);
+}
+
+export function renderListing({ namespace, stacks }: Listing, style: Style): string {
+  if (stacks.length === 0) {
+    const where = namespace ? `namespace ${namespace}. -A searches every namespace` : "any namespace";
+    return draw([textLine(0, `There is no stack in ${where}.`)], style);
+  }
+  const rows = stacks.map(({ namespace, stack, revision, status, objects, time, by }) =>
+    [namespace, stack, revision, status, objects, time && moment(time), by].map((cell) => String(cell ?? "-")),
+  );
+  const table = renderTable([["NAMESPACE", "STACK", "REVISION", "STATUS", "OBJECTS", "TIME", "BY"], ...rows], style);
+  const problems = stacks.flatMap(({ problem }) => problem ?? []);
+  return problems.length > 0 ? `${table}\n${renderProblems(problems, { ...style, warning: true })}` : table;
+}
+
+export function renderStatus(status: Status, style: Style): string {
+  const { identity, last, lock, unfinished, objects } = status;
+  const fact = (name: string, text: string): Line => ({ ...textLine(1, text), label: name.padEnd(12) });
+  const ending = lock ? "is under way, or was killed" : "did not finish. The next apply carries on from there";
+  const head = [
+    headingLine(status),
+    ...(last ? [fact("Last", `${last.command} by ${last.by}, ${last.status}, ${moment(last.time)}`)] : []),
+    fact("Lock", lock ? `held by ${lock}` : "free"),
+    fact("Identity", identity),
+    ...(unfinished ? [textLine(0, `Revision ${status.revision} ${ending}.`, "warning")] : []),
+  ];
+  const rows = objects.map((object) => [describe(object), [object.state, object.message].filter(Boolean).join(": ")]);
+  const ready = objects.filter(({ state }) => state === "ready" || state === "done").length;
+  return [
+    draw(head, style),
+    renderTable([["OBJECT", "STATE"], ...rows], style),
+    draw([textLine(0, `${ready} of ${count(objects.length, "object")} ready.`)], style),
+  ].join("\n");
+}
