@@ -1,0 +1,58 @@
+import { type ApplyOptions, apply, destroy, plan, type StackScope, stack } from "../../src/index.ts";
+import type { Manifest } from "../../src/object/manifest.ts";
+import type { Plan } from "../../src/plan/plan.ts";
+import { freshNamespace, kubectl, sharedKubeconfig } from "../support/cluster.ts";
+
+type Body = (s: StackScope) => unknown;
+type Options = Omit<ApplyOptions, "sources">;
+
+/** The stack `test` in a namespace of its own, deployed through the library. */
+export async function freshStack(kubeconfig = sharedKubeconfig()) {
+  const namespace = await freshNamespace("program", kubeconfig);
+  const target = { kubeconfig, namespace };
+  return {
+    ...target,
+    plan: (body: Body, options?: Options) => plan({ ...target, sources: [stack("test", body)], ...options }),
+    apply: (body: Body, options?: Options) =>
+      apply({ ...target, sources: [stack("test", body)], wait: false, ...options }),
+    destroy: (options?: Options) => destroy({ ...target, stack: "test", ...options }),
+    live: (name: string) => live(name, target),
+  };
+}
+
+export interface Place {
+  kubeconfig: string;
+  namespace: string;
+}
+
+/** An object such as `configmap/app` as kubectl sees it, if it is there. */
+export async function live(name: string, place: Place): Promise<Manifest | undefined> {
+  const text = await kubectl(["get", name, "--ignore-not-found", "--output=json"], place);
+  return text ? (JSON.parse(text) as Manifest) : undefined;
+}
+
+/** Writes a Secret as a controller does, outside any stack. */
+export async function writeSecret(name: string, stringData: Record<string, string>, place: Place): Promise<void> {
+  const stdin = JSON.stringify({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
+  await kubectl(["apply", "--server-side", "--validate=false", "--field-manager=controller", "-f", "-"], {
+    ...place,
+    stdin,
+  });
+}
+
+/** What a plan would do, as `{ "ConfigMap app": "update" }`, without what is unchanged. It must not be refused. */
+export function pending({ changes, problems }: Plan): Record<string, string> {
+  if (problems.length > 0) throw new Error(`The plan is refused: ${JSON.stringify(problems)}`);
+  const nameOf = ({ kind, name, cluster }: Plan["changes"][number]) =>
+    `${kind} ${name}${cluster ? ` in ${cluster}` : ""}`;
+  return Object.fromEntries(
+    changes.filter(({ action }) => action !== "unchanged").map((change) => [nameOf(change), change.action]),
+  );
+}
+
+/** Why a plan is refused, whether it is returned with problems or cannot be made at all. */
+export async function refusal(attempt: Promise<unknown>): Promise<string> {
+  const { problems = [] } = ((await attempt.catch((error: unknown) => error)) ?? {}) as Partial<Plan>;
+  if (problems.length === 0) throw new Error(`It was not refused: ${JSON.stringify(await attempt)}`);
+  return problems.map(({ code, message }) => `${code}: ${message}`).join("\n");
+}
