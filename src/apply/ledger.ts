@@ -1,4 +1,5 @@
 import { ownedState } from "../object/content.ts";
+import { numberAt } from "../object/json.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf, type Manifest, refOf } from "../object/manifest.ts";
 import { problemsOf } from "../object/problem.ts";
@@ -36,6 +37,7 @@ export function entryOf(
     manifest: digest,
     state: object && (asked || object !== step.live) ? ownedState(object, manager) : earlier?.state,
     terms,
+    replicas: asked?.decision.write || !earlier ? numberAt(object, "spec.replicas") : earlier.replicas,
     ...(tainted.length > 0 && { secrets: tainted }),
     ...(survivors && { survivors }),
   };

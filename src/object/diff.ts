@@ -12,6 +12,8 @@ export interface Difference {
   /** A list entry's position before (a remove or a move) and afterwards (an add or a move). */
   from?: number;
   to?: number;
+  /** The field that best tells apart the entry that it is in, where the path has only that entry's position. */
+  entry?: [string, Json];
 }
 
 /** The differences between two values as a person would say them: list entries are matched by identity. */
@@ -55,10 +57,22 @@ function diffLists(before: Json[], after: Json[], schema: Schema | undefined, pa
     const from = stayed.get(to) ?? moved.get(to);
     if (from === undefined) return [{ path: at, change: "add", after: entry, to }];
     const inner = diff(before[from], entry, schema?.items, at);
-    if (!moved.has(to)) return inner;
+    const mark = keys || inner.length === 0 ? undefined : markOf(before[from], entry, after);
+    if (!moved.has(to)) return mark ? inner.map((difference) => ({ entry: mark, ...difference })) : inner;
     return [{ path: at, change: "move", from, to, ...(!keys && { after: entry }) }, ...inner];
   });
   return [...removed, ...rest];
+}
+
+/** Of an edited entry's short fields that stay as they were, the one that the fewest others in its list share. */
+function markOf(before: Json | undefined, entry: Json, list: Json[]): [string, Json] | undefined {
+  const sharers = ([key, value]: [string, Json]): number =>
+    list.filter((other) => equal(own(other, key), value)).length;
+  const isPlain = (value: Json): boolean =>
+    [value].flat().every((item) => typeof item !== "object") && canonical(value).length <= 80;
+  return entries(entry)
+    .filter(([key, value]) => isPlain(value) && equal(own(before, key), value))
+    .sort((a, b) => sharers(a) - sharers(b))[0];
 }
 
 /** Whether the keys tell all of a list's entries apart. */

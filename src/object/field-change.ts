@@ -10,6 +10,8 @@ export interface FieldChange {
   /** For a move: the entry's position in its list before and after, from 0. */
   from?: number;
   to?: number;
+  /** Where `path` names a list entry only by its position: which entry that is, such as `resources: pods`. */
+  entry?: string;
   /** The value is secret, or holds one. Each secret in `before` and `after` is replaced by `(secret)`. */
   secret?: true;
   /** The new value is not known yet, or holds one that is not, shown as `(unknown)`. This says what it waits for. */

@@ -14,14 +14,18 @@ export interface Secrets {
 /** Shorter text turns up by chance, and blanking it would give it away. */
 const SHORTEST = 4;
 
+const OPEN_FIELDS = new Set(["apiVersion", "kind", "metadata", "type", "immutable"]);
+
 /** `fields` are maps whose entries are all secret. */
 export function secretsOf(fields: string[], derived: Path[], objects: (Json | undefined)[]): Secrets {
   const within = (field: string, map: Json | undefined): Path[] =>
     isObject(map) ? Object.keys(map).map((key) => [field, key]) : map === undefined || map === null ? [] : [[field]];
-  const paths = [
-    ...derived,
-    ...fields.flatMap((field) => objects.flatMap((object) => within(field, own(object, field)))),
-  ];
+  // A misspelt `stringData` is as secret as the real one.
+  const hidden = (object: Json | undefined): Path[] =>
+    entries(object).flatMap(([field, value]) =>
+      fields.includes(field) ? within(field, value) : OPEN_FIELDS.has(field) ? [] : [[field]],
+    );
+  const paths = [...derived, ...(fields.length > 0 ? objects.flatMap(hidden) : [])];
   let values: string[] | undefined;
   return {
     paths,
@@ -64,8 +68,10 @@ export function mask(value: Json, path: Path, secrets: Secrets): Json {
     (rest, at) => (valueAt(rest, at) === undefined ? rest : withValue(rest, at, SECRET)),
     value,
   );
-  // Tools keep copies of whole objects in annotations.
-  return secrets.derived.length > 0 || path[1] === "annotations" ? blank(masked, secrets) : masked;
+  if (path[1] !== "annotations" || secrets.paths.length === 0)
+    return secrets.derived.length > 0 ? blank(masked, secrets) : masked;
+  // Tools keep copies of whole objects in annotations, as JSON or encoded, and with older values too.
+  return typeof masked === "string" && (masked.includes("{") || masked.length > 120) ? SECRET : blank(masked, secrets);
 }
 
 function blank(value: Json, secrets: Secrets): Json {

@@ -121,6 +121,7 @@ async function ask(
   const about: About = { ref, origin: declared.origin, secrets: step.secrets };
 
   const standing = live && ending !== "terminating" ? standingOf(stack, step, live) : undefined;
+  subject.lastCount = standing?.whose === "ours" ? entry?.replicas : undefined;
   subject.adopt = standing && standing.whose !== "ours";
   subject.replace =
     live &&

@@ -8,13 +8,17 @@ const FEW = 6;
 const WORTH_LISTING = 4;
 const PAGE = 500;
 
+/** An object, nothing where there is none, or why it cannot be read. */
+export type Observed = Manifest | undefined | RefusedError;
+
 /**
  * The live objects at these addresses, in their order. It takes one list per kind where that is cheaper than asking
  * by name, and never reads far into other people's objects.
  */
-export async function observe(cluster: Cluster, addresses: Address[]): Promise<(Manifest | undefined)[]> {
-  const found = new Map<Address, Manifest | undefined>();
-  const byName = (some: Address[]) => Promise.all(some.map(async (at) => found.set(at, await cluster.get(at))));
+export async function observe(cluster: Cluster, addresses: Address[]): Promise<Observed[]> {
+  const found = new Map<Address, Observed>();
+  const byName = (some: Address[]) =>
+    Promise.all(some.map(async (at) => found.set(at, await cluster.get(at).catch(asAnswer))));
 
   /** Gives the addresses that the list did not settle. */
   async function byList(place: Place, wanted: Address[]): Promise<Address[]> {
@@ -53,6 +57,11 @@ export async function observe(cluster: Cluster, addresses: Address[]): Promise<(
     }),
   );
   return addresses.map((at) => found.get(at));
+}
+
+function asAnswer(error: unknown): RefusedError {
+  if (error instanceof RefusedError) return error;
+  throw error;
 }
 
 function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, [T, ...T[]]> {

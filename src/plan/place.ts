@@ -1,9 +1,10 @@
 import type { Address } from "../cluster/cluster.ts";
+import { pathOf } from "../cluster/paths.ts";
 import { type Declared, type Origin, placeOf, type Read } from "../object/declaration.ts";
 import type { StackId } from "../object/managers.ts";
 import { describe, keyOf, type ObjectRef, refOf, toRef } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
-import type { Problem } from "../object/problem.ts";
+import { type Problem, problemsOf } from "../object/problem.ts";
 import type { Entry } from "../state/record.ts";
 import { catalogueOf } from "./catalogue.ts";
 import type { Placed, Site, Target } from "./draft.ts";
@@ -38,15 +39,10 @@ export function place(site: Site, { stack, objects, reads: declaredReads, entrie
       namespace: known?.resource.namespaced === false ? undefined : named.namespace || stack.namespace,
     });
     const key = keyOf(ref);
-    if (known)
-      return {
-        ...known,
-        key,
-        ref,
-        site,
-        address: { resource: known.resource, namespace: ref.namespace, name: ref.name },
-      };
-    problems.push({ ...catalogue.whyUnknown(named), object: ref, source: placeOf(origin) });
+    const address = known && { resource: known.resource, namespace: ref.namespace, name: ref.name };
+    const faults = address ? faultsInAddress(address) : [catalogue.whyUnknown(named)];
+    if (known && address && faults.length === 0) return { ...known, key, ref, site, address };
+    problems.push(...faults.map((fault) => ({ ...fault, object: ref, source: placeOf(origin) })));
     for (const other of [key, keyOf({ ...ref, namespace: undefined })]) recorded.delete(other);
     return undefined;
   }
@@ -97,4 +93,13 @@ export function place(site: Site, { stack, objects, reads: declaredReads, entrie
     return [watch({ key, ref: toRef(entry), site, address, entry })];
   });
   return { targets, hooks, reads, dropped, readable, problems };
+}
+
+function faultsInAddress(address: Address): Problem[] {
+  try {
+    pathOf(address);
+    return [];
+  } catch (error) {
+    return problemsOf(error);
+  }
 }

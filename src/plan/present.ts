@@ -6,7 +6,7 @@ import type { Blamed } from "./decide/subject.ts";
 
 /** Differences as a plan shows them, with every secret value masked. */
 export function present(differences: Blamed[], secrets: Secrets): FieldChange[] {
-  return differences.map(({ path, change, before, after, from, to, forcesReplace }) => {
+  return differences.map(({ path, change, before, after, from, to, entry, forcesReplace }) => {
     const shown = (value: Json | undefined): Json | undefined =>
       value === undefined || value === UNKNOWN ? value : mask(value, path, secrets);
     const [old, next] = [shown(before), shown(after)];
@@ -16,11 +16,16 @@ export function present(differences: Blamed[], secrets: Secrets): FieldChange[] 
       ...(old !== undefined && { before: old }),
       ...(next !== undefined && { after: next }),
       ...(change === "move" && { from, to }),
+      ...(entry && secrets.derived.length === 0 && { entry: `${entry[0]}: ${[entry[1]].flat().map(word).join(", ")}` }),
       ...(!(equal(old, before) && equal(next, after)) && { secret: true }),
       ...(after === UNKNOWN && { unknown: "the server to assign it" }),
       ...(forcesReplace && { forcesReplace: scrub(forcesReplace, secrets) }),
     };
   });
+}
+
+function word(value: Json): string {
+  return typeof value === "string" && value !== "" ? value : stringifyJson(value);
 }
 
 /** A value within a sentence. */

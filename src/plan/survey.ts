@@ -1,10 +1,11 @@
+import { RefusedError } from "../cluster/refusal.ts";
 import { DEFINITIONS, definitionName } from "../kinds/custom-resource.ts";
 import { isCustom, kindOf } from "../kinds/kinds.ts";
 import { NAMESPACES, namespaceRef } from "../kinds/namespace.ts";
-import type { Read } from "../object/declaration.ts";
+import { placeOf, type Read } from "../object/declaration.ts";
 import { keyOf, type Manifest } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
-import type { Problem } from "../object/problem.ts";
+import { LeadlineError, type Problem } from "../object/problem.ts";
 import type { Entry } from "../state/record.ts";
 import type { Placed, Site, Target } from "./draft.ts";
 import { ifAllowed, observe } from "./observe.ts";
@@ -46,11 +47,22 @@ export async function survey(site: Site, share: Share): Promise<Survey> {
     Promise.all([...definitions].map(generationOf)),
     share.doubtsNamespace ? ifAllowed(site.cluster.get(home).then(Boolean)) : true,
   ]);
+  const unreadable: Problem[] = [];
   [...readable.keys()].forEach((object, index) => {
     const live = lives[index];
+    if (live instanceof RefusedError) {
+      const origin = targets.get(object.key)?.declared.origin;
+      unreadable.push(
+        ...live.problems.map((problem) => ({ ...problem, object: object.ref, source: origin && placeOf(origin) })),
+      );
+      return;
+    }
     // Until a new version is served, the object is read in an old one.
     object.live = live && withValue(live, ["apiVersion"], object.address.resource.apiVersion);
   });
+
+  // What cannot be read must not be taken for gone.
+  if (unreadable.length > 0) throw new LeadlineError([...placed.problems, ...unreadable]);
 
   const isMissing = ({ ref, live }: Target): boolean =>
     keyOf(ref) === keyOf(namespaceRef(ref.name, site.name)) && (!live || live.metadata.deletionTimestamp !== undefined);

@@ -30,6 +30,8 @@ export interface Entry extends ObjectRef {
   state?: string;
   /** The server's version and the CRD's generation at that time. */
   terms?: string;
+  /** `spec.replicas` at that time. The server does not always record who scales an object. */
+  replicas?: number;
   /** The fields that hold a value derived from a secret. */
   secrets?: Path[];
   /** While it is being replaced: the values that the new object takes from the old one. */

@@ -60,6 +60,16 @@ describe("for any two values", () => {
   });
 });
 
+test("an edited entry with no name is known by the field that sets it apart", () => {
+  const rules = (verbs) => [
+    { groups: [""], resources: ["pods"], verbs: ["get"] },
+    { groups: [""], resources: ["secrets"], verbs },
+  ];
+  expect(diff(rules(["get"]), rules(["get", "delete"]))).toMatchObject([
+    { path: [1, "verbs", 1], entry: ["resources", ["secrets"]] },
+  ]);
+});
+
 test.each([
   ["an inserted entry is one addition", { env: env("A", "C") }, { env: env("A", "B", "C") }, ["add env[name=B]"]],
   [

@@ -61,7 +61,7 @@ export function ownershipOf(subject: Subject, live: Manifest): Ownership {
       ...previous.map(({ entry, fields }) => declaredBy(entry, fields, subject, live)),
     ]),
     absorbed: previous.map(({ entry }) => entry),
-    others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledToZero(subject, live, owners)],
+    others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledUnseen(subject, live, owners)],
   };
 }
 
@@ -108,8 +108,13 @@ function lastApplied(live: Manifest, { schema, manager }: Subject): Manifest | u
   }
 }
 
-/** Scaling to zero leaves the count with no manager, yet no default is zero: somebody did it. */
-function scaledToZero(subject: Subject, live: Manifest, owners: Owner[]): Owner[] {
+/**
+ * Scaling to zero leaves the count with no manager, and so does any scaling after that. If such a count is neither the
+ * default nor what the last apply left, somebody set it.
+ */
+function scaledUnseen(subject: Subject, live: Manifest, owners: Owner[]): Owner[] {
   const unowned = !owners.some(({ fields }) => subset(fields, REPLICAS));
-  return isScalable(subject) && unowned && valueAt(live, REPLICAS) === 0 ? [{ fields: fieldsAt([REPLICAS]) }] : [];
+  const count = valueAt(live, REPLICAS);
+  const isMoved = count !== undefined && count !== (subject.lastCount ?? 1);
+  return isScalable(subject) && unowned && isMoved ? [{ fields: fieldsAt([REPLICAS]) }] : [];
 }

@@ -20,6 +20,8 @@ export interface Subject {
   manager: string;
   /** Whose fields become the manager's: the previous deploy tool's for `true`, else those that the test picks. */
   adopt?: boolean | ((entry: ManagedFields) => boolean);
+  /** `spec.replicas` as the stack's last apply left it. */
+  lastCount?: number;
   /** Why it is replaced whatever the server would allow. */
   replace?: string;
   deploy?: Deploy;

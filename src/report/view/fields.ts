@@ -21,7 +21,9 @@ export function fieldLines(fields: FieldChange[], folding: Folding): Line[] {
     const names = group.map((entry) => stepName(nameOf(entry).at(-1) ?? ""));
     const column = names.map(widthOf).reduce((most, width) => (width <= WIDEST_NAME ? Math.max(most, width) : most), 0);
     const lines = group.flatMap((entry, index) => linesOf(entry, `${padded(names[index] ?? "", column)}   `));
-    return parent === "" ? lines : [textLine(0, parent, "quiet"), ...indented(lines, 1)];
+    const [{ field, path }] = group;
+    const which = field.entry && path.slice(0, -1).some((step) => typeof step === "number") ? `  (${field.entry})` : "";
+    return parent === "" ? lines : [textLine(0, parent + which, "quiet"), ...indented(lines, 1)];
   });
   return [...lines, ...rest];
 }

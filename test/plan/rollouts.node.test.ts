@@ -1,0 +1,140 @@
+import { describe, expect, test } from "vitest";
+import { eventually } from "../support/run.ts";
+import { actions, deployment, job, marked, newStack, service } from "./stack.ts";
+
+const slow = { "sandbox.leadline/delay": "1s" };
+const stuck = { "sandbox.leadline/status": "unready" };
+
+/** The order of an apply's events, as `written Service` and the like. */
+async function eventsOf(stack, objects, options) {
+  const events = [];
+  await stack.apply(objects, { ...options, onProgress: ({ type, object }) => events.push(`${type} ${object?.kind}`) });
+  return events.filter((event) => /^(written (Service|Deployment)|ready (Deployment|Job))/.test(event));
+}
+
+const replicaSets = async (stack) => (await stack.get("replicasets")).items;
+const app = (labels, selector, more) => [
+  deployment("web", { replicas: 1, labels, podAnnotations: slow, ...more }),
+  service("web", selector),
+];
+
+describe.concurrent("a handover", () => {
+  test("switches the Service once the new pods are ready, and then retires the old, even with --no-wait", async () => {
+    const stack = await newStack();
+    await stack.apply(app({ app: "old" }, { app: "old" }), { wait: true });
+    expect(await eventsOf(stack, app({ app: "new" }, { app: "new" }))).toEqual([
+      "written Deployment",
+      "ready Deployment",
+      "written Service",
+    ]);
+    expect(await replicaSets(stack)).toMatchObject([
+      { metadata: { labels: { app: "new" }, ownerReferences: [{ name: "web" }] } },
+    ]);
+  });
+
+  test("switches the Service first when its new selector covers the old pods", async () => {
+    const stack = await newStack();
+    await stack.apply(app({ app: "web", tier: "a" }, { app: "web", tier: "a" }), { wait: true });
+    expect(await eventsOf(stack, app({ app: "web" }, { app: "web" }))).toEqual([
+      "written Service",
+      "written Deployment",
+      "ready Deployment",
+    ]);
+  });
+
+  test.each(["apply", "destroy"])(
+    "leaves the old pods serving when the new never come up, and the next %s ends it",
+    async (next) => {
+      const stack = await newStack();
+      await stack.apply(app({ app: "old" }, { app: "old" }), { wait: true });
+      await expect(
+        stack.apply(app({ app: "new" }, { app: "new" }, { podAnnotations: stuck }), { timeoutMs: 5000 }),
+      ).rejects.toThrow("Not done: update Service");
+      expect((await stack.get("service/web")).spec.selector).toEqual({ app: "old" });
+      const old = async () => (await replicaSets(stack)).filter(({ metadata }) => metadata.labels.app === "old");
+      expect(await old()).toMatchObject([{ status: { readyReplicas: 1 } }]);
+
+      if (next === "destroy") await stack.destroy();
+      else
+        expect(await eventsOf(stack, app({ app: "new" }, { app: "new" }))).toEqual([
+          "written Deployment",
+          "ready Deployment",
+          "written Service",
+        ]);
+      expect(await old()).toEqual([]);
+    },
+  );
+
+  test("keeps a count that is not declared", async () => {
+    const stack = await newStack({ wait: true });
+    await stack.apply([deployment("web", { replicas: 2 })]);
+    await stack.apply([deployment("web", { replicas: undefined, labels: { app: "new" } })]);
+    expect((await stack.get("deployment/web")).spec.replicas).toBe(2);
+  });
+});
+
+describe.concurrent("other workloads", () => {
+  test("a StatefulSet is replaced around its pods and claims, and the plan says what they will not pick up", async () => {
+    const stack = await newStack({ wait: true });
+    const ledger = (storage) => {
+      const { spec, ...rest } = deployment("ledger", { replicas: 1 });
+      const volumeClaimTemplates = [
+        { metadata: { name: "disk" }, spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage } } } },
+      ];
+      return [
+        {
+          ...rest,
+          kind: "StatefulSet",
+          spec: {
+            ...spec,
+            serviceName: "ledger",
+            volumeClaimTemplates,
+            persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" },
+          },
+        },
+      ];
+    };
+    const uids = async () =>
+      Promise.all(["pod/ledger-0", "pvc/disk-ledger-0"].map(async (name) => (await stack.get(name)).metadata.uid));
+    await stack.apply(ledger("1Gi"));
+    const before = await uids();
+    const { plan } = await stack.apply(ledger("2Gi"));
+    expect(plan.changes[0]).toMatchObject({
+      action: "replace",
+      impact: "none",
+      notes: expect.arrayContaining([expect.stringContaining("keep their size")]),
+    });
+    expect(await uids()).toEqual(before);
+  });
+
+  test("a migration finishes before the rollout, and one that fails stops it", async () => {
+    const stack = await newStack();
+    const declared = (image, podAnnotations) => [
+      marked(deployment("web", { container: { image } }), { after: "Job/migrate" }),
+      job("migrate", { image, podAnnotations, backoffLimit: 0 }),
+    ];
+    expect(await eventsOf(stack, declared("app:1", slow))).toEqual(["ready Job", "written Deployment"]);
+    await expect(stack.apply(declared("app:2", { "sandbox.leadline/status": "failed" }))).rejects.toThrow(
+      "Not done: update Deployment",
+    );
+    expect((await stack.get("deployment/web")).spec.template.spec.containers[0].image).toBe("app:1");
+  });
+
+  test("a Job that ran and removed itself runs again only when its manifest changes", async () => {
+    const stack = await newStack({ wait: true });
+    const declared = (image) => [job("once", { image, ttlSecondsAfterFinished: 0 })];
+    await stack.apply(declared("app:1"));
+    await eventually("the Job to go", async () => (await stack.get("job/once")) === null);
+    expect(actions((await stack.apply(declared("app:1"))).plan)).toEqual({});
+    expect(actions(await stack.plan(declared("app:2")))).toEqual({ "Job/once": "create" });
+  });
+
+  test("applying again after a failed rollout does not report success", async () => {
+    const stack = await newStack({ wait: true, timeoutMs: 1500 });
+    const declared = [deployment("web", { replicas: 1, podAnnotations: stuck })];
+    for (const _ of [1, 2])
+      await expect(stack.apply(declared)).rejects.toMatchObject({
+        problems: expect.arrayContaining([expect.objectContaining({ code: "timeout" })]),
+      });
+  });
+});
