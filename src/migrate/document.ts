@@ -56,8 +56,8 @@ export function unrecognized(file: string, message: string): LeadlineError {
   return new LeadlineError({ code: "unrecognized-file", message, source: file });
 }
 
-export function newerFormat(file: string, what: string, found: string | number, known: string): LeadlineError {
-  const message = `This ${what} has format version ${found}, and Leadline reads ${known}. Upgrade Leadline.`;
+export function unsupportedFormat(file: string, what: string, found: string | number, known: string): LeadlineError {
+  const message = `This ${what} has format version ${found}, and Leadline reads ${known}. Upgrade whichever of the two tools is the older.`;
   return new LeadlineError({ code: "unsupported-format", message, source: file });
 }
 
@@ -67,6 +67,10 @@ export function shaped<S extends v.GenericSchema>(shape: S, document: ToolDocume
   if (result.success) return result.output;
   const [issue] = result.issues;
   const path = formatPath((issue.path ?? []).map(({ key }) => (typeof key === "number" ? key : String(key))));
+  if (issue.type === "picklist" && typeof issue.input === "string") {
+    const message = `This ${what} has a value at ${path} that Leadline does not know. If a newer tool wrote it, upgrade Leadline.`;
+    throw new LeadlineError({ code: "unsupported-format", message, source: document.file });
+  }
   const fault = issue.input === undefined ? "is missing" : "has the wrong type";
   throw unrecognized(document.file, `This ${what} is damaged: ${path} ${fault}. Write the file again.`);
 }

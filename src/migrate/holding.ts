@@ -11,7 +11,7 @@ export interface Holdings {
   releases: { address: string; name: string; namespace: string }[];
   leftOut: LeftOut[];
   /** The commands that make the tool forget what is imported, and delete nothing. */
-  letGo(addresses: string[]): string[];
+  letGo: (addresses: string[]) => string[];
 }
 
 export interface Holding {

@@ -43,3 +43,9 @@ export function named([step, ...rest]: Path, value: Json | undefined, schema: Sc
   if (!keys || !isObject(child) || keys.every((key) => child[key] === undefined)) return [];
   return [entryStep(child, keys), ...named(rest, child, schema?.items)];
 }
+
+/** Whether a path leads to a field that names its list entry. */
+export function isEntryKey(path: Path): boolean {
+  const [entry, key] = [path.at(-2), path.at(-1)];
+  return isObject(entry) && typeof key === "string" && key in entry;
+}

@@ -1,6 +1,5 @@
 import { type Command, Option } from "commander";
-import type { ClusterOptions } from "../../operations/connection.ts";
-import { addClusterFlags, type ClusterFlags } from "../flags.ts";
+import { addClusterFlags, type ClusterFlags, stackOptions } from "../flags.ts";
 
 interface Flags extends ClusterFlags {
   format: "terminal" | "markdown" | "json";
@@ -35,18 +34,7 @@ async function run(file: string, flags: Flags): Promise<void> {
     import("../../report/audit.ts"),
     import("../../report/style.ts"),
   ]);
-  const { kubeconfig, context, sandbox } = flags;
-  const onRequest: ClusterOptions["onRequest"] = flags.debug
-    ? ({ method, path, status }) => console.error(`${method} ${path} ${status ?? "failed"}`)
-    : undefined;
-  const result = await audit({
-    onRequest,
-    file,
-    kubeconfig,
-    context,
-    sandbox,
-    throwaway: { onProgress: console.error },
-  });
+  const result = await audit({ ...stackOptions(flags), file, throwaway: { onProgress: console.error } });
   const format = flags.json ? "json" : flags.markdown ? "markdown" : flags.format;
   process.stdout.write(renderAudit(result, { format, ...styleFor(process.stdout) }));
   if (result.findings.some(({ objections }) => objections.length > 0)) process.exitCode = 2;

@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
 import { LeadlineError } from "../../object/problem.ts";
 import type { ImportOptions } from "../../operations/import.ts";
-import type { ClusterOptions } from "../../operations/connection.ts";
-import { addClusterFlags, type ClusterFlags } from "../flags.ts";
+import { addClusterFlags, type ClusterFlags, stackOptions } from "../flags.ts";
 
 interface Flags extends ClusterFlags {
   helm?: string;
@@ -49,23 +48,9 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     import("../../report/import.ts"),
     import("../../report/style.ts"),
   ]);
-  const { kubeconfig, context, sandbox, namespace, stack, out, offline, json = false } = flags;
+  const { out, offline, json = false } = flags;
   const throwaway = { node: false, onProgress: console.error };
-  const onRequest: ClusterOptions["onRequest"] = flags.debug
-    ? ({ method, path, status }) => console.error(`${method} ${path} ${status ?? "failed"}`)
-    : undefined;
-  const result = await importObjects({
-    onRequest,
-    from,
-    kubeconfig,
-    context,
-    sandbox,
-    throwaway,
-    namespace,
-    stack,
-    out,
-    offline,
-  });
+  const result = await importObjects({ ...stackOptions(flags), from, throwaway, out, offline });
   process.stdout.write(renderImport(result, { json, ...styleFor(process.stdout) }));
 }
 

@@ -2,10 +2,10 @@ import pLimit from "p-limit";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { refOf } from "../../object/manifest.ts";
 import type { ToolPlan } from "../claim.ts";
-import { deployOf, keyOfSide, openCase } from "./case.ts";
+import { type Court, deployOf, keyOfSide, openCase } from "./case.ts";
 import { conceal, secretsIn } from "./conceal.ts";
 import type { Finding } from "./finding.ts";
-import { type Court, judge } from "./judge.ts";
+import { judge } from "./judge.ts";
 import { stage } from "./stage.ts";
 
 /** Judges every claim. With `rehearse`, the cluster must be a throwaway one: the plan's "before" is written to it. */

@@ -3,7 +3,7 @@ import { kindOf } from "../../kinds/kinds.ts";
 import { groupKindOf, keyOf, type Manifest, type ObjectRef, refOf } from "../../object/manifest.ts";
 import { problemsOf } from "../../object/problem.ts";
 import type { Deploy } from "../../plan/decide/subject.ts";
-import type { Claim } from "../claim.ts";
+import type { Claim, Tool } from "../claim.ts";
 import { type Resolved, resolve } from "../draft.ts";
 import type { Staging } from "./stage.ts";
 
@@ -18,6 +18,15 @@ export interface Case {
   unreadable?: string;
   /** Present in a rehearsal. */
   staging?: Staging;
+}
+
+/** What all cases of one audit share. */
+export interface Court {
+  tool: Tool;
+  cluster: Cluster;
+  deployFor(manifest: Manifest): Deploy;
+  /** The address that deletes each object, by the object's key. */
+  deleters: Map<string, string>;
 }
 
 export async function openCase(claim: Claim, cluster: Cluster, staging?: Staging): Promise<Case> {

@@ -2,7 +2,7 @@ import { kindOf } from "../../kinds/kinds.ts";
 import type { FieldChange } from "../../object/field-change.ts";
 import { equal, type Json } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
-import { parsePath } from "../../object/path.ts";
+import { formatPath, parsePath } from "../../object/path.ts";
 import { mask, type Secrets, scrub, secretsOf } from "../../object/secrets.ts";
 import type { Resolved } from "../draft.ts";
 import type { Finding } from "./finding.ts";
@@ -20,9 +20,7 @@ export function secretsIn(sides: Resolved[], live: Manifest | undefined): Secret
 export function conceal(finding: Finding, secrets: Secrets): Finding {
   const clean = (text: string): string => scrub(text, secrets);
   const { object, reason, objections, fields, notes } = finding;
-  const namesSecret = secrets.paths.some(
-    ([first, key]) => first === "metadata" && /^name(space)?$/.test(`${key as string}`),
-  );
+  const namesSecret = secrets.paths.some((path) => /^metadata\.name(space)?$/.test(formatPath(path)));
   return {
     ...finding,
     object: namesSecret ? undefined : object,

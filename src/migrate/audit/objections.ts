@@ -8,14 +8,12 @@ import type { Claim, Tool } from "../claim.ts";
 import { shellWord } from "../holding.ts";
 import { type Objection, TOOL_NAMES } from "./finding.ts";
 
-/** Where the action that the tool claims is not the one that the server needs, or cannot work as planned. */
+/** Where the action that the tool claims is not the one that the server needs. */
 export function disagreements(tool: Tool, claim: Claim, needed: Decision["action"]): Objection[] {
-  const { replacement, generatedName } = claim;
+  const { replacement } = claim;
   if (replacement) {
-    return [
-      ...(needed === "replace" ? [] : [needlessReplace(tool, replacement, needed)]),
-      ...(replacement.createsFirst && !generatedName ? [collision(tool)] : []),
-    ];
+    const needless = needed !== "replace" && replacement.cause !== "provider";
+    return needless ? [needlessReplace(tool, replacement, needed)] : [];
   }
   if (needed === "replace") {
     const flag = tool === "terraform" ? "-replace=" : "--replace ";
@@ -26,12 +24,21 @@ export function disagreements(tool: Tool, claim: Claim, needed: Decision["action
   return needed === "unchanged" ? [{ code: "needless-update", message }] : [];
 }
 
+/** What is wrong with a replacement whether or not its content can be judged. */
+export function flawsOf(tool: Tool, { replacement, generatedName }: Claim): Objection[] {
+  return [
+    ...(replacement?.cause === "provider" ? [PROVIDER_REPLACE] : []),
+    ...(replacement?.createsFirst && !generatedName ? [collision(tool)] : []),
+  ];
+}
+
+const PROVIDER_REPLACE: Objection = {
+  code: "provider-replace",
+  message:
+    "Pulumi replaces it only because its provider's kubeconfig changed or is not known yet. If that is still the same cluster, do not go ahead: set clusterIdentifier on the provider, so that Pulumi knows it too.",
+};
+
 function needlessReplace(tool: Tool, { cause, fields }: NonNullable<Claim["replacement"]>, needed: string): Objection {
-  if (cause === "provider") {
-    const message =
-      "It is replaced only because its provider's kubeconfig changed or is not known yet. If that is still the same cluster, do not go ahead: set clusterIdentifier on the provider, so that Pulumi knows it too.";
-    return { code: "provider-replace", message };
-  }
   const why = cause === "request" ? ", as it was told to" : fields.length > 0 ? ` because of ${fields.join(", ")}` : "";
   const refresh = tool === "terraform" ? "plan again" : "run `pulumi refresh`";
   const advice = needed === "update" ? ` To keep it, make the change with kubectl first, then ${refresh}.` : "";

@@ -3,14 +3,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Answer, Cluster } from "../../cluster/cluster.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { tidy, withoutServerFields } from "../../object/content.ts";
+import { toFieldsV1 } from "../../object/field-set.ts";
 import { dig, type Json, listAt, textAt } from "../../object/json.ts";
-import type { Manifest } from "../../object/manifest.ts";
+import { keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { overlay } from "../../object/overlay.ts";
 import { withValue } from "../../object/path.ts";
+import { declaredFields } from "../../plan/decide/ownership.ts";
 import type { Claim, ToolPlan } from "../claim.ts";
 import { type Draft, type Resolved, resolve } from "../draft.ts";
 import { fill } from "./carry.ts";
-import { harmless, standInsFor } from "./stand-ins.ts";
+import { harmless, isAboutAddress, standInsFor } from "./stand-ins.ts";
 
 /** How the staging of one claim went. */
 export interface Staging {
@@ -37,11 +39,14 @@ export async function stage(plan: ToolPlan, cluster: Cluster): Promise<Map<Claim
   await run(plan.claims.filter(({ before }) => /^(kubernetes_namespace|Namespace$)/.test(typeOf(before))));
   await run(plan.claims.filter(({ partial }) => !partial));
   await run(plan.claims);
-  // Last, so that no stand-in takes the place of an object that the plan knows.
-  for (const [claim, { notes }] of stagings) {
+  // Last, so that no stand-in takes the place of an object that the plan has or makes.
+  const afters = new Map<Claim, Manifest>();
+  for (const claim of plan.claims) {
     const after = claim.after && (await resolve(claim.after, cluster));
-    if (after) notes.push(...(await support(concrete(after), cluster)));
+    if (after) afters.set(claim, concrete(after));
   }
+  const planned = new Set([...afters.values()].map((object) => keyOf(refOf(object))));
+  for (const [claim, after] of afters) stagings.get(claim)?.notes.push(...(await support(after, cluster, planned)));
   return stagings;
 }
 
@@ -63,14 +68,20 @@ async function stageClaim({ before, seen, writer, partial, claimed }: Claim, clu
   const notes = await support(whole, cluster);
 
   const applier = writer.method === "apply" ? (writer.manager ?? "pulumi-kubernetes-00000000") : undefined;
-  const applied = applier && (await cluster.apply(at, manifest, { manager: applier, dryRun: true, force: true }));
   const create = (object: Manifest) => cluster.create(at, withoutServerFields(object), { manager: "HashiCorp" });
   let made = await settled(() => create(whole));
   if (!made.ok && partial && made.refusal.reason === "AlreadyExists") {
     made = await cluster.apply(at, manifest, { manager: applier ?? "HashiCorp", force: true });
   } else if (made.ok) {
-    const managedFields =
-      whole.metadata.managedFields ?? (applied && applied.ok && applied.object.metadata.managedFields);
+    const fieldsV1 = toFieldsV1(declaredFields(manifest, schema));
+    const applied = {
+      manager: applier,
+      operation: "Apply",
+      apiVersion: manifest.apiVersion,
+      fieldsType: "FieldsV1",
+      fieldsV1,
+    };
+    const managedFields = whole.metadata.managedFields ?? (applier && [applied]);
     if (managedFields) await cluster.patch(at, { metadata: { managedFields } }, { manager: "HashiCorp" });
   }
   if (!made.ok) return { failure: made.refusal.message, notes };
@@ -90,14 +101,14 @@ function statusOf(object: Manifest): Json | undefined {
 }
 
 /** Makes what the object needs and the sandbox lacks, and gives the assumptions that this adds. */
-async function support(object: Manifest, cluster: Cluster): Promise<string[]> {
+async function support(object: Manifest, cluster: Cluster, planned = new Set<string>()): Promise<string[]> {
   const { resources } = await cluster.discovery();
   const notes: string[] = [];
   for (const { manifest, assumption } of standInsFor(object)) {
     const resource = resources.find(
       ({ apiVersion, kind }) => apiVersion === manifest.apiVersion && kind === manifest.kind,
     );
-    if (!resource) continue;
+    if (!resource || planned.has(keyOf(refOf(manifest)))) continue;
     const made = await cluster.create({ resource }, manifest, { manager: STAND_IN });
     const present = made.ok
       ? made.object
@@ -113,7 +124,7 @@ const STAND_IN = "stand-in";
 async function settled(write: () => Promise<Answer>): Promise<Answer> {
   for (let tries = 1; ; tries++) {
     const answer = await write();
-    const early = !answer.ok && /failed to allocate IP|no PriorityClass/.test(answer.refusal.message);
+    const early = !answer.ok && (isAboutAddress(answer.refusal) || answer.refusal.message.includes("no PriorityClass"));
     if (!early || tries === 10) return answer;
     await sleep(100);
   }

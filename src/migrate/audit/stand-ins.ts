@@ -1,3 +1,4 @@
+import type { Refusal } from "../../cluster/cluster.ts";
 import { dig, type JsonObject, listAt, numberAt, textAt } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
@@ -8,6 +9,8 @@ export interface StandIn {
   /** Present when the real one might lead to another verdict. */
   assumption?: string;
 }
+
+const SANDBOX_NETWORK = "10.96";
 
 export function standInsFor(object: Manifest): StandIn[] {
   const standIns: StandIn[] = [];
@@ -27,9 +30,9 @@ export function standInsFor(object: Manifest): StandIn[] {
     add("storage.k8s.io/v1", "StorageClass", name, fields, assumption);
   }
   // The real cluster hands out Service addresses from a range of its own.
-  const network = /^\d+\.\d+\.\d+(?=\.\d+$)/.exec(textAt(object, "spec.clusterIP") ?? "")?.[0];
-  if (object.kind === "Service" && network) {
-    add("networking.k8s.io/v1", "ServiceCIDR", `range-${network}`, { spec: { cidrs: [`${network}.0/24`] } });
+  const network = /^\d+\.\d+(?=\.\d+\.\d+$)/.exec(textAt(object, "spec.clusterIP") ?? "")?.[0];
+  if (object.kind === "Service" && network && network !== SANDBOX_NETWORK) {
+    add("networking.k8s.io/v1", "ServiceCIDR", `range-${network}`, { spec: { cidrs: [`${network}.0.0/16`] } });
   }
   return standIns;
 }
@@ -46,4 +49,9 @@ export function harmless(object: Manifest): Manifest {
   return dig(object, "spec.conversion.webhook.clientConfig.url")
     ? withValue(object, ["spec", "conversion"], undefined)
     : object;
+}
+
+/** The sandbox's Service ranges are not the real cluster's, so such a refusal there proves nothing. */
+export function isAboutAddress({ message }: Refusal): boolean {
+  return message.includes("failed to allocate IP");
 }

@@ -1,9 +1,10 @@
 import type { Cluster } from "../../cluster/cluster.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { tidy } from "../../object/content.ts";
+import { isObject } from "../../object/json.ts";
 import { managersOf } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
-import { without } from "../../object/path.ts";
+import { valueAt, without } from "../../object/path.ts";
 import { type Deploy, prepare, type Subject } from "../../plan/decide/subject.ts";
 import type { Writer } from "../claim.ts";
 import type { Resolved } from "../draft.ts";
@@ -37,9 +38,16 @@ export function subjectOf({ claim, before, live }: Case, after: Resolved, cluste
   const owned = ownedPart(live, fieldsOwnedBy(managersOf(live)), schema);
   const base = without(owned, [...(kindOf(live).allocated?.(live) ?? []), ...(kindOf(live).derived?.(live) ?? [])]);
   const [from, to] = [before, after].map(({ manifest }) => spelled(tidy(manifest, schema)));
-  return {
-    ...common,
-    manifest: prepare(carry(from, to, base, schema) as Manifest, schema, manager),
-    adopt: () => true,
-  };
+  const manifest = withoutShifted(carry(from, to, base, schema) as Manifest, live);
+  return { ...common, manifest: prepare(manifest, schema, manager), adopt: () => true };
+}
+
+/** Terraform keeps computed values by position, so an inserted port is planned with its neighbour's node port. */
+function withoutShifted(manifest: Manifest, live: Manifest): Manifest {
+  const allocated = kindOf(manifest).allocated?.(manifest) ?? [];
+  const kept = allocated.filter((path) => valueAt(manifest, path) === undefined).map((path) => valueAt(live, path));
+  return without(
+    manifest,
+    allocated.filter((path) => isObject(path.at(-2)) && kept.includes(valueAt(manifest, path))),
+  );
 }

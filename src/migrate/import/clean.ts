@@ -1,13 +1,14 @@
 import pLimit from "p-limit";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { kindOf } from "../../kinds/kinds.ts";
-import { tidy, withoutServerFields } from "../../object/content.ts";
-import { fieldsOf, NO_FIELDS, subset } from "../../object/field-set.ts";
+import { isOn } from "../../object/annotations.ts";
+import { withoutServerFields } from "../../object/content.ts";
+import { NO_FIELDS } from "../../object/field-set.ts";
 import { textAt } from "../../object/json.ts";
 import { describe, type Manifest, refOf } from "../../object/manifest.ts";
 import { without } from "../../object/path.ts";
 import { changesOnAdoption } from "./adoption.ts";
-import { declaredPart, withoutToolMarks } from "./declared.ts";
+import { declaredPart, withoutToolMarks, writtenFields } from "./declared.ts";
 import { createDefaultFinder } from "./defaults.ts";
 import type { Found } from "./find.ts";
 import { createOracle, updateOracle } from "./oracle.ts";
@@ -27,14 +28,14 @@ export interface Cleaned {
 export async function clean(all: Found[], cluster: Cluster | undefined): Promise<Cleaned[]> {
   const defaultsOf = createDefaultFinder();
   const objects = all.map(({ live, recorded }) => live ?? recorded);
-  const credentials = objects.flatMap(credentialsOf);
+  const credentials = objects.flatMap((object) => credentialsOf(object));
   const autoscaled = new Set(objects.flatMap(scaleTargetOf));
 
   async function essence({ live, recorded, schema, resource, holding }: Found, warnings: string[]): Promise<Manifest> {
     const kind = kindOf(recorded);
     // A typed Terraform resource does not tell what was written from what was read back.
     const typed = holding.draft.type !== undefined;
-    const written = typed ? NO_FIELDS : fieldsOf(tidy(recorded, schema), schema);
+    const written = typed ? NO_FIELDS : writtenFields(recorded, schema);
     const { name, namespace } = recorded.metadata;
     const manifest = live
       ? declaredPart(live, written, schema, autoscaled.has(`${recorded.kind}/${namespace}/${name}`))
@@ -43,17 +44,12 @@ export async function clean(all: Found[], cluster: Cluster | undefined): Promise
 
     // The old spelling of a pod's account would fill the new one in.
     const alias = kind.podTemplate ? [[...kind.podTemplate, "spec", "serviceAccount"]] : [];
-    const defaults = live
-      ? await defaultsOf(
-          manifest,
-          without(withoutServerFields(live), alias),
-          schema,
-          updateOracle(cluster, resource, live),
-        )
-      : await defaultsOf(manifest, manifest, schema, createOracle(cluster, resource));
+    const whole = live ? without(withoutServerFields(live), alias) : manifest;
+    const ask = live ? updateOracle(cluster, resource, live) : createOracle(cluster, resource);
+    const defaults = await defaultsOf({ manifest, whole, schema, written }, ask);
     if (!defaults)
       warnings.push(`${describe(refOf(manifest))} keeps its defaults: the server refuses a dry run of it.`);
-    return without(manifest, defaults?.filter((path) => !subset(written, path)) ?? []);
+    return without(manifest, defaults ?? []);
   }
 
   return pLimit(4).map(all, async (found): Promise<Cleaned> => {
@@ -62,12 +58,18 @@ export async function clean(all: Found[], cluster: Cluster | undefined): Promise
     const whole = safeguards.reduce(withSwitch, await essence(found, warnings));
     const { manifest, withheld } = withhold(whole, found.schema, found.secretPaths, credentials);
     const changes = cluster && (await changesOnAdoption(manifest, found, cluster));
-    if (!cluster || !changes?.length || withheld.length === 0) return { manifest, withheld, changes, warnings };
-
+    if (withheld.length === 0 || changes?.length === 0 || isOn(manifest, "create-only")) {
+      return { manifest, withheld, changes, warnings };
+    }
     // No file may be written whose apply could remove a secret value.
     const frozen = withSwitch(manifest, "create-only");
-    warnings.push(`${describe(refOf(manifest))} is marked leadline/create-only until its secret values are supplied.`);
-    return { manifest: frozen, withheld, changes: await changesOnAdoption(frozen, found, cluster), warnings };
+    warnings.push(`${describe(refOf(manifest))} is never updated until its secret values are supplied.`);
+    return {
+      manifest: frozen,
+      withheld,
+      changes: cluster && (await changesOnAdoption(frozen, found, cluster)),
+      warnings,
+    };
   });
 }
 

@@ -1,13 +1,13 @@
 import { kindOf } from "../../kinds/kinds.ts";
-import { toolBookkeeping } from "../../object/content.ts";
-import { type FieldSet, fieldsAt, subset, union } from "../../object/field-set.ts";
+import { tidy, toolBookkeeping } from "../../object/content.ts";
+import { type FieldSet, fieldsAt, fieldsOf, filterFields, subset, union } from "../../object/field-set.ts";
 import { entries } from "../../object/json.ts";
 import { deployTool, managersOf } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
 import { type Path, valueAt, without } from "../../object/path.ts";
 import type { Schema } from "../../object/schema.ts";
 import { fieldsOwnedBy, ownedPart } from "../owned.ts";
-import { isEmpty } from "../tree.ts";
+import { isEmpty, isEntryKey, mapLeaves } from "../tree.ts";
 
 const REPLICAS = ["spec", "replicas"];
 
@@ -15,6 +15,15 @@ export function isControlPlane({ manager = "" }: ManagedFields): boolean {
   return /^(kube-(controller-manager|scheduler|apiserver)|kubelet|k3s|clusterrole-aggregation-controller)$/.test(
     manager,
   );
+}
+
+/** The fields that a manifest gives a value. A blank one only holds the place for the cluster or a controller. */
+export function writtenFields(manifest: Manifest, schema: Schema | undefined): FieldSet {
+  const tidied = tidy(manifest, schema);
+  const spelled = kindOf(tidied).normalize?.(tidied) ?? tidied;
+  const fields = fieldsOf(mapLeaves(spelled, (leaf) => (leaf === "" ? undefined : leaf)) ?? {}, schema);
+  // Tidying spells out the keys of list entries, such as a port's protocol.
+  return filterFields(fields, (path) => !isEntryKey(path));
 }
 
 /**
@@ -38,7 +47,8 @@ export function declaredPart(live: Manifest, written: FieldSet, schema: Schema |
   const others = managers.filter((entry) => !people.includes(entry));
   const autoscaled = scaled || subset(fieldsOwnedBy(others), REPLICAS) !== undefined;
   const inherited = (kind.defaults?.(live) ?? []).filter((path) => path[0] === "metadata");
-  const allocated = managers.length === 0 ? (kind.allocated?.(live) ?? []) : [];
+  // Owning an allocated value is the only sign that it was pinned, unless the tool's manifest is there to say.
+  const allocated = managers.length === 0 || subset(written, ["spec"]) ? (kind.allocated?.(live) ?? []) : [];
   const unwritten = [...(kind.derived?.(live) ?? []), ...inherited, ...allocated].filter(
     // A Pod's node is derived only if the scheduler chose it.
     (path) => !subset(written, path) && !(path[1] === "nodeName" && subset(fieldsOwnedBy(people), path)),

@@ -1,10 +1,11 @@
 import { isCustom, kindOf } from "../../kinds/kinds.ts";
 import { content } from "../../object/content.ts";
-import { entries, equal, isObject, type Json } from "../../object/json.ts";
+import { type FieldSet, subset } from "../../object/field-set.ts";
+import { canonical, entries, equal, isObject, type Json } from "../../object/json.ts";
 import { groupKindOf, type Manifest } from "../../object/manifest.ts";
 import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
 import { entryStep, listKeys, propertySchema, type Schema } from "../../object/schema.ts";
-import { isEmpty } from "../tree.ts";
+import { isEmpty, isEntryKey } from "../tree.ts";
 import type { Oracle } from "./oracle.ts";
 
 /** Defaults that say too much to go unsaid. */
@@ -12,15 +13,24 @@ const TELLING = new Set(["emptyDir", "podSelector", "policyTypes", "openAPIV3Sch
 /** An update that leaves these out keeps their values, which looks like a default and is none. */
 const STICKY = new Set(["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]);
 
+export interface Question {
+  manifest: Manifest;
+  whole: Manifest;
+  schema: Schema | undefined;
+  /** What an author spelled out, which stays even if it is the default. */
+  written: FieldSet;
+}
+
 /**
  * Finds defaults by leaving each field out and seeing whether the server puts it back. One finder serves a whole
- * import, so that a field that the server never fills in is asked about once for each kind.
+ * import, so that what it learns of a kind's field is not asked again; each object's whole answer is still checked.
  */
 export function createDefaultFinder() {
   const neverFilled = new Set<string>();
+  const filledWith = new Set<string>();
 
-  /** Those of `manifest`'s fields that `whole`, the object that it is part of, would have anyway. */
-  return async function defaultsOf(manifest: Manifest, whole: Manifest, schema: Schema | undefined, ask: Oracle) {
+  /** The fields of `manifest` that `whole`, the object that it is part of, would have anyway. Nothing if unanswered. */
+  return async function defaultsOf({ manifest, whole, schema, written }: Question, ask: Oracle) {
     const kind = kindOf(whole);
     // A custom resource's defaults are all in its schema.
     const custom = isCustom(whole);
@@ -34,9 +44,12 @@ export function createDefaultFinder() {
       const field = `${groupKindOf(whole)} ${path.filter((step) => typeof step === "string").join(".")}`;
       const blank = !value || isEmpty(value);
       if (!blank && neverFilled.has(field)) return false;
+      const fact = `${field} ${canonical(value)}`;
+      if (filledWith.has(fact)) return true;
       const answer = await ask(without(whole, [path]));
       if (answer && !blank && valueAt(answer, path) === undefined) neverFilled.add(field);
-      return answer !== undefined && equal(valueAt(answer, path), valueAt(baseline, path));
+      if (answer && equal(valueAt(answer, path), valueAt(baseline, path))) filledWith.add(fact);
+      return filledWith.has(fact);
     }
 
     async function search(value: Json, of: Schema | undefined, path: Path): Promise<Path[]> {
@@ -52,7 +65,7 @@ export function createDefaultFinder() {
         if (!field || TELLING.has(key) || STICKY.has(key) || allocated.some((kept) => isWithin(at, kept))) return [];
         const isHead = path[0] === "metadata" || (path.length === 0 && /^(apiVersion|kind|metadata|spec)$/.test(key));
         const holdsAllocated = allocated.some((kept) => isWithin(kept, at));
-        const optional = !isHead && !holdsAllocated && !of?.required?.includes(key);
+        const optional = !isHead && !holdsAllocated && !of?.required?.includes(key) && !subset(written, at);
         if (optional && (await isDefault(at, child, field))) return [at];
         return isObject(child) || Array.isArray(child) ? search(child, field, at) : [];
       });
@@ -60,9 +73,9 @@ export function createDefaultFinder() {
     }
 
     // A list's key goes last, since the paths of its entry's other fields name it.
-    const isKey = (path: Path): boolean =>
-      isObject(path.at(-2)) && `${path.at(-1) as string}` in (path.at(-2) as object);
-    const found = (await search(manifest, schema, [])).toSorted((a, b) => Number(isKey(a)) - Number(isKey(b)));
+    const found = (await search(manifest, schema, [])).toSorted(
+      (a, b) => Number(isEntryKey(a)) - Number(isEntryKey(b)),
+    );
     const changesNothing = async (paths: Path[]): Promise<boolean> => {
       const answer = await ask(without(whole, paths));
       const volatile = [

@@ -14,7 +14,7 @@ export interface File {
 /** One program if `out` names one, else a folder with a file for each object. */
 export function filesFor(objects: Cleaned[], out: string, stack: string): File[] {
   const commented = objects.map(({ manifest: { apiVersion, kind, metadata, ...rest }, withheld }) => ({
-    manifest: { apiVersion, kind, metadata, ...rest },
+    manifest: { apiVersion, kind, metadata: nameFirst(metadata), ...rest },
     comment: commentOn(withheld, metadata),
   }));
   if (/\.m?ts$/.test(out)) return [{ path: out, text: toProgram(stack, commented) }];
@@ -38,6 +38,10 @@ export function filesFor(objects: Cleaned[], out: string, stack: string): File[]
     taken.add(path);
     return { path, text: documents[index] ?? "" };
   });
+}
+
+function nameFirst({ name, namespace, ...rest }: Metadata): Metadata {
+  return { name, namespace, ...rest };
 }
 
 function commentOn(withheld: string[], { annotations = {} }: Metadata): string[] {

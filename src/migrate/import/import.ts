@@ -57,7 +57,7 @@ export async function importHoldings(
 
   const cleaned = await clean(found, cluster);
   const namespace = target.namespace ?? commonest(found.flatMap(({ recorded }) => recorded.metadata.namespace ?? []));
-  const stack = target.stack ?? holdings.name ?? namespace ?? "imported";
+  const stack = target.stack ?? stackName(holdings.name ?? namespace);
   const files = filesFor(cleaned, target.out, stack);
   writeNew(files);
 
@@ -87,11 +87,23 @@ function doubts(found: Found[], cluster: Cluster | undefined): string[] {
   if (!cluster) return ["No cluster was asked. Read `leadline plan --adopt` before you apply."];
   return found.flatMap(({ recorded, live, holding: { uid } }) => {
     const name = describe(refOf(recorded));
-    if (!live) return [`${name} is not in the cluster of context ${cluster.context}, so an apply there creates it.`];
+    if (!live)
+      return [
+        `${name} is not in the cluster of context ${cluster.context}, so an apply there creates it${recorded.kind === "Secret" ? ", empty" : ""}.`,
+      ];
     return uid && uid !== live.metadata.uid
       ? [`${name} is not the object that the tool last saw. Check the context.`]
       : [];
   });
+}
+
+function stackName(suggestion = ""): string {
+  return (
+    suggestion
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join("-") ?? "imported"
+  );
 }
 
 function commonest(names: string[]): string | undefined {

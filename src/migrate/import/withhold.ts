@@ -4,18 +4,18 @@ import { entries, type Json } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { formatPath, isWithin, type Path, valueAt, without, withValue } from "../../object/path.ts";
 import type { Schema } from "../../object/schema.ts";
-import { leavesOf, named } from "../tree.ts";
+import { isEntryKey, leavesOf, named } from "../tree.ts";
 
 /** Secret keys whose values are looked for in other objects. A user or a host name would be found everywhere. */
 const CREDENTIAL = /pass|pwd|secret|token|key|credential|dsn|auth/i;
 const SHORTEST = 6;
 
-/** The credentials that a Secret holds, plain and encoded. */
-export function credentialsOf(object: Manifest): string[] {
+/** The values that a Secret holds under such keys, plain and encoded. */
+export function credentialsOf(object: Manifest, keys = CREDENTIAL): string[] {
   if (!kindOf(object).secrets) return [];
   const { data } = kindOf(object).normalize?.(object) ?? object;
   return entries(data).flatMap(([key, value]) => {
-    if (typeof value !== "string" || !CREDENTIAL.test(key)) return [];
+    if (typeof value !== "string" || !keys.test(key)) return [];
     const plain = Buffer.from(value, "base64").toString().trim();
     return plain.length >= SHORTEST ? [plain, value] : [];
   });
@@ -27,7 +27,9 @@ export function credentialsOf(object: Manifest): string[] {
  */
 export function withhold(manifest: Manifest, schema: Schema | undefined, marked: Path[], credentials: string[]) {
   const data = kindOf(manifest).secrets?.map((field): Path => [field]) ?? [];
-  const copies = leavesOf(manifest).filter(({ path, value }) => mayHoldCopy(path) && holds(value, credentials));
+  // Some tools keep a copy of a whole Secret in one of its annotations.
+  const sought = [...credentials, ...credentialsOf(manifest, /^/)];
+  const copies = leavesOf(manifest).filter(({ path, value }) => mayHoldCopy(path) && holds(value, sought));
   const found = [...data, ...marked, ...copies.map(({ path }) => named(path, manifest, schema))].filter(
     (path) => valueAt(manifest, path) !== undefined && !isName(path),
   );
@@ -49,11 +51,7 @@ export function withSwitch(manifest: Manifest, name: (typeof SWITCHES)[number]):
 
 /** An object and a list entry cannot be written without what names them. */
 function isName(path: Path): boolean {
-  const [parent, key] = [path.at(-2), path.at(-1)];
-  if (typeof key !== "string") return false;
-  return path.length === 2 && parent === "metadata"
-    ? /^name(space)?$/.test(key)
-    : typeof parent === "object" && key in parent;
+  return isEntryKey(path) || /^metadata\.name(space)?$/.test(formatPath(path));
 }
 
 /** A password such as `postgres` is also in names, labels and images, which are public anyway. */
@@ -61,7 +59,7 @@ function mayHoldCopy(path: Path): boolean {
   const isPublic = (step: unknown): boolean =>
     typeof step === "string" &&
     /^(image|labels|matchLabels|selector|key|kind|apiVersion|\w*[nN]ame|namespace|\w*[pP]ath)$/.test(step);
-  return path[0] === "data" || !path.some(isPublic);
+  return path[0] === "data" || path.includes("annotations") || !path.some(isPublic);
 }
 
 function holds(value: Json, credentials: string[]): boolean {

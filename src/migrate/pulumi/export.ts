@@ -13,6 +13,7 @@ export function readPulumiExport(document: ToolDocument): Holdings {
   const resources = (deployment ?? checkpoint?.latest)?.resources ?? [];
   const holdings: Holdings = {
     tool: "pulumi",
+    name: resources[0]?.urn.split("::")[1],
     objects: [],
     releases: [],
     leftOut: [],

@@ -10,8 +10,23 @@ import { draftOf, fieldsOf, formOf, PulumiResource, typeOfUrn } from "./resource
 
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
+const AUTONAMED = ["metadata", "annotations", "pulumi.com/autonamed"];
+
+const CLAIMED = new Map<string, Claim["claimed"]>([
+  ["create", "create"],
+  ["update", "update"],
+  ["delete", "delete"],
+  ["replace", "replace"],
+  ["create-replacement", "replace"],
+  ["delete-replaced", "replace"],
+]);
+
+/** Steps that write nothing to a cluster. */
+const PASSIVE =
+  "same read read-replacement refresh discard discard-replaced remove-pending-replace import import-replacement diff";
+
 const Step = v.object({
-  op: v.string(),
+  op: v.picklist([...CLAIMED.keys(), ...PASSIVE.split(" ")]),
   urn: v.string(),
   oldState: v.nullish(PulumiResource),
   newState: v.nullish(PulumiResource),
@@ -25,15 +40,6 @@ const Preview = v.object({
   steps: v.nullish(v.array(Step), []),
   diagnostics: v.nullish(v.array(v.object({ severity: v.optional(v.string()) })), []),
 });
-
-const CLAIMED = new Map<string, Claim["claimed"]>([
-  ["create", "create"],
-  ["update", "update"],
-  ["delete", "delete"],
-  ["replace", "replace"],
-  ["create-replacement", "replace"],
-  ["delete-replaced", "replace"],
-]);
 
 /** Reads `pulumi preview --json`. */
 export function readPulumiPreview(document: ToolDocument): ToolPlan {
@@ -73,8 +79,13 @@ function claimOf(urn: string, steps: Step[]): Claim | undefined {
   const before = oldState ? draftOf(type, oldState) : undefined;
   const namespace = textAt(before?.content, "metadata.namespace");
   // The provider's default namespace shows only in the old ID.
-  const after = newState ? draftOf(type, { ...newState, id: namespace && `${namespace}/` }) : undefined;
-  const generatedName = annotation(after, "autonamed") === "true" || !textAt(after?.content, "metadata.name");
+  const declared = newState ? draftOf(type, { ...newState, id: namespace && `${namespace}/` }) : undefined;
+  // A provider whose kubeconfig is not known yet has neither named the object nor marked it.
+  const unnamed = declared && !textAt(declared.content, "metadata.name");
+  const after = unnamed
+    ? { ...declared, content: withValue(declared.content, AUTONAMED, annotation(before, "autonamed")) }
+    : declared;
+  const generatedName = annotation(after, "autonamed") === "true" || unnamed === true;
   const seen = oldState?.outputs.kind ? { content: fieldsOf(oldState.outputs, true) } : undefined;
   return {
     ...claim,

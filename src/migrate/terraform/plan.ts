@@ -5,19 +5,19 @@ import type { Claim, ToolPlan } from "../claim.ts";
 import { anyJson, jsonObject, shaped, type ToolDocument } from "../document.ts";
 import { KEPT } from "../marks.ts";
 import { pathsOf } from "../tree.ts";
-import { draftOf, formOf, type Instance, seenOf, writerOf } from "./resource.ts";
+import { draftOf, formOf, type Instance, Mode, seenOf, writerOf } from "./resource.ts";
 import { splitUnknowns } from "./unknowns.ts";
 
 const ResourceChange = v.object({
   address: v.string(),
   module_address: v.optional(v.string()),
-  mode: v.optional(v.string(), "managed"),
+  mode: v.optional(Mode, "managed"),
   type: v.string(),
   name: v.optional(v.string(), ""),
   deposed: v.optional(v.string()),
   action_reason: v.optional(v.string(), ""),
   change: v.object({
-    actions: v.array(v.string()),
+    actions: v.array(v.picklist(["no-op", "read", "open", "forget", "create", "update", "delete"])),
     before: v.nullish(jsonObject),
     after: v.nullish(jsonObject),
     after_unknown: v.optional(anyJson),

@@ -1,6 +1,7 @@
-import { readManifests } from "../../source/manifests.ts";
+import * as v from "valibot";
 import { isObject, type Json, type JsonObject, listAt, own, textAt } from "../../object/json.ts";
 import { childAt, withValue } from "../../object/path.ts";
+import { readManifests } from "../../source/manifests.ts";
 import type { Writer } from "../claim.ts";
 import type { Draft } from "../draft.ts";
 import { HIDDEN } from "../marks.ts";
@@ -12,6 +13,8 @@ export interface Instance {
   values: JsonObject;
   sensitive: Json | undefined;
 }
+
+export const Mode = v.picklist(["managed", "data", "ephemeral"]);
 
 const PARTIAL = /^kubernetes_(labels|annotations|env|node_taint|\w+_v1_data|default_service_account(_v1)?)$/;
 

@@ -3,7 +3,7 @@ import { isObject, type Json, own, textAt } from "../../object/json.ts";
 import { type Path, valueAt, withValue } from "../../object/path.ts";
 import { anyJson, jsonObject, shaped, type ToolDocument } from "../document.ts";
 import { type Holdings, ONLY_PATCHES, shellWord } from "../holding.ts";
-import { draftOf, formOf, type Instance } from "./resource.ts";
+import { draftOf, formOf, type Instance, Mode } from "./resource.ts";
 
 interface Stored extends Instance {
   address: string;
@@ -38,7 +38,7 @@ export function readTerraformState(document: ToolDocument): Holdings {
 
 const ShownResource = v.object({
   address: v.string(),
-  mode: v.string(),
+  mode: Mode,
   type: v.string(),
   values: v.nullish(jsonObject, {}),
   sensitive_values: v.optional(anyJson),
@@ -68,7 +68,7 @@ const StateFile = v.object({
   resources: v.array(
     v.object({
       module: v.optional(v.string()),
-      mode: v.string(),
+      mode: Mode,
       type: v.string(),
       name: v.string(),
       provider: v.optional(v.string()),

@@ -1,7 +1,7 @@
 import { isObject, type Json, own } from "../../object/json.ts";
 import { childAt, type Path } from "../../object/path.ts";
 import { pathsOf } from "../tree.ts";
-import { NOT_CONTENT } from "./exceptions.ts";
+import { NOT_CONTENT, SERVER_METADATA } from "./exceptions.ts";
 
 /**
  * What the provider fills in when the configuration is silent. A plan does not tell these from a `dynamic` block
@@ -9,7 +9,7 @@ import { NOT_CONTENT } from "./exceptions.ts";
  */
 const COMPUTED = new RegExp(
   `(^|\\.)(${[
-    "metadata\\.(name|labels|uid|generation|resource_version)",
+    "metadata\\.(name|labels)",
     "spec\\.(selector|strategy|replicas|revision_history_limit|pod_management_policy|completion_mode)",
     "spec\\.(persistent_volume_claim_retention_policy|volume_mode|volume_name|storage_class_name|claim_ref|node_affinity)",
     "spec\\.(hostname|subdomain|node_name|node_selector|scheduler_name|service_account_name|image_pull_secrets)",
@@ -31,6 +31,7 @@ export function splitUnknowns(unknown: Json | undefined, expressions: Json | und
   for (const path of pathsOf(unknown, true)) {
     const names = path.filter((step) => typeof step === "string");
     if (NOT_CONTENT.test(names[0] ?? "")) continue;
+    if (names.at(-2) === "metadata" && SERVER_METADATA.has(names.at(-1) ?? "")) continue;
     (COMPUTED.test(names.join(".")) && !refersToSomething(expressions, path) ? computed : inputs).push(path);
   }
   return { inputs, computed };

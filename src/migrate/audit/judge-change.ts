@@ -1,0 +1,93 @@
+/** Judges a change to an object that exists and keeps its name. */
+import { kindOf } from "../../kinds/kinds.ts";
+import { content } from "../../object/content.ts";
+import { diff } from "../../object/diff.ts";
+import type { FieldChange } from "../../object/field-change.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { formatPath } from "../../object/path.ts";
+import { decide } from "../../plan/decide.ts";
+import { addressOf, type Blamed, type Decision, type Subject } from "../../plan/decide/subject.ts";
+import type { Case, Court } from "./case.ts";
+import { cannotJudge, type Objection, type Verdict } from "./finding.ts";
+import * as say from "./objections.ts";
+import { isAboutAddress } from "./stand-ins.ts";
+import { applierOf } from "./subject.ts";
+
+export async function judgeChange(
+  court: Court,
+  { claim, staging }: Case,
+  subject: Subject,
+  live: Manifest,
+): Promise<Verdict> {
+  const decision = await decide(subject);
+  const { action, refusal, differences, future } = decision;
+  const fields = fieldsOf(differences);
+  if (refusal && say.isOurLack(refusal)) return cannotJudge(say.lack(refusal));
+  if (staging && refusal && isAboutAddress(refusal)) {
+    return cannotJudge("The sandbox cannot tell whether the new address is free. Audit against the live cluster.");
+  }
+  if (refusal) {
+    const verdict = cannotJudge("Neither an update nor a replace reaches the planned state.");
+    return { ...verdict, fields, objections: [say.refused(refusal, claim)] };
+  }
+  if (decision.unverified && action !== "replace") {
+    return { ...cannotJudge(`The server cannot be asked, since ${decision.unverified}.`), fields };
+  }
+  const objections = say.disagreements(court.tool, claim, action);
+  if (claim.claimed === "update" && action !== "replace" && applierOf(claim.writer, live)) {
+    objections.push(...(await applyAsTool(court, claim, subject)).objections);
+  }
+  const reason = {
+    create: "The object is gone.",
+    unchanged: "The object is already as planned.",
+    update: "The server accepts the change in place.",
+    replace: `The server will not make the change in place: ${decision.reason?.replace(/\.$/, "")}.`,
+  }[action];
+  const rollout = kindOf(live).rollout?.(live, future) !== undefined;
+  const cost = claim.replacement || action === "replace" ? costOfReplacing(live) : [];
+  return { needed: action, reason, objections, fields, rollout, notes: [...notesOf(decision), ...cost] };
+}
+
+/** A resource that holds part of an object can only apply that part. */
+export async function judgePatch(court: Court, { claim }: Case, subject: Subject, live: Manifest): Promise<Verdict> {
+  const { future, objections, lack } = await applyAsTool(court, claim, subject);
+  if (!future) return { ...cannotJudge(lack ?? "The server refuses the patch."), objections };
+  const fields = fieldsOf(diff(content(live), content(future), subject.schema));
+  const changed = fields.length > 0 ? "update" : "unchanged";
+  const needed = claim.claimed === "create" ? "create" : changed;
+  return { needed, reason: "The server accepts the patch.", objections, fields };
+}
+
+/** Sends what the tool will send, which may fail where a better update would not. */
+async function applyAsTool({ cluster, tool }: Court, { writer, partial }: Case["claim"], subject: Subject) {
+  const objections: Objection[] = [];
+  const apply = (force: boolean) =>
+    cluster.apply(addressOf(subject), subject.manifest, { manager: subject.manager, dryRun: true, force });
+  let answer = await apply(writer.method === "update" || writer.force);
+  if (!answer.ok && answer.refusal.status === 409) {
+    objections.push(...say.conflicts(tool, answer.refusal, subject.live));
+    answer = await apply(true);
+  }
+  if (answer.ok) return { future: answer.object, objections };
+  if (say.isOurLack(answer.refusal)) return { objections, lack: say.lack(answer.refusal) };
+  return {
+    objections: [...objections, partial ? say.refused(answer.refusal) : say.applyRefused(tool, answer.refusal)],
+  };
+}
+
+export function fieldsOf(differences: Blamed[]): FieldChange[] {
+  return differences.map(({ path, from, to, ...rest }) => ({
+    path: formatPath(path),
+    ...rest,
+    ...(rest.change === "move" && { from, to }),
+  }));
+}
+
+function costOfReplacing(live: Manifest): string[] {
+  const loss = kindOf(live).dataLoss?.(live);
+  return loss ? [`Replacing it can lose data: ${loss}.`] : [];
+}
+
+export function notesOf({ unverified }: Decision): string[] {
+  return unverified ? [`The new object was not fully checked, since ${unverified}.`] : [];
+}

@@ -1,0 +1,142 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readManifests } from "../../src/source/manifests.ts";
+import { leadline } from "../support/cli.ts";
+import { freshNamespace, kubectl, sharedKubeconfig } from "../support/cluster.ts";
+import { must, scratchFolder } from "../support/run.ts";
+import { tool } from "../support/tools.ts";
+import { adopt, essentials, importing, jsonFile, renameContainer, textIn } from "./helpers.ts";
+import { fixture } from "./tofu.ts";
+
+const manifestIn = (file: string) => readManifests(readFileSync(file, "utf8"), file)[0]?.manifest;
+
+// Helm 3 writes by update, and so owns the server's defaults too. Helm 4 applies.
+test.each([
+  ["Helm 3", "kubernetes-helm=3"],
+  ["Helm 4", undefined],
+])("a release of %s is adopted untouched, and is then the stack's to change", async (_, spec) => {
+  const [program, namespace] = await Promise.all([tool("helm", spec), freshNamespace("helm")]);
+  const helm = (...args: string[]) =>
+    must(program, [...args, "--namespace", namespace, "--kubeconfig", sharedKubeconfig()]);
+  await helm("install", "shop", fixture("chart"));
+  await kubectl(["set", "image", "deployment/web", "app=nginx:1.28"], { namespace });
+  await kubectl(["rollout", "restart", "deployment/web"], { namespace });
+  const kinds = "deployment,service,secret,configmap";
+  const before = await essentials(namespace, kinds);
+
+  const out = scratchFolder();
+  const imported = await importing("--helm", "shop", "-n", namespace, "--out", out);
+  expect(readdirSync(out)).toEqual([
+    "configmap-settings.yaml",
+    "deployment-web.yaml",
+    "secret-db.yaml",
+    "service-web.yaml",
+  ]);
+  expect(imported.leftOut).toMatchObject([{ address: "ConfigMap installed" }]);
+  expect(textIn(out)).not.toMatch(/hunter2|aHVudGVy|meta\.helm\.sh|clusterIP|nodePort/);
+  // What the chart spelled out stays, with the image that runs now.
+  expect(manifestIn(join(out, "deployment-web.yaml"))).toEqual({
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name: "web", namespace },
+    spec: {
+      replicas: 2,
+      selector: { matchLabels: { app: "web" } },
+      strategy: { type: "RollingUpdate" },
+      template: {
+        metadata: { labels: { app: "web", "app.kubernetes.io/managed-by": "Helm" } },
+        spec: {
+          containers: [
+            { name: "app", image: "nginx:1.28", imagePullPolicy: "IfNotPresent", ports: [{ containerPort: 80 }] },
+          ],
+        },
+      },
+    },
+  });
+
+  // A release that Terraform installed gives the same files, and both tools must let go.
+  const release = {
+    mode: "managed",
+    type: "helm_release",
+    name: "shop",
+    instances: [{ attributes: { name: "shop", namespace } }],
+  };
+  const again = scratchFolder();
+  const held = await importing(jsonFile({ version: 4, lineage: "a", resources: [release] }), "--out", again);
+  expect(textIn(again)).toBe(textIn(out));
+  expect(held.commands.letGo).toEqual(["terraform state rm helm_release.shop", ...imported.commands.letGo]);
+
+  expect(await adopt(imported.commands.adopt)).toEqual(["unchanged"]);
+  await kubectl((imported.commands.letGo[0] ?? "").split(" ").slice(1));
+  expect(await helm("list", "--short")).toBe("");
+  expect(await essentials(namespace, kinds)).toEqual(before);
+  expect(await renameContainer(join(out, "deployment-web.yaml"), imported, namespace)).toBe("server");
+});
+
+test("a namespace gives what people put there, without what controllers made or an autoscaler sets", async () => {
+  const namespace = await freshNamespace("select");
+  await kubectl(["create", "deployment", "web", "--image=nginx:1.27", "--replicas=2"], { namespace });
+  await kubectl(["expose", "deployment", "web", "--port=80"], { namespace });
+  await kubectl(["autoscale", "deployment", "web", "--max=3"], { namespace });
+  await kubectl(["create", "job", "once", "--image=busybox:1"], { namespace });
+
+  const out = scratchFolder();
+  const all = await importing("-n", namespace, "--out", out);
+  expect(all.objects.map(({ kind }) => kind).sort()).toEqual([
+    "Deployment",
+    "HorizontalPodAutoscaler",
+    "Job",
+    "Service",
+  ]);
+  expect(all.objects.flatMap(({ changes }) => changes)).toEqual([]);
+  expect(textIn(out)).not.toMatch(/ replicas:|controller-uid|job-name|revision/);
+
+  const some = await importing("-n", namespace, "-l", "app=web", "--out", join(out, "web.yaml"));
+  expect(some.objects.map(({ kind }) => kind).sort()).toEqual(["Deployment", "Service"]);
+});
+
+test("an import that would overwrite a file writes none, and one that finds nothing says so", async () => {
+  const namespace = await freshNamespace("select");
+  const out = scratchFolder();
+  const attempt = (...args: string[]) =>
+    leadline(["import", "-n", namespace, "--out", out, ...args], { kubeconfig: sharedKubeconfig() });
+  expect(await attempt()).toMatchObject({ status: 1, stderr: expect.stringContaining("no Kubernetes object") });
+  expect(await attempt("--helm", "shop")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("no Helm release named shop"),
+  });
+
+  for (const name of ["a", "b"]) await kubectl(["create", "configmap", name, "--from-literal=k=v"], { namespace });
+  writeFileSync(join(out, "configmap-b.yaml"), "mine");
+  expect(await attempt()).toMatchObject({ status: 1, stderr: expect.stringContaining("configmap-b.yaml") });
+  expect(textIn(out)).toBe("mine");
+});
+
+test("objects that the cluster lacks are written from the state, as clean, with a warning", async () => {
+  const spec = [
+    {
+      type: "ClusterIP",
+      cluster_ip: "172.20.0.9",
+      session_affinity: "None",
+      port: [{ port: 80, target_port: "80", protocol: "TCP", node_port: 0 }],
+    },
+  ];
+  const yaml_body =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: elsewhere}, data: {a: b, c: hunter2}}";
+  const stored = (type: string, attributes: object) => ({
+    mode: "managed",
+    type,
+    name: "a",
+    instances: [{ attributes }],
+  });
+  const resources = [
+    stored("kubernetes_service_v1", { metadata: [{ name: "web", namespace: "elsewhere", uid: "1" }], spec }),
+    stored("kubectl_manifest", { yaml_body, sensitive_fields: ["data.c"] }),
+  ];
+  const out = scratchFolder();
+  const { warnings } = await importing(jsonFile({ version: 4, lineage: "a", resources }), "--out", out);
+  expect(warnings[0]).toContain("Service elsewhere/web is not in the cluster");
+  expect(manifestIn(join(out, "service-web.yaml"))?.spec).toEqual({ ports: [{ port: 80 }] });
+  expect(manifestIn(join(out, "configmap-a.yaml"))?.data).toEqual({ a: "b" });
+});

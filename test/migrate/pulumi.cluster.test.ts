@@ -1,0 +1,114 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { freshNamespace, kubectl } from "../support/cluster.ts";
+import { scratchFolder } from "../support/run.ts";
+import { adopt, audit, essentials, importing, jsonFile, renameContainer, verdictOf } from "./helpers.ts";
+import { deployment, type Inputs, MANAGER, resource, secret, stackExport, step, UNKNOWN } from "./pulumi.ts";
+
+/** Writes objects as Pulumi's provider does. */
+function up(...items: Inputs[]): Promise<string> {
+  const stdin = JSON.stringify({ apiVersion: "v1", kind: "List", items });
+  return kubectl(["apply", "--server-side", `--field-manager=${MANAGER}`, "-f", "-"], { stdin });
+}
+
+const autonamed = (inputs: Inputs): Inputs => ({
+  ...inputs,
+  metadata: { ...inputs.metadata, annotations: { "pulumi.com/autonamed": "true" } },
+});
+const token = (value: unknown) => ({ env: [{ name: "TOKEN", value }] });
+
+test("a preview gets its verdicts, live and rehearsed", async () => {
+  const namespace = await freshNamespace("pulumi");
+  const app = (name: string, container?: object, label?: string) => deployment(name, namespace, container, label);
+  const map = (name: string, a: string): Inputs => ({
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { name, namespace },
+    data: { a },
+  });
+  const key = (stringData: unknown): Inputs => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "key", namespace },
+    stringData,
+  });
+  const image = { "spec.template.spec.containers[0].image": { kind: "update" } };
+  const replaceReasons = ["data"];
+  const cases = [
+    [step("replace", map("named", "1"), map("named", "2"), { replaceReasons }), "replace > update: needless-replace"],
+    [
+      step("replace", autonamed(map("auto-1", "1")), autonamed(map("auto-2", "2")), { replaceReasons }),
+      "replace > update: needless-replace",
+    ],
+    [
+      step("replace", app("moved"), app("moved"), { replaceReasons: ["provider"] }),
+      "replace > unchanged: provider-replace: already-exists",
+    ],
+    [step("update", app("selector"), app("selector", {}, "other")), "update > replace: refused-update"],
+    [step("update", app("later"), app("later", { image: UNKNOWN })), "update > unknown"],
+    [step("replace", key("[secret]"), key("[secret]"), { replaceReasons }), "replace > unknown"],
+    [
+      step("update", app("hidden", token("[secret]")), app("hidden", { ...token("[secret]"), image: "app:2" }), {
+        detailedDiff: image,
+      }),
+      "update > update",
+    ],
+    [
+      step("replace", key("[secret]"), key("[secret]"), {
+        replaceReasons: ["provider"],
+        urn: `${resource(key("")).urn}2`,
+      }),
+      "replace > unknown: provider-replace: already-exists",
+    ],
+    [step("create", undefined, app("new", { name: "Bad_Name" })), "create > create: refused"],
+    [step("update", app("edited"), app("edited", { image: "app:2" })), "update > update"],
+  ] as const;
+  await up(
+    map("named", "1"),
+    autonamed(map("auto-1", "1")),
+    key({ a: "hunter2" }),
+    app("hidden", token("hunter2")),
+    ...["moved", "selector", "later", "edited"].map((name) => app(name)),
+  );
+  await kubectl(["set", "image", "deployment/edited", "app=app:hotfix"], { namespace });
+
+  const preview = jsonFile({ steps: cases.map(([each]) => each) });
+  const [live, rehearsed] = await Promise.all([audit(preview), audit(preview, ["--sandbox"])]);
+  const expected = cases.map(([, verdict]) => verdict);
+  expect(rehearsed.findings.map(verdictOf)).toEqual(expected);
+  expect(live.findings.map(verdictOf)).toEqual([...expected.slice(0, -1), "update > update: conflict"]);
+  expect(live.findings[6]?.fields?.map(({ path }) => path)).toEqual(["spec.template.spec.containers[name=app].image"]);
+  expect(live.output).not.toContain("hunter2");
+
+  const agreed = await audit(jsonFile({ steps: [cases[4][0], cases[6][0]] }));
+  expect(agreed.status).toBe(0);
+});
+
+test("a stack export becomes a program that adopts its objects under their generated names", async () => {
+  const namespace = await freshNamespace("pulumi");
+  const web = deployment("web", namespace);
+  const worker = (value: unknown) =>
+    autonamed(deployment("worker-5f3a9c1e", namespace, { name: "worker", ...token(value) }));
+  const theirs: Inputs = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "default", namespace } };
+  await up(web, worker("hunter2"));
+  const before = await essentials(namespace, "deployment");
+
+  const out = join(scratchFolder(), "stack.ts");
+  const resources = [resource(web, { protect: true }), resource(worker(secret())), resource(theirs, {}, "Patch")];
+  const imported = await importing(jsonFile(stackExport(resources)), "--out", out);
+  expect(imported.objects).toMatchObject([
+    { name: "web", withheld: [] },
+    { name: "worker-5f3a9c1e", withheld: ["spec.template.spec.containers[name=worker].env[name=TOKEN].value"] },
+  ]);
+  expect(imported.leftOut).toEqual([{ address: resources[2]?.urn, reason: expect.stringContaining("only patches") }]);
+  expect(readFileSync(out, "utf8")).toMatch(/stack\("shop"[^]*"leadline\/protect": "true"/);
+  expect(readFileSync(out, "utf8")).not.toContain("hunter2");
+
+  expect(await adopt(imported.commands.adopt)).toEqual(["unchanged"]);
+  expect(await essentials(namespace, "deployment")).toEqual(before);
+  expect(await renameContainer(out, imported, namespace)).toBe("server");
+  expect((await essentials(namespace, "deployment"))["Deployment/worker-5f3a9c1e"]).toEqual(
+    before["Deployment/worker-5f3a9c1e"],
+  );
+});
