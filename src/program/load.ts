@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Declaration } from "../object/declaration.ts";
 import { isObject } from "../object/json.ts";
@@ -28,7 +29,8 @@ export async function importProgram(file: string, api: object): Promise<Stack> {
   const { importModule } = await import("./loader/modules.ts");
   const { exports } = await contained(origin, () => importModule(path, api));
   const exported: unknown = isObject(exports) && "default" in exports ? exports.default : exports;
-  if (isStack(exported)) return stackOf(exported.name, { ...definitionOf(exported), folder: dirname(path) });
+  if (isStack(exported))
+    return stackOf(exported.name, { ...definitionOf(exported), folder: dirname(realpathSync(path)) });
   const named = isObject(exports) ? Object.keys(exports).find((name) => isStack(exports[name])) : undefined;
   const wayOut = named ? `Add: export default ${named};` : 'Write: export default stack("name", (s) => { ... });';
   throw mistake("invalid-program", `The program's default export is not a stack. ${wayOut}`, origin);

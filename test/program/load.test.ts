@@ -111,11 +111,12 @@ test("packages load in each of their formats, and may import leadline too", asyn
 
 test("a linked program finds what lies beside its real file", async () => {
   const folder = project({
-    "real/stack.ts": `import name from "./name.ts";${program(add("name"))}`,
+    "real/stack.ts": `import name from "./name.ts";${program(`${add("name")} await s.include("b.json");`)}`,
+    "real/b.json": '{ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "b" } }',
     "real/name.ts": 'export default "a";',
   });
   symlinkSync(join(folder, "real", "stack.ts"), join(folder, "stack.ts"));
-  expect(await namesIn(folder)).toEqual(["a"]);
+  expect(await namesIn(folder)).toEqual(["a", "b"]);
 });
 
 test.each<[string, (text: string) => string | Uint8Array]>([

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { addClusterFlags, type ClusterFlags, collect } from "../flags.ts";
+import { addClusterFlags, type ClusterFlags, collect, stackOptions } from "../flags.ts";
 
 interface Flags extends ClusterFlags {
   out: string;
@@ -29,17 +29,12 @@ export function define(program: Command): void {
 
 async function types(sources: string[], flags: Flags): Promise<void> {
   const { generateTypes, writeTypes } = await import("../../operations/types.ts");
-  const { out, group: groups, values, set, kubeconfig, context, sandbox, debug } = flags;
+  const { out, group: groups, values, set } = flags;
   const { text, kinds, unavailable } = await generateTypes({
     sources,
     groups,
     helm: (values || set) && { values, set },
-    kubeconfig,
-    context,
-    sandbox,
-    onRequest: debug
-      ? ({ method, path, status }) => console.error(`${method} ${path} ${status ?? "failed"}`)
-      : undefined,
+    ...stackOptions(flags),
   });
   for (const apiVersion of unavailable) console.error(`${apiVersion} does not answer, so it has no types.`);
   if (out === "-") return void process.stdout.write(text);

@@ -43,7 +43,9 @@ test("an apply that waits for a value can be aborted, and the next one goes on",
   const it = await freshStack();
   const body = (s: StackScope) => [s.add(configMap("first")), s.add(configMap("second", { value: access(s) }))];
   const stop = new AbortController();
-  const onProgress = ({ type }: { type: string }) => void (type === "waiting" && stop.abort());
+  const onProgress = ({ type }: { type: string }) => {
+    if (type === "waiting") stop.abort();
+  };
   await expect(it.apply(body, { signal: stop.signal, onProgress })).rejects.toThrow();
   await writeSecret("access", { value: "a" }, it);
   await it.apply(body);
