@@ -1,11 +1,10 @@
 import { kindOf } from "../../kinds/kinds.ts";
-import type { FieldChange } from "../../object/field-change.ts";
-import { equal, type Json } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
-import { formatPath, parsePath } from "../../object/path.ts";
-import { mask, type Secrets, scrub, secretsOf } from "../../object/secrets.ts";
+import { formatPath } from "../../object/path.ts";
+import { type Secrets, scrub, secretsOf } from "../../object/secrets.ts";
+import { present } from "../../plan/present.ts";
 import type { Resolved } from "../draft.ts";
-import type { Finding } from "./finding.ts";
+import type { Finding, Verdict } from "./finding.ts";
 
 /** A Secret's data, and whatever the tool calls sensitive on either side of the change. */
 export function secretsIn(sides: Resolved[], live: Manifest | undefined): Secrets {
@@ -17,9 +16,9 @@ export function secretsIn(sides: Resolved[], live: Manifest | undefined): Secret
 }
 
 /** The one way out for a finding: every text in it may quote the server, and the server quotes values. */
-export function conceal(finding: Finding, secrets: Secrets): Finding {
+export function conceal({ differences, ...finding }: Finding & Verdict, secrets: Secrets): Finding {
   const clean = (text: string): string => scrub(text, secrets);
-  const { object, reason, objections, fields, notes } = finding;
+  const { object, reason, objections, notes } = finding;
   const namesSecret = secrets.paths.some((path) => /^metadata\.name(space)?$/.test(formatPath(path)));
   return {
     ...finding,
@@ -30,24 +29,7 @@ export function conceal(finding: Finding, secrets: Secrets): Finding {
       message: clean(each.message),
       field: each.field && clean(each.field),
     })),
-    fields: fields?.map((field) => concealField(field, secrets)),
+    fields: differences && present(differences, secrets),
     notes: notes?.length ? notes.map(clean) : undefined,
-  };
-}
-
-function concealField(field: FieldChange, secrets: Secrets): FieldChange {
-  const path = parsePath(field.path);
-  const hide = (value: Json | undefined): Json | undefined =>
-    value === undefined ? value : mask(value, path, secrets);
-  const [before, after] = [hide(field.before), hide(field.after)];
-  const hidden = !equal(before, field.before) || !equal(after, field.after);
-  return {
-    ...field,
-    // A list entry's name may itself be the secret.
-    path: field.path.replace(/(?<==)[^\],]+/g, (name) => scrub(name, secrets)),
-    before,
-    after,
-    ...(hidden && { secret: true }),
-    forcesReplace: field.forcesReplace && scrub(field.forcesReplace, secrets),
   };
 }

@@ -1,5 +1,6 @@
 import type { FieldChange } from "../../object/field-change.ts";
 import type { ObjectRef } from "../../object/manifest.ts";
+import type { Blamed } from "../../plan/decide/subject.ts";
 import type { Claim, Tool } from "../claim.ts";
 
 /** A second opinion on another tool's plan. It is plain data, holds no secret value, and is what `--json` prints. */
@@ -13,10 +14,11 @@ export interface Audit {
   warnings: string[];
 }
 
-export interface Finding extends Verdict {
+export interface Finding extends Omit<Verdict, "differences"> {
   address: string;
   object?: ObjectRef;
   claimed: Claim["claimed"];
+  fields?: FieldChange[];
 }
 
 export interface Verdict {
@@ -25,7 +27,8 @@ export interface Verdict {
   reason: string;
   /** Where the tool and the server disagree. */
   objections: Objection[];
-  fields?: FieldChange[];
+  /** With their values as they are, secret or not. */
+  differences?: Blamed[];
   /** Whether making the change restarts pods. */
   rollout?: boolean;
   /** What the verdict assumes, or what else a reviewer should know. */

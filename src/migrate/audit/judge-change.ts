@@ -2,11 +2,9 @@
 import { kindOf } from "../../kinds/kinds.ts";
 import { content } from "../../object/content.ts";
 import { diff } from "../../object/diff.ts";
-import type { FieldChange } from "../../object/field-change.ts";
 import type { Manifest } from "../../object/manifest.ts";
-import { formatPath } from "../../object/path.ts";
 import { decide } from "../../plan/decide.ts";
-import { addressOf, type Blamed, type Decision, type Subject } from "../../plan/decide/subject.ts";
+import { addressOf, type Decision, type Subject } from "../../plan/decide/subject.ts";
 import type { Case, Court } from "./case.ts";
 import { cannotJudge, type Objection, type Verdict } from "./finding.ts";
 import * as say from "./objections.ts";
@@ -21,17 +19,16 @@ export async function judgeChange(
 ): Promise<Verdict> {
   const decision = await decide(subject);
   const { action, refusal, differences, future } = decision;
-  const fields = fieldsOf(differences);
   if (refusal && say.isOurLack(refusal)) return cannotJudge(say.lack(refusal));
   if (staging && refusal && isAboutAddress(refusal)) {
     return cannotJudge("The sandbox cannot tell whether the new address is free. Audit against the live cluster.");
   }
   if (refusal) {
     const verdict = cannotJudge("Neither an update nor a replace reaches the planned state.");
-    return { ...verdict, fields, objections: [say.refused(refusal, claim)] };
+    return { ...verdict, differences, objections: [say.refused(refusal, claim)] };
   }
   if (decision.unverified && action !== "replace") {
-    return { ...cannotJudge(`The server cannot be asked, since ${decision.unverified}.`), fields };
+    return { ...cannotJudge(`The server cannot be asked, since ${decision.unverified}.`), differences };
   }
   const objections = say.disagreements(court.tool, claim, action);
   if (claim.claimed === "update" && action !== "replace" && applierOf(claim.writer, live)) {
@@ -45,17 +42,17 @@ export async function judgeChange(
   }[action];
   const rollout = kindOf(live).rollout?.(live, future) !== undefined;
   const cost = claim.replacement || action === "replace" ? costOfReplacing(live) : [];
-  return { needed: action, reason, objections, fields, rollout, notes: [...notesOf(decision), ...cost] };
+  return { needed: action, reason, objections, differences, rollout, notes: [...notesOf(decision), ...cost] };
 }
 
 /** A resource that holds part of an object can only apply that part. */
 export async function judgePatch(court: Court, { claim }: Case, subject: Subject, live: Manifest): Promise<Verdict> {
   const { future, objections, lack } = await applyAsTool(court, claim, subject);
   if (!future) return { ...cannotJudge(lack ?? "The server refuses the patch."), objections };
-  const fields = fieldsOf(diff(content(live), content(future), subject.schema));
-  const changed = fields.length > 0 ? "update" : "unchanged";
+  const differences = diff(content(live), content(future), subject.schema);
+  const changed = differences.length > 0 ? "update" : "unchanged";
   const needed = claim.claimed === "create" ? "create" : changed;
-  return { needed, reason: "The server accepts the patch.", objections, fields };
+  return { needed, reason: "The server accepts the patch.", objections, differences };
 }
 
 /** Sends what the tool will send, which may fail where a better update would not. */
@@ -73,14 +70,6 @@ async function applyAsTool({ cluster, tool }: Court, { writer, partial }: Case["
   return {
     objections: [...objections, partial ? say.refused(answer.refusal) : say.applyRefused(tool, answer.refusal)],
   };
-}
-
-export function fieldsOf(differences: Blamed[]): FieldChange[] {
-  return differences.map(({ path, from, to, ...rest }) => ({
-    path: formatPath(path),
-    ...rest,
-    ...(rest.change === "move" && { from, to }),
-  }));
 }
 
 function costOfReplacing(live: Manifest): string[] {

@@ -6,7 +6,7 @@ import { addressOf } from "../../plan/decide/subject.ts";
 import { type Resolved, typeOf } from "../draft.ts";
 import { type Case, type Court, isSameObject, keyOfSide } from "./case.ts";
 import { cannotJudge, type Verdict } from "./finding.ts";
-import { fieldsOf, judgeChange, judgePatch, notesOf } from "./judge-change.ts";
+import { judgeChange, judgePatch, notesOf } from "./judge-change.ts";
 import * as say from "./objections.ts";
 import { isAboutAddress } from "./stand-ins.ts";
 import { subjectOf } from "./subject.ts";
@@ -32,8 +32,13 @@ async function judgeContent(court: Court, current: Case): Promise<Verdict> {
     const name = after.manifest.metadata.name;
     const holder = name ? await court.cluster.get(addressOf(after)) : undefined;
     const created = await judgeCreate(court, { ...current, before: undefined, live: holder });
-    const fields = fieldsOf(diff({ ...refOf(before.manifest) }, { ...refOf(after.manifest) }));
-    return { ...created, needed: "replace", reason: "An object cannot change its name, namespace or kind.", fields };
+    const differences = diff({ ...refOf(before.manifest) }, { ...refOf(after.manifest) });
+    return {
+      ...created,
+      needed: "replace",
+      reason: "An object cannot change its name, namespace or kind.",
+      differences,
+    };
   }
   if (!live) {
     if (claim.claimed === "create")
