@@ -35,9 +35,11 @@ const COMMANDS: Record<string, Record<string, () => Promise<{ define(program: Co
   },
 };
 
-const HELP = `
-A source is a file, a folder, a Kustomize folder, a Helm chart or a program.
+const ABOUT = `Deploy to Kubernetes with a plan that is true.
 
+A source is a file, a folder, a Kustomize folder, a Helm chart or a program.`;
+
+const EXAMPLES = `
 Examples:
   leadline plan k8s/ --stack shop --sandbox
   leadline apply k8s/ --stack shop -n shop
@@ -62,7 +64,7 @@ export async function commandTree(version: string, only?: string): Promise<Comma
   const asCalled = (text: string): string => text.replace(/(?<=^ +|[|&] |\()leadline(?= )/gm, name);
   const widthOf = (stream: NodeJS.WriteStream) => () => Math.min(styleFor(stream).width, 100);
   const program = new Command(name)
-    .description("Deploy to Kubernetes with a plan that is true.")
+    .description(ABOUT)
     .version(version, "--version", "print the version")
     .helpOption("-h, --help", "show this help")
     .helpCommand(false)
@@ -73,7 +75,7 @@ export async function commandTree(version: string, only?: string): Promise<Comma
       getOutHelpWidth: widthOf(process.stdout),
       getErrHelpWidth: widthOf(process.stderr),
     })
-    .addHelpText("after", HELP)
+    .addHelpText("after", EXAMPLES)
     .enablePositionalOptions()
     .showSuggestionAfterError();
 

@@ -7,10 +7,11 @@ import { addFormatFlags, type FormatFlags, failAsJson, refused, showPlan } from 
 
 type Flags = OfflineFlags & FormatFlags & { detailedExitcode?: boolean; kubernetes?: string; debug?: boolean };
 
-const HELP = `
-OLD is deployed to a throwaway sandbox, and NEW is planned against it.
-No kubeconfig is read, and neither the checkout nor git's index is touched.
+const SUMMARY = "show the plan between two sources, with no cluster and no credentials";
+const ABOUT =
+  "OLD is deployed to a throwaway sandbox, and NEW is planned against it. No kubeconfig is read, and neither the checkout nor git's index is touched.";
 
+const EXAMPLES = `
 Examples:
   leadline diff v1/ v2/
   leadline diff origin/main k8s/ --format markdown
@@ -20,13 +21,14 @@ Examples:
 export function define(program: Command): void {
   const command = program
     .command("diff")
-    .description("show the plan between two sources, with no cluster and no credentials")
+    .summary(SUMMARY)
+    .description(`${SUMMARY}\n\n${ABOUT}`)
     .argument("<old>", "a source, a git revision of NEW, or REVISION:PATH")
     .argument("[new...]", "sources; the project file's by default")
     .option("--detailed-exitcode", "exit with 2 when there are changes")
     .option("--kubernetes <version>", "the version to rehearse on, from 1.29 to 1.34")
     .option("--debug", "log each request on standard error, without bodies or credentials");
-  addOfflineFlags(addFormatFlags(command)).addHelpText("after", HELP).action(run);
+  addOfflineFlags(addFormatFlags(command)).addHelpText("after", EXAMPLES).action(run);
 }
 
 async function run(old: string, sources: string[], flags: Flags): Promise<void> {

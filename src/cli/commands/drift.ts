@@ -2,17 +2,19 @@ import type { Command } from "commander";
 import { LeadlineError } from "../../object/problem.ts";
 import { addInspectFlags, type InspectFlags, naming, report } from "../inspect.ts";
 
-const HELP = `
-It only reads. Exit status: 0 no drift, 2 drift, 1 not everything was checked.
+const SUMMARY = "show what differs from the last apply, and who changed it";
+const ABOUT = "It only reads. Exit status: 0 no drift, 2 drift, 1 not everything was checked.";
 
+const EXAMPLES = `
 Examples:
   leadline drift --stack shop -n shop
   leadline drift --env prod --json`;
 
 export function define(program: Command): void {
   addInspectFlags(program.command("drift"))
-    .description("show what differs from the last apply, and who changed it")
-    .addHelpText("after", HELP)
+    .summary(SUMMARY)
+    .description(`${SUMMARY}\n\n${ABOUT}`)
+    .addHelpText("after", EXAMPLES)
     .action(run);
 }
 

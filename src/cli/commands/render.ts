@@ -4,9 +4,10 @@ import { report } from "../inspect.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { addOfflineFlags, type OfflineFlags } from "../offline.ts";
 
-const HELP = `
-A value that only a cluster could give is shown as (unknown).
+const SUMMARY = "print the objects that the sources declare, with no cluster";
+const ABOUT = "A value that only a cluster could give is shown as (unknown).";
 
+const EXAMPLES = `
 Examples:
   leadline render k8s/overlays/prod
   leadline render ./chart --stack shop --values prod.yaml
@@ -15,11 +16,12 @@ Examples:
 export function define(program: Command): void {
   const command = program
     .command("render")
-    .description("print the objects that the sources declare, with no cluster")
+    .summary(SUMMARY)
+    .description(`${SUMMARY}\n\n${ABOUT}`)
     .argument(...SOURCES)
     .option("--json", "print a List as JSON, in place of YAML")
     .option("--show-secrets", "print secret values, in place of a mask");
-  addOfflineFlags(command).addHelpText("after", HELP).action(run);
+  addOfflineFlags(command).addHelpText("after", EXAMPLES).action(run);
 }
 
 async function run(sources: string[], flags: OfflineFlags & { json?: boolean; showSecrets?: boolean }): Promise<void> {

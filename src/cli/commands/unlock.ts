@@ -5,17 +5,19 @@ import { printable } from "../../report/printable.ts";
 import { addInspectFlags, type InspectFlags, naming, report } from "../inspect.ts";
 import { answerTo } from "../prompt.ts";
 
-const HELP = `
-It is rarely needed: a dead holder's lock frees itself within 30 seconds.
+const SUMMARY = "free a stack's lock, which stops the apply that holds it";
+const ABOUT = "It is rarely needed: a dead holder's lock frees itself within 30 seconds.";
 
+const EXAMPLES = `
 Examples:
   leadline unlock --stack shop -n shop
   leadline unlock --env prod --yes`;
 
 export function define(program: Command): void {
   addInspectFlags(program.command("unlock").option("-y, --yes", "go ahead without asking"))
-    .description("free a stack's lock, which stops the apply that holds it")
-    .addHelpText("after", HELP)
+    .summary(SUMMARY)
+    .description(`${SUMMARY}\n\n${ABOUT}`)
+    .addHelpText("after", EXAMPLES)
     .action(run);
 }
 

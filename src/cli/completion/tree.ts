@@ -24,7 +24,7 @@ export function nodesOf(command: Command, path = ""): Node[] {
   const commands = help.visibleCommands(command).filter((child) => command.commands.includes(child));
   const choices = command.registeredArguments.flatMap(({ argChoices = [] }) => argChoices);
   const words = [
-    ...commands.map((child) => ({ name: child.name(), description: child.description() })),
+    ...commands.map((child) => ({ name: child.name(), description: help.subcommandDescription(child) })),
     ...choices.map((name) => ({ name, description: name })),
   ];
   const flags = help

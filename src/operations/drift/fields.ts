@@ -3,7 +3,7 @@ import { isOn, pathsOf } from "../../object/annotations.ts";
 import { content, ownedState } from "../../object/content.ts";
 import { type Difference, diff } from "../../object/diff.ts";
 import { type FieldSet, leaves, parseFields, subset, toFieldsV1, union } from "../../object/field-set.ts";
-import { equal, isObject, type Json } from "../../object/json.ts";
+import { canonical, equal, isObject, type Json, type JsonObject, parseJson } from "../../object/json.ts";
 import { managersOf, UNTRACKED } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
 import { overlay } from "../../object/overlay.ts";
@@ -67,7 +67,9 @@ export function departures(comparison: Comparison): Departure[] {
 
 /** Whether every declared field holds what the last apply left, even if it was changed and changed back. */
 function holdsAsApplied({ live, manager, state }: Comparison, declared: FieldSet): boolean {
-  const managedFields: ManagedFields[] = [{ manager, operation: "Apply", fieldsV1: toFieldsV1(declared) }];
+  // The hash follows the order of the keys, which the server sorts.
+  const fieldsV1 = parseJson(canonical(toFieldsV1(declared))) as JsonObject;
+  const managedFields: ManagedFields[] = [{ manager, operation: "Apply", fieldsV1 }];
   const regained = { ...live, metadata: { ...live.metadata, managedFields } };
   return [live, regained].some((object) => ownedState(object, manager) === state);
 }
