@@ -1,12 +1,11 @@
 import type { Cluster } from "../cluster/cluster.ts";
 import type { DeclaredCluster } from "../object/declaration.ts";
-import { describe, groupKindOf, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
+import { describe, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
 import { valueAt } from "../object/path.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
 import { catalogueOf } from "../plan/catalogue.ts";
 import { referentRef } from "../plan/links.ts";
 import { observe } from "../plan/observe.ts";
-import { otherClusterProblem, siteOf } from "../plan/sites.ts";
 import { sameCluster } from "../cluster/identity.ts";
 import type { AppliedObject, Entry, StackRecord } from "../state/record.ts";
 import { readObjects } from "../state/store.ts";
@@ -34,7 +33,9 @@ export async function takeInventory(session: Session, record: StackRecord): Prom
     const { name, context, kubeconfig, trusted } = declared;
     const values = (kubeconfig?.sources ?? []).map(async ({ from, path }) => {
       const ref = referentRef(from);
-      const value = valueAt((await read(await clusterNamed(ref.cluster), [ref]))[0], path);
+      const [holder] = await read(await clusterNamed(ref.cluster), [ref]);
+      if (holder instanceof LeadlineError) throw holder;
+      const value = valueAt(holder, path);
       if (value === undefined) throw unreachable(`The kubeconfig of cluster ${name} is gone from ${describe(ref)}.`);
       return value;
     });
@@ -44,23 +45,26 @@ export async function takeInventory(session: Session, record: StackRecord): Prom
       context,
       ...(typeof text === "string" && { kubeconfig: { text, source, trusted } }),
     });
-    const { identity } = await siteOf(cluster);
-    if (sameCluster(recorded.identity, identity)) return cluster;
-    throw new LeadlineError(otherClusterProblem(recorded, { name, identity, server: cluster.server }, entries.length));
+    if (sameCluster(recorded.identity, await cluster.identity())) return cluster;
+    throw unreachable(`Cluster ${name} was ${recorded.server}, and its kubeconfig now leads to another.`);
   }
 
-  // A kind at a time, so that one which the user may not read hides no other.
-  const kindKey = (entry: Entry): string => `${entry.cluster}/${groupKindOf(entry)}`;
   const sightings = new Map<Entry, Sighting>();
   await Promise.all(
-    [...new Set(entries.map(kindKey))].map(async (key) => {
-      const some = entries.filter((entry) => kindKey(entry) === key);
+    [...new Set(entries.map(({ cluster }) => cluster))].map(async (name) => {
+      const some = entries.filter(({ cluster }) => cluster === name);
       try {
-        const cluster = await clusterNamed(some[0]?.cluster);
-        const lives = await read(cluster, some);
-        some.forEach((entry, index) => sightings.set(entry, { entry, cluster, live: lives[index] }));
+        const cluster = await clusterNamed(name);
+        const found = await read(cluster, some);
+        some.forEach((entry, index) => {
+          const live = found[index];
+          sightings.set(
+            entry,
+            live instanceof LeadlineError ? { entry, unreadable: live.message } : { entry, cluster, live },
+          );
+        });
       } catch (error) {
-        session.connection.signal.throwIfAborted();
+        if (name === undefined || session.connection.signal.aborted) throw error;
         const unreadable = problemsOf(error)[0]?.message ?? "";
         for (const entry of some) sightings.set(entry, { entry, unreadable });
       }
@@ -69,16 +73,21 @@ export async function takeInventory(session: Session, record: StackRecord): Prom
   return entries.flatMap((entry) => sightings.get(entry) ?? []);
 }
 
-/** Objects of one kind. A kind that is no longer served has none. */
-async function read(cluster: Cluster, refs: ObjectRef[]): Promise<(Manifest | undefined)[]> {
+/** Each object, or why it cannot be read. A kind that is no longer served has none. */
+async function read(cluster: Cluster, refs: ObjectRef[]): Promise<(Manifest | LeadlineError | undefined)[]> {
   const catalogue = catalogueOf(await cluster.discovery(), []);
-  const silent = refs.find((ref) => !catalogue.served(ref) && catalogue.isUnavailable(ref));
-  if (silent) throw new LeadlineError(catalogue.whyUnknown(silent));
-  const addresses = refs.flatMap((ref) => {
+  const served = refs.flatMap((ref) => {
     const resource = catalogue.served(ref);
-    return resource ? [{ resource, namespace: ref.namespace, name: ref.name }] : [];
+    return resource ? [{ ref, at: { resource, namespace: ref.namespace, name: ref.name } }] : [];
   });
-  return observe(cluster, addresses);
+  const lives = await observe(
+    cluster,
+    served.map(({ at }) => at),
+  );
+  const found = new Map(served.map(({ ref }, index) => [ref, lives[index]]));
+  return refs.map((ref) =>
+    found.has(ref) || !catalogue.isUnavailable(ref) ? found.get(ref) : new LeadlineError(catalogue.whyUnknown(ref)),
+  );
 }
 
 function unreachable(message: string): LeadlineError {
