@@ -49,6 +49,17 @@ describe("ready", () => {
     });
   });
 
+  test("leadline/wait skips a wait, but not one that must be done fully", async () => {
+    const t = await harness({ timeoutMs: 300 });
+    const written = await t.write({
+      ...balancer(),
+      metadata: { name: "web", annotations: { "leadline/wait": "skip" } },
+    });
+    await t.ready(written);
+    const full = t.waiter.ready(t.at(written), written, refOf(written), { fully: true });
+    expect(await problemOf(full)).toMatchObject({ code: "timeout" });
+  });
+
   test("a copy older than the write is not believed", async () => {
     const t = await harness({ timeoutMs: 1_000 });
     const older = await t.write(awaiting("data.state=up", { state: "up" }));

@@ -1,7 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Address, Cluster } from "../../cluster/cluster.ts";
 import { whyNotGone } from "../../kinds/readiness/assess.ts";
-import { readinessOf } from "../../kinds/readiness/readiness.ts";
 import type { Manifest, ObjectRef } from "../../object/manifest.ts";
 import { LeadlineError, problemsOf } from "../../object/problem.ts";
 import type { OnProgress } from "../progress.ts";
@@ -15,8 +14,11 @@ import { type Context, wait } from "./wait.ts";
  * cluster's own code when the object cannot be read.
  */
 export interface Waiter {
-  /** Until the object is ready. `written` is the server's answer to the write, or to a read. */
-  ready(at: Address, written: Manifest, ref: ObjectRef): Promise<void>;
+  /**
+   * Until the object is ready. `written` is the server's answer to the write, or to a read.
+   * With `fully`, `leadline/wait` cannot cut the wait short: for when old pods are stopped on the strength of it.
+   */
+  ready(at: Address, written: Manifest, ref: ObjectRef, options?: { fully?: boolean }): Promise<void>;
   /** Until no object has that UID. */
   gone(at: Address, uid: string, ref: ObjectRef): Promise<void>;
   /** For as long as `pending` says what is awaited. Gives the copy that satisfied it. */
@@ -59,8 +61,8 @@ export function createWaiter(cluster: Cluster, options: WaiterOptions): Waiter {
   }
 
   return {
-    async ready(at, written, ref) {
-      if (readinessOf(written).state !== "ready") await about(ref, awaitReady(context, at, written, ref));
+    async ready(at, written, ref, { fully = false } = {}) {
+      await about(ref, awaitReady(context, { at, written, ref, fully }));
       options.onProgress({ type: "ready", object: ref });
     },
     async gone(at, uid, ref) {

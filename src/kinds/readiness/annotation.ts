@@ -1,6 +1,6 @@
 import { own, stringifyJson } from "../../object/json.ts";
 import { groupKindOf, type Manifest } from "../../object/manifest.ts";
-import { formatPath, type Path, parsePath, valueAt } from "../../object/path.ts";
+import { formatPath, type Path, parsePath, valueAt, withValue } from "../../object/path.ts";
 import { READY, type Readiness, waiting } from "./rules.ts";
 
 const ANNOTATION = "leadline/wait";
@@ -48,6 +48,12 @@ function fieldWish(text: string): Wish | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The object without an annotation that could make it ready sooner than its kind's own rules do. */
+export function withoutShortcut<T extends Manifest | undefined>(object: T): T {
+  if (!object || wishOf(object).type === "patient") return object;
+  return withValue(object, ["metadata", "annotations", ANNOTATION], undefined);
 }
 
 /** Why a manifest's `leadline/wait` cannot be followed, if it cannot. */
