@@ -3,8 +3,17 @@ import { test } from "vitest";
 import { PASSWORD, SCENARIOS } from "./scenarios.ts";
 import { freshStack } from "./stack.ts";
 
+/** Starts are spaced out, or a small machine would be measuring its own queue. */
+let turn = Promise.resolve();
+function takeTurn(): Promise<void> {
+  const mine = turn;
+  turn = mine.then(() => sleep(4_000));
+  return mine;
+}
+
 test.concurrent.for(SCENARIOS)("$name", async ({ name, before, objects, fails, quotes }, context) => {
   const { expect, annotate, onTestFinished } = context;
+  await takeTurn();
   const stack = await freshStack(name);
   onTestFinished(stack.remove);
   if (before) {
@@ -13,7 +22,7 @@ test.concurrent.for(SCENARIOS)("$name", async ({ name, before, objects, fails, q
   }
 
   const { status, stdout, stderr, seconds } = await stack.apply(objects, "--timeout", "3m");
-  await annotate(`${fails ? "failed" : "ready"} after ${seconds} s`);
+  await annotate(`exit status ${status} after ${seconds} s`);
   expect(status, stderr).toBe(fails ? 1 : 0);
   expect(stdout + stderr).not.toContain(PASSWORD);
   if (!fails) return;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, type TestContext, test } from "vitest";
 import { numberAt, textAt } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
+import { withValue } from "../../src/object/path.ts";
 import { eventually } from "../support/run.ts";
 import { deployment, httpProbe, type Labels, SERVE, service } from "./manifests.ts";
 import { freshStack, type Stack } from "./stack.ts";
@@ -54,8 +55,8 @@ async function underTraffic(
 }
 
 /** Applies `to`, after which nothing of the old Deployment may run. */
-async function handOver(stack: Stack, to: Labels): Promise<void> {
-  const { status, stderr } = await stack.apply(shop(to));
+async function handOver(stack: Stack, to: Labels, ...flags: string[]): Promise<void> {
+  const { status, stderr } = await stack.apply(shop(to), ...flags);
   expect(status, stderr).toBe(0);
   const [web] = await stack.list("deployments");
   expect(web?.spec).toMatchObject({ selector: { matchLabels: to } });
@@ -76,6 +77,24 @@ test("deleting and creating the Deployment fails requests, so the measurement ca
 
 test.for(CHANGES)("a selector that is $name fails no request", async ({ from, to }, context) => {
   const { failed } = await underTraffic(context, from, (stack) => handOver(stack, to));
+  expect(failed).toEqual([]);
+});
+
+test("a handover waits even under --no-wait", async (context) => {
+  const { failed } = await underTraffic(context, { app: "web" }, (stack) =>
+    handOver(stack, { name: "shop" }, "--no-wait"),
+  );
+  expect(failed).toEqual([]);
+});
+
+test("a handover waits even for a Deployment whose wait is skipped", async (context) => {
+  const skipping = shop({ name: "shop" }).map((object) =>
+    withValue(object, ["metadata", "annotations", "leadline/wait"], "skip"),
+  );
+  const { failed } = await underTraffic(context, { app: "web" }, async (stack) => {
+    const { status, stderr } = await stack.apply(skipping);
+    expect(status, stderr).toBe(0);
+  });
   expect(failed).toEqual([]);
 });
 

@@ -6,7 +6,7 @@ export default defineConfig({
     include: ["test/real-node/*.real.ts"],
     reporters: ["verbose"],
     fileParallelism: false,
-    maxConcurrency: 7,
+    maxConcurrency: 10,
     testTimeout: 400_000,
   },
 });

@@ -186,3 +186,8 @@ test("a Job that failed and went between two polls is known by its events", () =
   const { verdict } = replay([written, ...events, { ...written, type: "deleted" }]);
   expect(verdict).toMatchObject({ state: "failed", message: expect.stringContaining("BackoffLimitExceeded") });
 });
+
+test("on a node that is eight times as slow, a crash still follows the start in time", () => {
+  const slow = readRecording("crash-after-seeming-ready").map((change) => ({ ...change, at: change.at * 8 }));
+  expect(replay(slow as Recording, { seconds: 30 }).verdict.state).toBe("waiting");
+});

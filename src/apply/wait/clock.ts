@@ -2,6 +2,7 @@ import type { Trouble } from "../../kinds/readiness/trouble.ts";
 
 /** A trouble that is away for less than this has not passed: a crashing container runs now and then. */
 const FORGET_MS = 15_000;
+const STEADIEST_MS = 12_000;
 
 /** Times troubles from when they are first seen here, so that no two machines' clocks are compared. */
 export interface TroubleClock {
@@ -27,6 +28,10 @@ export function createTroubleClock(): TroubleClock {
       return last - first;
     },
     unsettled: (now) =>
-      [...seen.values()].flatMap(({ trouble, last }) => (now - last < (trouble.steadyMs ?? 0) ? [trouble] : [])),
+      [...seen.values()].flatMap(({ trouble, first, last }) => {
+        // A node that was slow to start a container is as slow to report its crash.
+        const steadyMs = trouble.steadyMs ? Math.max(trouble.steadyMs, Math.min(last - first, STEADIEST_MS)) : 0;
+        return now - last < steadyMs ? [trouble] : [];
+      }),
   };
 }
