@@ -1,5 +1,5 @@
 import { SECRET } from "./field-change.ts";
-import { entries, isObject, type Json, own } from "./json.ts";
+import { entries, isObject, type Json } from "./json.ts";
 import { isWithin, type Path, valueAt, withValue } from "./path.ts";
 
 /** What is secret in one object. */

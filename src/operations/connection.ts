@@ -10,7 +10,7 @@ export interface ClusterOptions extends Pick<ConnectOptions, "signal" | "onReque
   /** `true` is the running sandbox, else a throwaway one. `"throwaway"` is always a new one. */
   sandbox?: boolean | "throwaway";
   /** How a throwaway sandbox is started. */
-  throwaway?: Pick<SandboxOptions, "version" | "tools" | "node" | "onProgress">;
+  throwaway?: Pick<SandboxOptions, "version" | "tools" | "node" | "controllers" | "onProgress">;
 }
 
 /** How another program, such as `helm`, reaches the same cluster. */

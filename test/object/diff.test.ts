@@ -47,7 +47,7 @@ describe("for any two values", () => {
   });
 
   test("a shuffled list with entries added and removed is rebuilt from its diff", () => {
-    const names = fc.shuffledSubarray([..."ABCDEFGH"], { minLength: 1 });
+    const names = fc.shuffledSubarray("ABCDEFGH".split(""), { minLength: 1 });
     fc.assert(
       fc.property(names, names, (a, b) => {
         const [before, after] = [a, b].map((list) => ({ env: env(...list), args: list, finalizers: list }));

@@ -70,7 +70,7 @@ describe.concurrent("annotations", () => {
       [0, { container: { image: "app:3" } }],
       [2, { labels: { app: "new" } }],
     ]) {
-      await stack.kubectl(["scale", "deployment/web", "--replicas", String(count)]);
+      await stack.kubectl(["scale", "deployment/web", "--replicas", JSON.stringify(count)]);
       await stack.apply(web(options));
       expect((await stack.get("deployment/web")).spec.replicas).toBe(count);
     }

@@ -90,7 +90,9 @@ describe.concurrent("choices", () => {
         ...options,
         onRequest: ({ method, path }) => seen.push(`${method} ${path.split("?")[0].split(`/${stack.namespace}/`)[1]}`),
       });
-      return seen.filter((request) => / (configmaps|services|deployments)($|\/app)/.test(request)).sort();
+      return seen
+        .filter((request) => / (configmaps|services|deployments)($|\/app)/.test(request))
+        .sort((a, b) => a.localeCompare(b));
     }
     const lists = ["GET configmaps", "GET deployments", "GET services"];
     expect(await requests(declared("app:1"))).toEqual(lists);

@@ -19,7 +19,7 @@ spec:
 `;
 
 /** Applies, and holds the failure to what every one must be: a single message, no stack trace, and no write. */
-async function failure(text, kubeconfigFor = () => sharedKubeconfig(), more = []) {
+async function failure(text, kubeconfigFor = async () => sharedKubeconfig(), more = []) {
   const stack = await newStack();
   const args = [
     "apply",

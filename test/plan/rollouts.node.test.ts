@@ -12,7 +12,7 @@ async function eventsOf(stack, objects, options) {
   return events.filter((event) => /^(written (Service|Deployment)|ready (Deployment|Job))/.test(event));
 }
 
-const replicaSets = async (stack) => (await stack.get("replicasets")).items;
+const replicaSets = async (stack) => (await stack.get("replicasets"))?.items ?? [];
 const app = (labels, selector, more) => [
   deployment("web", { replicas: 1, labels, podAnnotations: slow, ...more }),
   service("web", selector),
@@ -132,7 +132,7 @@ describe.concurrent("other workloads", () => {
   test("applying again after a failed rollout does not report success", async () => {
     const stack = await newStack({ wait: true, timeoutMs: 1500 });
     const declared = [deployment("web", { replicas: 1, podAnnotations: stuck })];
-    for (const _ of [1, 2])
+    for (let run = 0; run < 2; run++)
       await expect(stack.apply(declared)).rejects.toMatchObject({
         problems: expect.arrayContaining([expect.objectContaining({ code: "timeout" })]),
       });

@@ -104,7 +104,8 @@ function leaveToOthers(
       (leaf) => leaf.length < path.length && isWithin(path, leaf),
     );
     if (isPart) rest = withValue(rest, path, valueAt(live, path) ?? valueAt(rest, path));
-    else if (leaves(theirs).some((leaf) => overlaps(leaf, path))) left.push(path);
+    else if (valueAt(manifest, path) === undefined || leaves(theirs).some((leaf) => overlaps(leaf, path)))
+      left.push(path);
   }
   return { manifest: without(rest, left), left };
 }
