@@ -1,0 +1,26 @@
+/** `npm run bench -- [near] [far] [scale] [--runs 5] [--rival-runs 3] [--rows REGEXP]`. It prints Markdown. */
+import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
+import { scale } from "./scale.ts";
+import { sideBySide } from "./side-by-side.ts";
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    runs: { type: "string", default: "5" },
+    "rival-runs": { type: "string", default: "3" },
+    rows: { type: "string", default: "" },
+  },
+});
+const settings = {
+  runs: Number(values.runs),
+  rivalRuns: Number(values["rival-runs"]),
+  rows: new RegExp(values.rows, "i"),
+};
+
+console.log(`${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
+for (const part of positionals.length > 0 ? positionals : ["near", "far", "scale"]) {
+  if (part === "near" || part === "far") await sideBySide(part, settings);
+  else if (part === "scale") await scale(settings.runs);
+  else throw new Error(`There is no part ${part}. Choose from near, far and scale.`);
+}
