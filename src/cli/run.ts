@@ -77,12 +77,17 @@ export async function commandTree(version: string, only?: string): Promise<Comma
     })
     .addHelpText("after", EXAMPLES)
     .enablePositionalOptions()
-    .showSuggestionAfterError();
+    .showSuggestionAfterError()
+    .showHelpAfterError("Add --help to see the usage, with examples.");
 
   const all = Object.entries(COMMANDS).flatMap(([heading, commands]) =>
     Object.entries(commands).map(([command, load]) => ({ heading, command, load })),
   );
   const asked = all.filter(({ command }) => command === only);
   for (const { heading, load } of asked.length > 0 ? asked : all) (await load()).define(program.commandsGroup(heading));
+  // A subcommand has no examples of its own, so it points to its parent's.
+  for (const parent of program.commands)
+    for (const child of parent.commands)
+      child.addHelpText("after", `\nFor examples:\n  leadline help ${parent.name()}`);
   return program.helpCommand("help [command]", "show a command's flags and examples");
 }

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import type { ProgressEvent } from "../../src/apply/progress.ts";
+import { withValue } from "../../src/object/path.ts";
 import { chartYaml, folderWith } from "../source/support.ts";
 import { leadline } from "../support/cli.ts";
 import { freshNamespace, kubectl, sharedKubeconfig, uniqueName } from "../support/cluster.ts";
@@ -118,6 +119,21 @@ test("an upgrade changes the CRD, runs the upgrade hooks, and makes a lasting ho
   expect(await get(`gadgets.${group}/one`, "{.spec.colour}")).toBe("red");
   expect(await get("configmap/z-first", "{.metadata.uid}")).not.toBe(uid);
   expect(await present()).toEqual(["installed", "kept", "z-first"]);
+});
+
+test.each([
+  ["hook-failed", []],
+  ["hook-succeeded", ["failing-job"]],
+])("a failed hook stops the upgrade, and is then treated by its policy %s", async (policy, left) => {
+  const annotations = ["spec", "template", "metadata", "annotations"];
+  const failing = withValue(hook("failing-job", "pre-upgrade", 0, policy), annotations, {
+    "sandbox.leadline/status": "failed",
+  });
+  writeFileSync(join(chart, "templates/failing.yaml"), stream(withValue(failing, ["spec", "backoffLimit"], 0)));
+  const { problems } = jsonOf(await pinned("apply", "--yes", "--set", "gadget.colour=blue"), 1);
+  expect(problems[0]?.object?.name).toBe("failing-job");
+  expect(await get(`gadgets.${group}/one`, "{.spec.colour}")).toBe("red");
+  expect(await present()).toEqual(["installed", "kept", "z-first", ...left]);
 });
 
 test("a destroy runs the delete hooks, and leaves only what is to be kept", async () => {

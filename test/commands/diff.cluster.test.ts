@@ -41,6 +41,8 @@ function release(version: number): string {
     object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "gadgets.example.com", {
       spec: { group: "example.com", scope: "Namespaced", names, versions },
     }),
+    object("v1", "Service", `dual-${version}`, { spec: { ports: [{ port: 80 }], ipFamilyPolicy: "RequireDualStack" } }),
+    object(version === 1 ? "policy/v1beta1" : "policy/v1", "PodDisruptionBudget", "web", { spec: { minAvailable: 1 } }),
     object("example.com/v1", "Gadget", "known", { spec: { size } }),
     object("elsewhere.example.com/v1", "Widget", "foreign", { spec: { size } }),
     object("elsewhere.example.com/v1", "Widget", `only-${version}`),
@@ -65,6 +67,9 @@ test("rehearses an upgrade with no kubeconfig, and marks what a rehearsal cannot
     "ValidatingWebhookConfiguration/check": "update",
     "APIService/v1.dead.example.com": "unchanged",
     "CustomResourceDefinition/gadgets.example.com": "unchanged",
+    "Service/dual-1": "delete?",
+    "Service/dual-2": "create?",
+    "PodDisruptionBudget/web": "update?",
     "Gadget/known": "update",
     "Widget/foreign": "update?",
     "Widget/only-1": "delete?",

@@ -5,19 +5,28 @@ import type { Problem } from "../../object/problem.ts";
 import type { Step } from "../../plan/draft.ts";
 import type { Change, Plan } from "../../plan/plan.ts";
 
+/** Refusals that come from how the sandbox's own network is set up. */
+const OF_THE_NETWORK = /not configured (for dual-stack|on this cluster)|not in the valid range|failed to allocate IP/;
+
 /** Marks as unverified each verdict that rests on something which a real cluster has and a rehearsal lacks. */
 export function withDoubts(plan: Plan, steps: Step[], declared: Declared[]): Plan {
   const byKey = new Map(steps.map((step) => [step.key, step]));
   const webhooks = declared.filter(({ manifest }) => kindOf(manifest).intercepts);
+  const local = plan.problems.filter(
+    ({ object, message }) => object?.kind === "Service" && OF_THE_NETWORK.test(message),
+  );
   const changes = plan.changes.map((change) => {
     const step = byKey.get(keyOf(change));
-    const unverified = step && change.verified && doubtOf(change, step, webhooks);
+    const unverified = local.some(({ object }) => object && keyOf(object) === keyOf(change))
+      ? "it needs addresses or ports that the sandbox's network lacks"
+      : step && change.verified && doubtOf(change, step, webhooks);
     return unverified ? { ...change, verified: false, unverified } : change;
   });
   const policy = declared.find(({ manifest }) => manifest.kind.endsWith("AdmissionPolicyBinding"));
   const message = "A rehearsal does not enforce the sources' admission policies, so the cluster may refuse more.";
   const warnings: Problem[] = policy ? [{ code: "policy-not-rehearsed", message }] : [];
-  return { ...plan, changes, warnings: [...plan.warnings, ...warnings] };
+  const problems = plan.problems.filter((problem) => !local.includes(problem));
+  return { ...plan, changes, problems, warnings: [...plan.warnings, ...local, ...warnings] };
 }
 
 function doubtOf({ action, impact }: Change, { ref, live, address }: Step, webhooks: Declared[]): string | undefined {

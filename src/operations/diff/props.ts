@@ -5,6 +5,7 @@ import type { Declared } from "../../object/declaration.ts";
 import { dig, listAt, textAt } from "../../object/json.ts";
 import { groupKindOf, keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
+import { LeadlineError } from "../../object/problem.ts";
 import { catalogueOf } from "../../plan/catalogue.ts";
 import type { Home } from "../../state/home.ts";
 
@@ -29,7 +30,10 @@ export async function provide({ cluster, stack }: Home, objects: Declared[], oth
   const made: Manifest[] = [];
   for (const [key, manifest] of new Map(wanted.map((manifest) => [clusterKey(manifest), manifest]))) {
     const resource = keys.has(key) ? undefined : catalogue.served(manifest);
-    if (resource && (await cluster.create({ resource }, manifest, WRITE)).ok) made.push(manifest);
+    const answer = resource && (await cluster.create({ resource }, manifest, WRITE));
+    if (answer?.ok) made.push(manifest);
+    else if (answer?.refusal.reason === "Invalid" && manifest.kind === "Namespace")
+      throw new LeadlineError({ code: "invalid-namespace", message: answer.refusal.message });
   }
   return made;
 }

@@ -41,7 +41,7 @@ export function withUnrehearsed(plan: Plan, { old, next, staged, refusals, disco
   const changes = new Map(plan.changes.filter(({ cluster }) => !cluster).map((change) => [keyOf(change), change]));
   const excused = new Set(plan.problems.filter(({ object }) => object && isForeign(object)));
   const warnings = [...plan.warnings];
-  for (const [key, { ref }] of new Map([...before, ...after])) {
+  for (const [key, { ref, manifest }] of new Map([...before, ...after])) {
     const isAbout = ({ object }: Problem): boolean => object !== undefined && keyOf(object) === key;
     const isLeftOut = before.has(key) && !staged.has(key);
     if (!isLeftOut && !ref.cluster && !isForeign(ref)) continue;
@@ -53,7 +53,10 @@ export function withUnrehearsed(plan: Plan, { old, next, staged, refusals, disco
         : refused.length > 0
           ? "the sandbox did not take the old object"
           : "it takes a value that only the cluster has";
-    changes.set(key, compared(ref, before.get(key), after.get(key), `${why}, so only the manifests were compared`));
+    // With no definition to tell, a kind such as ClusterIssuer is taken at its name.
+    const isGlobal = isForeign(ref) && /^Cluster[A-Z]/.test(ref.kind) && !manifest.metadata.namespace;
+    const shown = isGlobal ? toRef({ ...ref, namespace: undefined }) : ref;
+    changes.set(key, compared(shown, before.get(key), after.get(key), `${why}, so only the manifests were compared`));
 
     // What the sandbox holds against both versions is not this change's doing, and may be the sandbox's own lack.
     const isOld = (problem: Problem): boolean =>
