@@ -1,5 +1,6 @@
 import { dig, entries, isObject, listAt, own, textAt } from "../object/json.ts";
 import { groupOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
+import { withValue } from "../object/path.ts";
 import type { Schema } from "../object/schema.ts";
 import type { Kind, ResourceName } from "./kind.ts";
 
@@ -45,6 +46,11 @@ const METADATA: Schema = {
 
 export const customResourceDefinition: Kind = {
   teardown: "definition",
+
+  renamed(manifest, token) {
+    const named = withValue(manifest, ["metadata", "name"], `x${token}.${textAt(manifest, "spec.group")}`);
+    return withValue(named, ["spec", "names", "plural"], `x${token}`);
+  },
 
   defines: (object) =>
     listAt(object, "spec.versions")

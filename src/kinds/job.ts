@@ -4,25 +4,29 @@ import { type Path, valueAt, without } from "../object/path.ts";
 import type { Kind } from "./kind.ts";
 import { TEMPLATE, withPods } from "./pod-template.ts";
 
-const GENERATED = ["controller-uid", "job-name"].flatMap((label) => [label, `batch.kubernetes.io/${label}`]);
 const UID_LABEL = ["spec", "selector", "matchLabels", "batch.kubernetes.io/controller-uid"];
 const pods = withPods(TEMPLATE);
 
-/** The selector and labels that the server makes from a Job's name and UID. */
-function generated(object: Manifest): Path[] {
+/** The labels that the server makes from a Job's name or UID. */
+function generated(object: Manifest, ...names: ("controller-uid" | "job-name")[]): Path[] {
   if (dig(object, "spec.manualSelector")) return [];
-  const labels = GENERATED.flatMap((label) => [
-    ["metadata", "labels", label],
-    [...TEMPLATE, "metadata", "labels", label],
-  ]);
-  return [["spec", "selector"], ...labels];
+  const maps = [["metadata", "labels"], [...TEMPLATE, "metadata", "labels"], UID_LABEL.slice(0, -1)];
+  return maps.flatMap((map) =>
+    names.flatMap((name) => [name, `batch.kubernetes.io/${name}`].map((key) => [...map, key])),
+  );
 }
+
+const identity = (object: Manifest): Path[] => generated(object, "controller-uid", "job-name");
 
 export const job: Kind = {
   ...pods,
   // An exported Job carries another Job's UID.
-  normalize: (manifest) => (valueAt(manifest, UID_LABEL) ? without(manifest, generated(manifest)) : manifest),
-  derived: (object) => [...generated(object), ...(pods.derived?.(object) ?? [])],
+  normalize: (manifest) =>
+    valueAt(manifest, UID_LABEL) && !dig(manifest, "spec.manualSelector")
+      ? without(manifest, [["spec", "selector"], ...identity(manifest)])
+      : manifest,
+  allocated: (object) => generated(object, "controller-uid"),
+  derived: (object) => [...identity(object), ...(pods.derived?.(object) ?? [])],
 
   defaults(live) {
     const inherited = entries(dig(live, "spec.template.metadata.labels"));

@@ -12,6 +12,10 @@ export interface Kind {
 
   /** The manifest as it should be sent, where the server would misread the usual spelling. */
   normalize?(manifest: Manifest): Manifest;
+  /** Its schema, where the published one does not say how the server merges it. */
+  amend?(schema: Schema | undefined): Schema;
+  /** The same object under a name that is free, where not every name will do. `token` is 8 hexadecimal digits. */
+  renamed?(manifest: Manifest, token: string): Manifest;
   /** Fields whose entries are secret. */
   secrets?: string[];
   /** Where the cluster hands out a value that the object then keeps. A dry run only invents one. */

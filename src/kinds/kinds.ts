@@ -1,12 +1,13 @@
 import { groupKindOf, groupOf, type ObjectRef } from "../object/manifest.ts";
 import { apiService, webhookConfiguration } from "./api-extension.ts";
+import { controllerRevision } from "./controller-revision.ts";
 import { customResource, customResourceDefinition } from "./custom-resource.ts";
 import { daemonSet } from "./daemon-set.ts";
 import { deployment } from "./deployment.ts";
 import { cronJob, job } from "./job.ts";
 import type { Kind } from "./kind.ts";
 import { namespace } from "./namespace.ts";
-import { ingress, networkPolicy } from "./networking.ts";
+import { ingress, ipAddress, networkPolicy } from "./networking.ts";
 import { pod, replicaSet } from "./pod.ts";
 import { clusterRole, roleBinding } from "./rbac.ts";
 import { secret } from "./secret.ts";
@@ -22,11 +23,13 @@ const KINDS = new Map<string, Kind>([
   ["ClusterRole.rbac.authorization.k8s.io", clusterRole],
   ["ClusterRoleBinding.rbac.authorization.k8s.io", roleBinding],
   ["ConfigMap", support],
+  ["ControllerRevision.apps", controllerRevision],
   ["CronJob.batch", cronJob],
   ["CustomResourceDefinition.apiextensions.k8s.io", customResourceDefinition],
   ["DaemonSet.apps", daemonSet],
   ["Deployment.apps", deployment],
   ["Ingress.networking.k8s.io", ingress],
+  ["IPAddress.networking.k8s.io", ipAddress],
   ["Job.batch", job],
   ["LimitRange", { ...support, governs: "defaults" }],
   ["MutatingWebhookConfiguration.admissionregistration.k8s.io", webhookConfiguration],

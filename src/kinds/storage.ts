@@ -1,8 +1,10 @@
 import { dig, listAt, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
-import type { Path } from "../object/path.ts";
+import { type Path, valueAt, without } from "../object/path.ts";
 import { amountOf } from "../object/quantity.ts";
 import type { Kind, Need } from "./kind.ts";
+
+const VOLUME_NAME = ["spec", "volumeName"];
 
 function storageClassOf(object: Manifest): Need[] {
   const name = textAt(object, "spec.storageClassName");
@@ -14,12 +16,7 @@ function bindingMarks(object: Manifest): Path[] {
   const annotations = Object.keys(object.metadata.annotations ?? {}).filter((key) =>
     /^(pv|volume(\.beta)?)\.kubernetes\.io\//.test(key),
   );
-  const finalizers = ["pvc", "pv"].map((kind) => [
-    "metadata",
-    "finalizers",
-    { "": `kubernetes.io/${kind}-protection` },
-  ]);
-  return [...annotations.map((key) => ["metadata", "annotations", key]), ...finalizers];
+  return annotations.map((key) => ["metadata", "annotations", key]);
 }
 
 const isBound = (object: Manifest): boolean => textAt(object, "status.phase") === "Bound";
@@ -27,8 +24,10 @@ const isBound = (object: Manifest): boolean => textAt(object, "status.phase") ==
 export const persistentVolumeClaim: Kind = {
   teardown: "support",
   needs: storageClassOf,
+  // An empty name asks for any volume, as leaving it out does, and not for the bound one to be given up.
+  normalize: (manifest) => (valueAt(manifest, VOLUME_NAME) === "" ? without(manifest, [VOLUME_NAME]) : manifest),
   derived: bindingMarks,
-  allocated: (object) => (isBound(object) ? [["spec", "volumeName"]] : []),
+  allocated: (object) => (isBound(object) ? [VOLUME_NAME] : []),
   dataLoss: () => "the data in its volume may go with it",
   usage: (object, resource) =>
     resource.endsWith("requests.storage") ? amountOf(dig(object, "spec.resources.requests.storage")) : undefined,

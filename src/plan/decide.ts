@@ -1,17 +1,18 @@
 import type { Refusal } from "../cluster/cluster.ts";
+import { kindOf } from "../kinds/kinds.ts";
 import { ownedState, withoutServerFields } from "../object/content.ts";
-import { toFieldsV1 } from "../object/field-set.ts";
+import { leaves, toFieldsV1 } from "../object/field-set.ts";
 import { equal, type Json } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
-import { overlaps, type Path, valueAt, withValue } from "../object/path.ts";
-import { blame } from "./decide/blame.ts";
+import { overlaps, type Path, valueAt, without, withValue } from "../object/path.ts";
+import { blame, reasonOf } from "./decide/blame.ts";
 import { compare, inventedIn } from "./decide/compare.ts";
 import { conflictsAcrossVersions, conflictsOf } from "./decide/conflicts.ts";
 import { creationMethod, dryCreate, dryCreateAside, excuse } from "./decide/dry-run.ts";
 import { findInPlace, type InPlace } from "./decide/in-place.ts";
 import { type Intent, intentOf } from "./decide/intent.ts";
 import { declaredFields } from "./decide/ownership.ts";
-import { detailOf, isValidation } from "./decide/refusals.ts";
+import { isValidation } from "./decide/refusals.ts";
 import type { Decision, Subject, Write } from "./decide/subject.ts";
 
 const NEW_DEFINITION =
@@ -23,6 +24,7 @@ const IGNORED = "it accepts this change to an existing object, but does not make
  * update in place gets there and the server would create the new one.
  */
 export async function decide(subject: Subject): Promise<Decision> {
+  subject = { ...subject, schema: kindOf(subject.manifest).amend?.(subject.schema) ?? subject.schema };
   for (let tries = 1; ; tries++) {
     const { live, cluster, resource } = subject;
     const decision = await (live ? decideExisting(subject, live) : decideNew(subject));
@@ -84,12 +86,13 @@ async function decideExisting(subject: Subject, live: Manifest): Promise<Decisio
   const created = await dryCreate(subject, write.body);
   if (!created.ok) return refused(created.refusal);
 
-  const future = (await fresh()) ?? intent.candidate;
+  const shown = await fresh();
+  const future = shown ?? withoutOthers(intent, write.body);
   const invented = inventedIn(future, write.body);
   const decision: Decision = {
     ...outcome(subject, intent, future, invented),
     action: "replace",
-    isExact: future !== intent.candidate && !created.unverified,
+    isExact: shown !== undefined && !created.unverified,
     write,
     unverified: created.unverified,
   };
@@ -100,8 +103,17 @@ async function decideExisting(subject: Subject, live: Manifest): Promise<Decisio
     return { ...decision, differences, reason: IGNORED };
   }
   if (!refusal) return { ...decision, reason: subject.replace };
-  const reason = refusal.causes.map((cause) => `${cause.field}: ${detailOf(cause)}`).join("; ");
-  return { ...decision, reason, differences: await blame(subject, live, future, decision.differences, refusal) };
+  const differences = await blame(subject, live, future, decision.differences, refusal);
+  return { ...decision, reason: reasonOf(refusal), differences };
+}
+
+/** What is meant by a replacement that the server will not show. It starts with nothing that others had set. */
+function withoutOthers({ candidate, others }: Intent, body: Manifest): Manifest {
+  const theirs = others.flatMap(({ fields }) => leaves(fields));
+  return without(
+    candidate,
+    theirs.filter((path) => valueAt(body, path) === undefined),
+  );
 }
 
 function updated(

@@ -11,7 +11,8 @@ const MOST_QUESTIONS = 40;
 
 /**
  * Marks the differences that the server will not make in place. Its message may name no field, or one that is in no
- * manifest, so each is tried alone: it is to blame when it draws one of the same complaints.
+ * manifest, so each is tried alone: it is to blame when it draws one of the same complaints. Where none does,
+ * as with the two halves of a rename, any complaint will do.
  */
 export async function blame(
   subject: Subject,
@@ -28,13 +29,18 @@ export async function blame(
     const answer = await dryRun(subject, "update", body);
     return answer.ok ? [] : answer.refusal.causes;
   };
-  return Promise.all(
-    differences.map(async (difference, index) => {
-      const causes = index < MOST_QUESTIONS ? await alone(difference) : [];
-      const cause = causes.find((cause) => complaints.has(complaintOf(cause)));
-      return cause ? { ...difference, forcesReplace: detailOf(cause) } : difference;
-    }),
-  );
+  const drawn = await Promise.all(differences.slice(0, MOST_QUESTIONS).map(alone));
+  const same = drawn.map((causes) => causes.find((cause) => complaints.has(complaintOf(cause))));
+  const blamed = same.some(Boolean) ? same : drawn.map(([cause]) => cause);
+  return differences.map((difference, index) => {
+    const cause = blamed[index];
+    return cause ? { ...difference, forcesReplace: detailOf(cause) } : difference;
+  });
+}
+
+/** The server's complaints, each once. */
+export function reasonOf({ causes }: Refusal): string {
+  return [...new Set(causes.map(complaintOf))].join("; ");
 }
 
 function complaintOf(cause: Refusal["causes"][number]): string {

@@ -4,7 +4,7 @@ import { type Difference, diff } from "../../object/diff.ts";
 import { UNKNOWN } from "../../object/field-change.ts";
 import { equal } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
-import { overlaps, type Path, valueAt, withValue } from "../../object/path.ts";
+import { isWithin, type Path, valueAt, withValue } from "../../object/path.ts";
 import type { Subject } from "./subject.ts";
 
 const MANAGED_BY = ["metadata", "labels", "app.kubernetes.io/managed-by"];
@@ -29,11 +29,9 @@ export function compare(
   const undeclared = (path: Path): boolean => valueAt(manifest, path) === undefined;
   const bookkeeping = adopt ? [MANAGED_BY].filter(undeclared) : [];
   const shown = invented.reduce((object, path) => withValue(object, path, UNKNOWN), future);
-  const between = (hidden: Path[]): Difference[] => diff(content(live, hidden), content(shown, hidden), schema);
+  const all = diff(content(live, bookkeeping), content(shown, bookkeeping), schema);
 
   const derived = [live, future].flatMap((object) => kindOf(object).derived?.(object) ?? []).filter(undeclared);
-  const all = between(bookkeeping);
-  if (!all.some(({ path }) => derived.some((other) => overlaps(path, other)))) return all;
-  const telling = between([...bookkeeping, ...derived]);
+  const telling = all.filter(({ path }) => !derived.some((other) => isWithin(path, other)));
   return telling.length > 0 ? telling : all;
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Answer, Refusal } from "../../cluster/cluster.ts";
 import { kindOf } from "../../kinds/kinds.ts";
+import { diff } from "../../object/diff.ts";
 import { parseJson, stringifyJson } from "../../object/json.ts";
 import { describe, type Manifest } from "../../object/manifest.ts";
 import { hasDuplicateKeys } from "../../object/overlay.ts";
@@ -87,12 +88,18 @@ export async function dryCreate(subject: Subject, body: Manifest): Promise<Creat
 /** The object as a fresh create would make it, which the server shows only under a name that is free. */
 export async function dryCreateAside(subject: Subject, body: Manifest): Promise<Manifest | undefined> {
   const { name } = body.metadata;
-  const alias = `${name.slice(0, Math.max(1, name.length - 8))}${randomBytes(4).toString("hex")}`;
-  const creation = await dryCreate(subject, withValue(body, ["metadata", "name"], alias));
+  const token = randomBytes(4).toString("hex");
+  const twin =
+    kindOf(body).renamed?.(body, token) ??
+    withValue(body, ["metadata", "name"], name.slice(0, Math.max(1, name.length - token.length)) + token);
+  const creation = await dryCreate(subject, twin);
   if (!creation.ok || !creation.future) return undefined;
-  return parseJson(
-    stringifyJson(creation.future).replaceAll(alias, () => JSON.stringify(name).slice(1, -1)),
-  ) as Manifest;
+  // The server copies a name into other fields, such as a Job's labels.
+  const text = stringifyJson(creation.future).replaceAll(twin.metadata.name, () => JSON.stringify(name).slice(1, -1));
+  return diff(body, twin).reduce(
+    (object, { path, before }) => withValue(object, path, before),
+    parseJson(text) as Manifest,
+  );
 }
 
 export const NEEDS_ROOM = "it fits its quota only once the same deploy has made room";

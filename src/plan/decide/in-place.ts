@@ -43,7 +43,7 @@ export async function findInPlace(subject: Subject, intent: Intent, fresh: Fresh
   const first = await update(intent.candidate);
   if (first.found === "way" || (first.found === "refusal" && !isValidation(first.refusal))) return first;
 
-  const candidate = withFreshDefaults(intent, await fresh());
+  const candidate = asCreated(intent, await fresh());
   const second = candidate === intent.candidate ? first : await update(candidate);
   if (second.found === "way") return second;
 
@@ -64,10 +64,16 @@ export function fullUpdate({ manager }: Subject, { live, declared, absorbed }: I
   };
 }
 
-/** Some defaults are filled in only at creation. A dropped field that has one is set to it. */
-function withFreshDefaults({ candidate, dropped }: Intent, fresh: Manifest | undefined): Manifest {
-  return dropped
-    .filter((path) => valueAt(fresh, path) !== undefined && valueAt(candidate, path.slice(0, -1)) !== undefined)
+/**
+ * The candidate with its declared and dropped fields as a create stores them. Some defaults are filled in only at
+ * creation, and an update may be refused for a spelling that is never stored, such as an empty map.
+ */
+function asCreated({ candidate, manifest, declared, dropped }: Intent, fresh: Manifest | undefined): Manifest {
+  if (!fresh) return candidate;
+  const defaulted = dropped.filter((path) => valueAt(candidate, path.slice(0, -1)) !== undefined);
+  const spelled = leaves(declared).filter((path) => equal(valueAt(candidate, path), valueAt(manifest, path)));
+  return [...defaulted, ...spelled]
+    .filter((path) => !equal(valueAt(fresh, path), valueAt(candidate, path)))
     .reduce((object, path) => withValue(object, path, valueAt(fresh, path)), candidate);
 }
 
@@ -83,12 +89,13 @@ async function ignoredIn(
   const untouched = (path: Path): boolean => equal(valueAt(future, path), valueAt(live, path));
   const holds = (object: Manifest, path: Path): boolean =>
     carries(valueAt(object, path), valueAt(manifest, path) ?? null);
+  const isAbsent = (object: Manifest, path: Path): boolean => valueAt(object, path) === undefined;
   const stayed = dropped.filter(untouched);
   const unmet = leaves(declared).filter((path) => !holds(future, path) && untouched(path));
   const created = stayed.length + unmet.length > 0 ? await fresh() : undefined;
   if (!created) return [];
   return [
     ...stayed.filter((path) => !equal(valueAt(created, path), valueAt(future, path))),
-    ...unmet.filter((path) => holds(created, path)),
+    ...unmet.filter((path) => holds(created, path) || (isAbsent(created, path) && !isAbsent(future, path))),
   ];
 }

@@ -25,7 +25,7 @@ export interface Intent extends Ownership {
   dropped: Path[];
   /** The live object, less what was dropped, with what is declared. */
   candidate: Manifest;
-  /** Whether a server-side apply is known to fall short, since ownership must move first or keys repeat. */
+  /** Whether a server-side apply is known to fall short, as when ownership must move first or keys repeat. */
   needsFullUpdate: boolean;
 }
 
@@ -38,7 +38,7 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
   const undeclared = (path: Path): boolean =>
     valueAt(manifest, path) === undefined && valueAt(live, path) !== undefined;
 
-  const carried = [...left, ...(isScalable(subject) ? [REPLICAS] : [])].filter(undeclared);
+  const carried = [...left, ...(isScalable(subject) && manifest.spec ? [REPLICAS] : [])].filter(undeclared);
   const kept = isOn(manifest, "create-only")
     ? everythingBut(live)
     : [...carried, ...(kind.allocated?.(live) ?? []).filter(undeclared)];
@@ -48,25 +48,36 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
   const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
   const pruned = without(live, [...removals, ...(subject.adopt ? toolBookkeeping(live) : [])]);
   const dropped = leaves(held).filter((path) => undeclared(path) && valueAt(pruned, path) === undefined);
+  const declared = declaredFields(manifest, schema);
+  const candidate = overlay(pruned, manifest, schema);
   const ours = managersOf(live).filter((entry) => entry.manager === manager);
   return {
     ...ownership,
     live,
     manifest,
-    declared: declaredFields(manifest, schema),
+    declared,
     kept,
     carried,
     dropped,
-    candidate: overlay(pruned, manifest, schema),
+    candidate,
     needsFullUpdate:
       ownership.absorbed.length > 0 ||
       ours.length !== 1 ||
       ours[0]?.operation !== "Apply" ||
       kept.some((path) => subset(ownership.held, path)) ||
-      dropped.some((path) => subset(theirs, path)) ||
+      dropped.some((path) => subset(theirs, path) || isLastIn(candidate, declared, path)) ||
       hasDuplicateKeys(manifest, schema) ||
       hasDuplicateKeys(live, schema),
   };
+}
+
+/**
+ * Whether a dropped field was the last declared one in something that is to stay. An apply removes that whole, though
+ * `{}` may mean something, and though it may hold what nobody owns, such as the finalizer that protects a claim.
+ */
+function isLastIn(candidate: Manifest, declared: FieldSet, path: Path): boolean {
+  const parents = path.map((_, length) => path.slice(0, length));
+  return parents.some((parent) => valueAt(candidate, parent) !== undefined && !subset(declared, parent)?.children.size);
 }
 
 /** Every part of an object except for the stack's own annotations. */
@@ -146,7 +157,7 @@ function droppedFrom(
     live,
     below.filter((child) => child.whole).map(({ step }) => [step]),
   );
-  const isDefault = ([key, value]: [string, Json]): boolean =>
-    schema?.properties !== undefined && typeof value !== "object" && !subset(theirs, [key]) && !subset(held, [key]);
+  const isDefault = ([key]: [string, Json]): boolean =>
+    schema?.properties !== undefined && !subset(theirs, [key]) && !subset(held, [key]);
   return (Array.isArray(rest) ? rest.length === 0 : entries(rest).every(isDefault)) ? whole : { paths, whole: false };
 }
