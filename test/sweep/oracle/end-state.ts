@@ -1,0 +1,78 @@
+/** Holds an object, after a deploy, to a fresh create of the same manifest. */
+import type { Manifest } from "../../../src/object/manifest.ts";
+import { lastDeclared, type Life, type Version } from "../life.ts";
+import { contentOf, differing, isWithin, parentOf, type Places, placesIn, WHOLE } from "./content.ts";
+import { ALLOCATED, asStored, REPLICAS } from "./exemptions.ts";
+
+function placesOf({ kind }: Life, object: Manifest | undefined): Places {
+  return object ? placesIn(contentOf(asStored(object)), kind.schema) : new Map();
+}
+
+/** The places that someone set by hand, with what they put there. */
+function setByHand(life: Life): Places {
+  const edits = life.events.filter((event) => event.type === "edited");
+  return new Map(
+    edits.flatMap(({ before, after }) => {
+      const theirs = placesOf(life, after);
+      const touched = differing(placesOf(life, before), theirs);
+      // A second entry of one name makes the first theirs too.
+      const wholes = [...theirs.keys()].filter(
+        (path) =>
+          touched.includes(`${path}'`) ||
+          (theirs.get(path) === WHOLE && touched.some((other) => isWithin(other, path))),
+      );
+      return [...theirs].filter(([path]) => touched.includes(path) || wholes.some((whole) => isWithin(path, whole)));
+    }),
+  );
+}
+
+/** Where `after` is not what a fresh create gives, with no good reason. The life's events end before this deploy. */
+export function departures(life: Life, next: Version, before: Manifest | undefined, after: Manifest): string[] {
+  const [was, is, fresh] = [placesOf(life, before), placesOf(life, after), placesOf(life, next.fresh)];
+  const [declaredBefore, declared] = [placesOf(life, lastDeclared(life)), placesOf(life, next.manifest)];
+  const byHand = setByHand(life);
+  const isKept = (path: string): boolean => was.get(path) === is.get(path);
+  // An empty value asks for the default, as leaving it out does.
+  const says = (places: Places, path: string): boolean => !['""', "0", undefined].includes(places.get(path));
+  const theirs = [...byHand.keys()].filter((path) => is.get(path) === byHand.get(path) && !declared.has(path));
+  const holdsHandEdit = (path: string): boolean => theirs.some((other) => isWithin(other, path));
+
+  function isExempt(path: string): boolean {
+    if (declared.has(path) && (says(declared, path) || declared.get(path) === fresh.get(path))) return false;
+    if (ALLOCATED.test(path) && is.has(path) && fresh.has(path) && is.get(path) !== '"None"') return true;
+    // What a missing list or map should hold is judged entry by entry.
+    if (!is.has(path) && [...fresh.keys()].some((other) => parentOf(other) === path)) return true;
+    if (path === REPLICAS) return isKept(path);
+    // The server works some defaults out from other fields, which may be someone else's.
+    if (!isKept(path))
+      return is.has(path) && !declared.has(path) && holdsHandEdit(parentOf(path.replace(/\/\d+$/, "")));
+    return !says(declaredBefore, path) || holdsHandEdit(path);
+  }
+
+  const wrong = differing(is, fresh).filter((path) => !isExempt(path));
+  return [
+    ...wrong.map(
+      (path) => `${path} is ${is.get(path) ?? "absent"}, but ${fresh.get(path) ?? "absent"} in a fresh create`,
+    ),
+    ...misordered(is, fresh, declared).map((path) => `${path} is not in its declared order`),
+  ];
+}
+
+function misordered(is: Places, fresh: Places, declared: Places): string[] {
+  const order = (places: Places, list: string): string =>
+    [...places.keys()]
+      .filter((path) => parentOf(path) === list && declared.has(path) && is.has(path) && fresh.has(path))
+      .join();
+  return [...declared].flatMap(([path, value]) =>
+    value === "a list" && order(is, path) !== order(fresh, path) ? [path] : [],
+  );
+}
+
+/** The values set by hand that a deploy overwrote with declared ones. */
+export function overwritten(life: Life, next: Version, before: Manifest, after: Manifest): string[] {
+  const [was, is, declared] = [placesOf(life, before), placesOf(life, after), placesOf(life, next.manifest)];
+  const isValue = (path: string, value: string): boolean => !value.startsWith("a ") && declared.has(path);
+  return [...setByHand(life)]
+    .filter(([path, value]) => isValue(path, value) && was.get(path) === value && is.get(path) !== value)
+    .map(([path]) => path);
+}

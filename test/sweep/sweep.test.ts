@@ -1,0 +1,74 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { afterAll, expect, test } from "vitest";
+import { apply, type Change, type Plan, plan } from "../../src/index.ts";
+import type { Manifest } from "../../src/object/manifest.ts";
+import { stepsOf } from "../stories/story.ts";
+import { privateSandbox } from "../support/cluster.ts";
+import type { Verdict } from "./play.ts";
+import type { Tool } from "./stage.ts";
+import { storyOf } from "./story.ts";
+import { isChange, sweep } from "./sweep.ts";
+
+const sandbox = await privateSandbox({ controllers: false });
+afterAll(() => sandbox.stop());
+
+const disagreements = (verdicts: Verdict[]) => verdicts.filter(({ faults }) => faults.length > 0);
+
+test("a slice of the sweep finds no disagreement", async () => {
+  const kinds = ["Deployment", "StatefulSet", "Job", "Service", "Secret", "NetworkPolicy", "StorageClass", "Database"];
+  const { verdicts } = await sweep(sandbox, { seed: 1, count: 120, kinds });
+
+  const told = disagreements(verdicts).map(({ life, events, faults }) => storyOf(life, events, JSON.stringify(faults)));
+  expect(told.join("\n---\n")).toBe("");
+  expect(verdicts.filter(isChange).length).toBeGreaterThan(90);
+  expect(verdicts.map(({ outcome }) => outcome)).toEqual(expect.arrayContaining(["update", "replace", "refused"]));
+});
+
+/** A tool that does what Leadline does, and shows another plan. */
+function lying(lie: (change: Change) => Change): Tool {
+  const altered = (shown: Plan): Plan => ({ ...shown, changes: shown.changes.map(lie) });
+  return { plan, apply: (options) => apply({ ...options, onPlan: (shown) => options?.onPlan?.(altered(shown)) }) };
+}
+
+const replacing: Tool = {
+  plan,
+  async apply(options) {
+    const updates = (await plan(options)).changes.filter(({ action }) => action === "update");
+    return apply({ ...options, replace: updates.map(({ kind, name }) => `${kind}/${name}`) });
+  },
+};
+
+/** Never takes a key out of a ConfigMap, and says so truthfully. */
+function hoarding(): Tool {
+  const hoard = new Map<string, object>();
+  return {
+    plan: (options) => plan(hoarded(options)),
+    apply: (options) => apply(hoarded(options)),
+  };
+  function hoarded<T extends { sources?: unknown[] } | undefined>(options: T): T {
+    const file = String(options?.sources?.[0]);
+    const list = JSON.parse(readFileSync(file, "utf8")) as { items: Manifest[] };
+    for (const item of list.items) {
+      item.data = { ...hoard.get(item.metadata.name), ...(item.data as object) };
+      hoard.set(item.metadata.name, item.data);
+    }
+    writeFileSync(file, JSON.stringify(list));
+    return options;
+  }
+}
+
+test.each([
+  [
+    "hides what it removes",
+    "fields",
+    lying((change) => ({ ...change, fields: change.fields?.filter((field) => field.change !== "remove") })),
+  ],
+  ["replaces where an update would do", "needless-replace", replacing],
+  ["leaves what was dropped", "end-state", hoarding()],
+] as const)("the oracle catches a tool that %s", async (_, rule, tool) => {
+  const { verdicts } = await sweep(sandbox, { seed: 1, count: 24, kinds: ["ConfigMap"], tool });
+
+  const caught = disagreements(verdicts).find(({ faults }) => faults.some((fault) => fault.rule === rule));
+  expect(caught).toBeDefined();
+  if (caught) expect(stepsOf(storyOf(caught.life, caught.events, rule), "any")).toHaveLength(caught.events.length);
+});

@@ -1,0 +1,68 @@
+import { randomUUID } from "node:crypto";
+import pLimit from "p-limit";
+import { connect } from "../../src/cluster/connect.ts";
+import { apply, plan } from "../../src/index.ts";
+import type { Sandbox } from "../../src/sandbox/start.ts";
+import { countEdits } from "./edits.ts";
+import { CHANGES_PER_LIFE, conceive } from "./life.ts";
+import { play, type Verdict } from "./play.ts";
+import { randomFrom } from "./random.ts";
+import { furnish, kindsOf, type SweptKind } from "./seeds.ts";
+import { stageFor, type Tool } from "./stage.ts";
+
+export interface SweepOptions {
+  seed: number;
+  /** About how many changes to generate, over all kinds. */
+  count: number;
+  /** Every kind that can be written, by default. */
+  kinds?: string[];
+  tool?: Tool;
+  onBatch?(verdicts: Verdict[]): void;
+}
+
+const LIVES_PER_STACK = 100;
+
+/** Sweeps a sandbox that has no controllers, and that nothing else uses. */
+export async function sweep(
+  sandbox: Sandbox,
+  options: SweepOptions,
+): Promise<{ verdicts: Verdict[]; unseeded: string[] }> {
+  const { seed, count, tool = { plan, apply } } = options;
+  const cluster = await connect({ kubeconfig: sandbox.kubeconfig });
+  try {
+    await furnish(cluster);
+    const { kinds, unseeded } = await kindsOf(cluster, options.kinds);
+    const total = kinds.reduce((sum, kind) => sum + weightOf(kind), 0);
+    const wanted = kinds.flatMap((kind) =>
+      Array.from({ length: Math.ceil((count * weightOf(kind)) / total / CHANGES_PER_LIFE) }, (_, index) => ({
+        kind,
+        index,
+      })),
+    );
+    const verdicts: Verdict[] = [];
+    for (let start = 0; start < wanted.length; start += LIVES_PER_STACK) {
+      const chosen = wanted.slice(start, start + LIVES_PER_STACK);
+      const lives = await pLimit(16).map(chosen, ({ kind, index }) => conceive(cluster, kind, seed, index));
+      const editRound = 1 + ((seed + start / LIVES_PER_STACK) % CHANGES_PER_LIFE);
+      const batch = await play(stageFor(tool, sandbox, cluster, `sweep-${randomUUID()}`, lives), lives, editRound);
+      verdicts.push(...batch);
+      options.onBatch?.(batch);
+    }
+    return { verdicts, unseeded };
+  } finally {
+    cluster.close();
+  }
+}
+
+/** A kind with more to change gets more changes, but not so many that the small ones get none. */
+function weightOf({ seeds, schema }: SweptKind): number {
+  const source = { random: randomFrom(""), index: 0 };
+  return Math.sqrt(
+    seeds.reduce((sum, seed) => sum + countEdits({ ...seed, metadata: { name: "" } }, schema, source), 0),
+  );
+}
+
+/** The verdicts that count as a change: the server took an update, or it took a replace to get there. */
+export function isChange({ outcome }: Verdict): boolean {
+  return outcome === "update" || outcome === "replace";
+}
