@@ -2,15 +2,17 @@ import { ownedState } from "../object/content.ts";
 import { numberAt } from "../object/json.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf, type Manifest, refOf } from "../object/manifest.ts";
-import { problemsOf } from "../object/problem.ts";
-import type { DeclaredStep, Draft } from "../plan/draft.ts";
+import type { DeclaredStep, Draft, Step } from "../plan/draft.ts";
 import type { Home } from "../state/home.ts";
-import type { AppliedObject, Entry, StackRecord } from "../state/record.ts";
+import type { Lock } from "../state/lock.ts";
+import { type AppliedObject, type Entry, type Revision, type StackRecord, withRevision } from "../state/record.ts";
 import { readObjects, type Stored, writeRecord } from "../state/store.ts";
 
 /** The record while an apply changes it. Nothing reaches the cluster before `save`. */
 export interface Ledger {
   stored: Stored;
+  /** The revision under way. There is none when no object is to be written. */
+  revision: Revision | undefined;
   entries: Map<string, Entry>;
   /** Starts from a plan's view of the inventory. */
   open(draft: Draft): void;
@@ -18,11 +20,14 @@ export interface Ledger {
   expect(step: DeclaredStep, more?: Partial<Entry>): void;
   /** Notes that an object is as declared. */
   settle(step: DeclaredStep, object: Manifest | undefined): void;
+  amend(step: Step, changes: Partial<Entry>): void;
+  /** Writes the record, while the lock holds. The revision is `started`, unless `changes` says how it ended. */
   save(changes?: Partial<StackRecord>): Promise<void>;
   /** The manifest of each entry: as this apply settled it, else as an earlier one did. */
   appliedObjects(): Promise<AppliedObject[]>;
 }
 
+/** What the record keeps of an object that is as declared. */
 export function entryOf(
   step: DeclaredStep,
   object: Manifest | undefined,
@@ -43,14 +48,20 @@ export function entryOf(
   };
 }
 
-export function createLedger(home: Home, stored: Stored): Ledger {
+export function createLedger(
+  home: Home,
+  stored: Stored,
+  lock: Lock | undefined,
+  revision: Revision | undefined,
+): Ledger {
   const manager = managerOf(home.stack);
   const applied = new Map<string, AppliedObject>();
   let clusters = stored.record.clusters;
 
   const ledger: Ledger = {
     stored,
-    entries: new Map(),
+    revision,
+    entries: new Map(stored.record.entries.map((entry) => [keyOf(entry), entry])),
     open(draft) {
       ledger.entries = new Map(draft.entries.map((entry) => [keyOf(entry), entry]));
       clusters = draft.clusters;
@@ -72,8 +83,15 @@ export function createLedger(home: Home, stored: Stored): Ledger {
       ledger.entries.set(key, entryOf(step, object, manager, ledger.entries.get(key)));
       applied.set(key, { manifest, cluster: ref.cluster, ...(tainted.length > 0 && { secrets: tainted }) });
     },
+    amend({ key }, changes) {
+      const entry = ledger.entries.get(key);
+      if (entry) ledger.entries.set(key, { ...entry, ...changes });
+    },
     async save(changes) {
-      const record = { ...ledger.stored.record, entries: [...ledger.entries.values()], clusters, ...changes };
+      lock?.check();
+      const earlier = ledger.stored.record;
+      const history = revision ? withRevision(earlier.history, revision) : earlier.history;
+      const record = { ...earlier, entries: [...ledger.entries.values()], clusters, history, ...changes };
       ledger.stored = await writeRecord(home, record, ledger.stored);
     },
     async appliedObjects() {
@@ -81,7 +99,7 @@ export function createLedger(home: Home, stored: Stored): Ledger {
       const last = keys.every((key) => applied.has(key))
         ? undefined
         : ledger.stored.record.history.findLast(({ objects }) => objects);
-      const read = last ? await readObjects(home, last).catch((error: unknown) => (problemsOf(error), [])) : [];
+      const read = last ? await readObjects(home, last) : [];
       const earlier = new Map(
         read.filter(({ hook }) => !hook).map((object) => [keyOf(refOf(object.manifest, object.cluster)), object]),
       );

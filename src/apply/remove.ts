@@ -1,36 +1,65 @@
 import { kindOf } from "../kinds/kinds.ts";
 import { isOn } from "../object/annotations.ts";
-import { LeadlineError } from "../object/problem.ts";
+import { describe, type Manifest } from "../object/manifest.ts";
 import type { DroppedStep } from "../plan/draft.ts";
-import { aboutStep, explain } from "../plan/explain.ts";
+import { aboutStep, problemAbout } from "../plan/explain.ts";
 import { IMPACTS } from "../plan/plan.ts";
+import type { Ledger } from "./ledger.ts";
+import { startRace } from "./race.ts";
 import { moved } from "./reconsider.ts";
 import type { Run } from "./run.ts";
 import { retire } from "./survivors.ts";
-import { MOST_RACES } from "./write.ts";
 
-/** Deletes a dropped object by its UID, unless it has become more precious than the plan said. */
-export async function remove(run: Run, step: DroppedStep, untilGone: boolean): Promise<void> {
-  const { site, address, ref, change, entry } = step;
-  const uid = step.live?.metadata.uid;
-  let live = change.action === "delete" ? step.live : undefined;
+/** Deletes or forgets a dropped object, and says whether that succeeded. */
+export function takeAway(
+  run: Run,
+  ledger: Ledger,
+  step: DroppedStep,
+  options: { untilGone: boolean },
+): Promise<boolean> {
+  const { site, address, ref, key, live, change, entry } = step;
+  return run.attempt(ref, async () => {
+    run.onProgress({ type: "started", object: ref, action: change.action });
+    const isDeleted = live !== undefined && change.action === "delete" && (await remove(run, step, live));
+    // What an unfinished replace left running can be told from what has an owner only once that owner is gone.
+    if (isDeleted && (options.untilGone || entry.survivors))
+      await run.waiter(site).gone(address, live.metadata.uid ?? "", ref);
+    if (entry.survivors && (isDeleted || !live)) await retire(run, step, entry.survivors);
+    ledger.entries.delete(key);
+    run.done.add(key);
+    run.onProgress({ type: "written", object: ref, action: isDeleted ? "delete" : "forget" });
+  });
+}
 
-  for (let tries = 1; live && live.metadata.uid === uid && !live.metadata.deletionTimestamp; tries++) {
+/** Deletes the object that was planned on, by its UID. It says no where that has since ceased to be the stack's. */
+async function remove(run: Run, step: DroppedStep, planned: Manifest): Promise<boolean> {
+  const race = startRace(run, step, "delete");
+  const isThere = (object: Manifest | undefined): object is Manifest =>
+    object !== undefined && object.metadata.uid === planned.metadata.uid && !object.metadata.deletionTimestamp;
+
+  for (let live: Manifest | undefined = planned; isThere(live); ) {
     // What a container holds can change while the container does not.
-    if (tries > 1 || kindOf(ref).contents) {
-      const now = await step.reassess(live);
-      if (now.action !== "delete") return;
-      if (isOn(live, "protect")) throw moved(step, "has been protected");
-      if (IMPACTS.indexOf(now.impact) > IMPACTS.indexOf(change.impact) && !isOn(live, "disposable"))
-        throw moved(step, `has come to hold data (${now.reason})`);
-    }
-    const { resourceVersion } = live.metadata;
-    const answer = await run.beginning(() => site.cluster.delete(address, { uid, resourceVersion }));
-    if (answer.ok || answer.refusal.status === 404) break;
-    if (answer.refusal.status !== 409 || tries === MOST_RACES)
-      throw new LeadlineError(explain(aboutStep(step), answer.refusal, "delete"));
-    live = await site.cluster.get(address);
+    if ((live !== planned || kindOf(step.ref).contents) && !(await isStillDoomed(run, step, live))) return false;
+    const preconditions = race.preconditions(live);
+    const answer = await run.beginning((sending) =>
+      step.site.cluster.delete(step.address, { ...preconditions, ...sending }),
+    );
+    if (answer.ok) break;
+    live = await race.lost(answer.refusal, live);
   }
-  if (entry.survivors && (change.action === "delete" || !step.live)) await retire(run, step, entry.survivors);
-  if (untilGone && uid && change.action === "delete") await run.waiter(site).gone(address, uid, ref);
+  return true;
+}
+
+/** Throws if the object has become more precious than the plan said. */
+async function isStillDoomed(run: Run, step: DroppedStep, live: Manifest): Promise<boolean> {
+  const { action, impact, reason } = await step.reassess(live);
+  if (action !== "delete") {
+    const message = `${describe(step.ref)} is not deleted after all: ${reason}.`;
+    run.onProgress({ type: "warning", problem: problemAbout(aboutStep(step), "not-deleted", message) });
+    return false;
+  }
+  if (isOn(live, "protect")) throw moved(step, "has been protected");
+  if (IMPACTS.indexOf(impact) > IMPACTS.indexOf(step.change.impact) && !isOn(live, "disposable"))
+    throw moved(step, `has come to hold data (${reason})`);
+  return true;
 }

@@ -1,14 +1,13 @@
+import { isOn } from "../object/annotations.ts";
+import type { StackId } from "../object/managers.ts";
 import type { Manifest } from "../object/manifest.ts";
-import { LeadlineError } from "../object/problem.ts";
 import type { Write } from "../plan/decide/subject.ts";
 import type { DeclaredStep } from "../plan/draft.ts";
-import { aboutStep, explain } from "../plan/explain.ts";
 import { lossOnDelete } from "../plan/impact.ts";
-import type { StackId } from "../object/managers.ts";
-import { isOn } from "../object/annotations.ts";
+import { startRace } from "./race.ts";
 import { type Asked, moved, reconsider } from "./reconsider.ts";
 import type { Run } from "./run.ts";
-import { create, MOST_RACES, update } from "./write.ts";
+import { create, update } from "./write.ts";
 
 /** Deletes the object that was planned on, waits until it is gone, and creates the new one. */
 export async function replace(
@@ -19,26 +18,30 @@ export async function replace(
   planned: Write,
 ): Promise<Manifest> {
   const { site, address, ref, change, replacement } = step;
-  const propagation = replacement?.survivors?.serving ? "Orphan" : "Background";
-  let { basis: live, write = planned } = asked.decision;
-  const uid = live?.metadata.uid;
+  const uid = step.live?.metadata.uid ?? "";
+  // Someone else is deleting it already, so there is nothing here that an interrupt could leave half done.
+  if (change.action === "create") {
+    await run.waiter(site).gone(address, uid, ref);
+    return create(run, step, asked, planned, run.beginning);
+  }
 
-  // An object that was already being deleted is only waited for.
-  for (let tries = 1; live && change.action === "replace"; tries++) {
-    if (change.impact !== "data-loss" && !replacement?.survivors && (await lossOnDelete(stack, site, live)))
+  const propagation = replacement?.survivors?.serving ? "Orphan" : "Background";
+  const race = startRace(run, step, "delete");
+  let { decision } = asked;
+  while (decision.basis) {
+    const { basis } = decision;
+    if (change.impact !== "data-loss" && !replacement?.survivors && (await lossOnDelete(stack, site, basis)))
       throw moved(step, "has come to hold data");
-    const { resourceVersion } = live.metadata;
-    const answer = await run.beginning(() => site.cluster.delete(address, { uid, resourceVersion, propagation }));
-    if (answer.ok || answer.refusal.status === 404) break;
-    if (answer.refusal.status !== 409 || tries === MOST_RACES)
-      throw new LeadlineError(explain(aboutStep(step), answer.refusal, "delete"));
-    live = await site.cluster.get(address);
+    // Once sent, it is retried through an interrupt: it may have landed.
+    const answer = await run.beginning(() =>
+      site.cluster.delete(address, { ...race.preconditions(basis), propagation }),
+    );
+    const live = answer.ok ? undefined : await race.lost(answer.refusal, basis);
     if (!live || live.metadata.deletionTimestamp) break;
     if (isOn(live, "protect")) throw moved(step, "has been protected");
-    const decision = await reconsider(step, asked, live);
+    decision = await reconsider(step, asked, decision, live);
     if (decision.action !== "replace") return update(run, step, { ...asked, decision });
-    [live, write] = [decision.basis, decision.write ?? write];
   }
-  if (uid) await (change.action === "replace" ? run.steadfastWaiter : run.waiter)(site).gone(address, uid, ref);
-  return create(run, step, asked, write, change.action === "replace");
+  await run.steadfastWaiter(site).gone(address, uid, ref);
+  return create(run, step, { ...asked, decision }, decision.write ?? planned, (send) => run.writing(() => send({})));
 }

@@ -7,12 +7,14 @@ import { whoAmI } from "../state/home.ts";
 import { type RecordedOutput, type Revision, revisionOf } from "../state/record.ts";
 import { entryOf } from "./ledger.ts";
 
-/** How many revisions are remembered. The last one that succeeded is, however old. */
-const HISTORY = 10;
+/** What was planned: the `whole` stack, a `part` that targets pick, or to `destroy` all of it. */
+export type Scope = "whole" | "part" | "destroy";
 
 /** What applying a plan comes to: a new `revision`, only a `refresh` of the record's hashes, or `nothing` to write. */
-export function workIn(draft: Draft, isWhole: boolean): "revision" | "refresh" | "nothing" {
+export function workIn(draft: Draft, scope: Scope): "revision" | "refresh" | "nothing" {
   const { plan, steps, stored, outputs, clusters, hooks, stack } = draft;
+  if (scope === "destroy") return stored.version || steps.length > 0 ? "revision" : "nothing";
+  if (scope === "part" && !stored.version && plan.changes.length === 0) return "nothing";
   const declared = declaredSteps(steps);
   const isNew =
     plan.changes.some(isPending) ||
@@ -29,7 +31,7 @@ export function workIn(draft: Draft, isWhole: boolean): "revision" | "refresh" |
     declared.some((step) => step.asked && !same(step.entry, entryOf(step, step.live, managerOf(stack), step.entry))) ||
     !same(draft.entries.map(keyOf).sort(), stored.record.entries.map(keyOf).sort()) ||
     !same(clusters, stored.record.clusters) ||
-    (isWhole &&
+    (scope === "whole" &&
       ([...outputs.values()].some((value) => !value.known) || !same(outputsOf(draft), stored.record.outputs)));
   return isStale ? "refresh" : "nothing";
 }
@@ -51,10 +53,4 @@ export function startRevision({ plan, stored }: Draft, command: string): Revisio
     command,
     counts,
   };
-}
-
-export function withRevision(history: Revision[], revision: Revision): Revision[] {
-  const all = [...history.filter((other) => other.revision !== revision.revision), revision];
-  const safe = all.findLast(({ status }) => status === "succeeded");
-  return all.filter((other, index) => index >= all.length - HISTORY || other === safe);
 }

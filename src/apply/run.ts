@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
+import type { Sending } from "../cluster/cluster.ts";
 import type { ObjectRef } from "../object/manifest.ts";
 import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import type { Site } from "../plan/draft.ts";
@@ -12,32 +13,46 @@ export interface RunOptions {
   wait: boolean;
   /** For each wait. */
   timeoutMs: number;
-  /** Stops new writes. Those under way finish. */
+  /** Stops new writes. Those under way finish. It comes from `interruptedBy`. */
   signal: AbortSignal;
   onProgress: OnProgress;
 }
 
 /** What every part of one apply shares. */
 export interface Run extends RunOptions {
+  /** The keys of the steps that have been carried out, in any round. */
+  done: Set<string>;
+  problems: Problem[];
+  /** Whether something has failed, or the apply was interrupted. */
+  isStopped(): boolean;
   /** Runs one request that writes, once there is room, and while the lock holds. */
   writing<T>(send: () => Promise<T>): Promise<T>;
-  /** Runs the first write of a piece of work, unless the apply has been told to stop by then. */
-  beginning<T>(send: () => Promise<T>): Promise<T>;
+  /** Likewise, unless the apply is interrupted first. Passing `sending` on lets an interrupt end the retries too. */
+  beginning<T>(send: (sending: Sending) => Promise<T>): Promise<T>;
+  /** Asks the cluster whether the lock still holds, ahead of what cannot be undone. */
+  confirmLock(): Promise<void>;
   /** Its waits end soon after any failure, and at once on an interrupt. */
   waiter(site: Site): Waiter;
   /** Its waits go on regardless: for the middle of a replace, which must not be left half done. */
   steadfastWaiter(site: Site): Waiter;
-  /** Notes a foreseen failure. An interruption is no failure of the object's own. */
-  fail(object: ObjectRef, error: unknown): void;
-  problems: Problem[];
+  /** Notes a foreseen failure, of one object or of the whole apply. An interruption is none. */
+  fail(object: ObjectRef | undefined, error: unknown): void;
+  /** Says whether the work succeeded. If not, its failure has been noted. */
+  attempt(object: ObjectRef | undefined, work: () => Promise<unknown>): Promise<boolean>;
   close(): void;
 }
 
 /** Other failures that are about to show get this long to do so. */
 const GRACE_MS = 3_000;
 
-export function interruption(): LeadlineError {
-  return new LeadlineError({ code: "interrupted", message: "Interrupted." });
+/** Follows a caller's signal, with a reason that is a foreseen failure whatever the caller's is. */
+export function interruptedBy(signal: AbortSignal | undefined): AbortSignal {
+  const controller = new AbortController();
+  const stop = (): void => controller.abort(new LeadlineError({ code: "interrupted", message: "Interrupted." }));
+  if (signal?.aborted) stop();
+  else signal?.addEventListener("abort", stop, { once: true });
+  setMaxListeners(0, controller.signal);
+  return controller.signal;
 }
 
 export function startRun(options: RunOptions, lock: Lock | undefined): Run {
@@ -47,16 +62,6 @@ export function startRun(options: RunOptions, lock: Lock | undefined): Run {
   const limit = pLimit(64);
   const problems: Problem[] = [];
 
-  function waiters(signals: AbortSignal[]): (site: Site) => Waiter {
-    const any = AbortSignal.any(signals);
-    setMaxListeners(0, any);
-    const made = new Map<Site["cluster"], Waiter>();
-    return ({ cluster }) => {
-      const waiter = made.get(cluster) ?? createWaiter(cluster, { ...options, signal: any });
-      made.set(cluster, waiter);
-      return waiter;
-    };
-  }
   const writing: Run["writing"] = (send) =>
     limit(() => {
       if (!lock) throw new Error("A write was attempted without the lock.");
@@ -64,23 +69,49 @@ export function startRun(options: RunOptions, lock: Lock | undefined): Run {
       return send();
     });
 
+  const fail: Run["fail"] = (object, error) => {
+    for (const found of problemsOf(error)) {
+      // What stops every request is said once.
+      if (found.code === "interrupted" || problems.some(({ message }) => message === found.message)) continue;
+      const problem = object ? { object, ...found } : found;
+      problems.push(problem);
+      if (object) onProgress({ type: "failed", object, problem });
+      setTimeout(() => failed.abort(), GRACE_MS).unref();
+    }
+  };
+
   return {
     ...options,
+    done: new Set(),
     problems,
+    isStopped: () => problems.length > 0 || signal.aborted || lock?.lost.aborted === true,
     writing,
-    beginning: (send) => writing(() => (signal.aborted ? Promise.reject(interruption()) : send())),
-    waiter: waiters([...ends, signal, failed.signal]),
-    steadfastWaiter: waiters(ends),
-    fail(object, error) {
-      for (const found of problemsOf(error).filter(({ code }) => code !== "interrupted")) {
-        // What stops every request is said once.
-        if (problems.some(({ message }) => message === found.message)) continue;
-        const problem = { object, ...found };
-        problems.push(problem);
-        onProgress({ type: "failed", object, problem });
-        setTimeout(() => failed.abort(), GRACE_MS).unref();
+    beginning: (send) => writing(() => (signal.aborted ? Promise.reject(signal.reason) : send({ unless: signal }))),
+    confirmLock: async () => lock?.confirm(),
+    waiter: waiters(options, [...ends, signal, failed.signal]),
+    steadfastWaiter: waiters(options, ends),
+    fail,
+    async attempt(object, work) {
+      try {
+        await work();
+        return true;
+      } catch (error) {
+        fail(object, error);
+        return false;
       }
     },
     close: () => closed.abort(),
+  };
+}
+
+/** One waiter for each cluster, whose waits end with the first of `signals`. */
+function waiters(options: RunOptions, signals: AbortSignal[]): (site: Site) => Waiter {
+  const signal = AbortSignal.any(signals);
+  setMaxListeners(0, signal);
+  const made = new Map<Site["cluster"], Waiter>();
+  return ({ cluster }) => {
+    const waiter = made.get(cluster) ?? createWaiter(cluster, { ...options, signal });
+    made.set(cluster, waiter);
+    return waiter;
   };
 }

@@ -1,54 +1,66 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Answer, Refusal } from "../cluster/cluster.ts";
-import { equal, type JsonObject } from "../object/json.ts";
+import type { Answer, Refusal, Sending } from "../cluster/cluster.ts";
+import { project } from "../object/field-set.ts";
+import { equal } from "../object/json.ts";
 import { withSoleEntry } from "../object/managers.ts";
 import type { Manifest } from "../object/manifest.ts";
-import { LeadlineError } from "../object/problem.ts";
 import { isDeadWebhook, quotaShortfall } from "../plan/decide/refusals.ts";
 import type { Write } from "../plan/decide/subject.ts";
-import type { Placed } from "../plan/draft.ts";
-import { type About, explain } from "../plan/explain.ts";
+import type { Placed, Step } from "../plan/draft.ts";
+import { startRace } from "./race.ts";
 import type { Run } from "./run.ts";
 
-/** Sends a write that takes effect only on that very `live` object, or, with none, only if the name is free. */
+/**
+ * Sends a write that takes effect only on that very `live` object, or, with none, only if the name is free. An apply
+ * that `isOutpaced` names no version and is not forced: the server then refuses it if it would change another's field.
+ */
 export function send(
   { site, address }: Placed,
   { method, body }: Write,
   live: Manifest | undefined,
   manager: string,
+  { isOutpaced = false, ...sending }: Sending & { isOutpaced?: boolean } = {},
 ): Promise<Answer> {
+  const at = (resourceVersion: string | undefined): Manifest => ({
+    ...body,
+    metadata: { ...body.metadata, uid: live?.metadata.uid, resourceVersion },
+  });
+  const options = { ...sending, manager };
+  if (method !== "apply") return site.cluster[method](address, at(live?.metadata.resourceVersion), options);
+  if (isOutpaced) return site.cluster.apply(address, at(undefined), options);
   // No object has version 1, and an apply ignores the version of an object that does not exist.
-  const { uid, resourceVersion } = live?.metadata ?? { resourceVersion: method === "apply" ? "1" : undefined };
-  const guarded = { ...body, metadata: { ...body.metadata, uid, resourceVersion } };
-  return method === "apply"
-    ? site.cluster.apply(address, guarded, { manager, force: true })
-    : site.cluster[method](address, guarded, { manager });
+  return site.cluster.apply(address, at(live?.metadata.resourceVersion ?? "1"), { ...options, force: true });
 }
 
-/** Leaves the manager with one Apply entry for just these fields. A full update leaves an Update entry besides. */
+/** Leaves the manager with one Apply entry for just what it `owns`. A full update leaves an Update entry besides. */
 export async function settleOwnership(
   run: Run,
-  at: Placed,
-  about: About,
+  step: Step,
   written: Manifest,
-  owns: JsonObject,
+  { owns }: Write,
   manager: string,
 ): Promise<Manifest> {
-  for (let [object, tries] = [written, 1]; ; tries++) {
+  if (!owns) return written;
+  const race = startRace(run, step, "update");
+  for (let object = written; ; ) {
     const [entry, ...more] = (object.metadata.managedFields ?? []).filter((entry) => entry.manager === manager);
     if (more.length === 0 && entry?.operation === "Apply" && equal(entry.fieldsV1, owns)) return object;
-    const metadata = {
-      resourceVersion: object.metadata.resourceVersion,
-      managedFields: withSoleEntry(object, manager, owns),
-    };
-    const answer = await run.writing(() => at.site.cluster.patch(at.address, { metadata }, { manager }));
+    const { resourceVersion } = object.metadata;
+    const metadata = { resourceVersion, managedFields: withSoleEntry(object, manager, owns) };
+    const answer = await run.writing(() => step.site.cluster.patch(step.address, { metadata }, { manager }));
     if (answer.ok) return answer.object;
-    if (![404, 409].includes(answer.refusal.status) || tries === 20)
-      throw new LeadlineError(explain(about, answer.refusal, "update"));
-    const current = await at.site.cluster.get(at.address);
-    if (!current || current.metadata.uid !== written.metadata.uid) return written;
+    const current = await race.lost(answer.refusal, object);
+    // The record gets the state as written, so the next plan looks closely at whatever has happened since.
+    if (!current || current.metadata.uid !== written.metadata.uid || hasLostFields(written, current, manager))
+      return written;
     object = current;
   }
+}
+
+/** Whether someone has changed a field of the manager's, which a rewrite of its entry would claim back unseen. */
+function hasLostFields(before: Manifest, now: Manifest, manager: string): boolean {
+  const owned = ({ metadata }: Manifest) => (metadata.managedFields ?? []).filter((entry) => entry.manager === manager);
+  return owned(before).some(({ fieldsV1 }) => !equal(project(before, fieldsV1), project(now, fieldsV1)));
 }
 
 /** Why a write may be refused at first and accepted a moment later. */

@@ -51,6 +51,11 @@ export async function carry(
     progress = undefined;
   };
 
+  signal.addEventListener("abort", () => {
+    const message = "Stopping once the writes under way are finished and recorded. Interrupt again to quit at once.";
+    progress?.onProgress({ type: "warning", problem: { code: "interrupted", message } });
+  });
+
   const options: CarryOptions = {
     wait: flags.wait,
     timeoutMs: flags.timeout,

@@ -1,40 +1,57 @@
-import { createWaiter } from "../apply/wait/waiter.ts";
+import { outlastNamespace } from "../apply/namespace.ts";
 import { NAMESPACES, namespaceRef } from "../kinds/namespace.ts";
 import type { Declaration, Read, Referent } from "../object/declaration.ts";
+import { isManagedBy, managerOf } from "../object/managers.ts";
 import { keyOf } from "../object/manifest.ts";
-import { problemsOf } from "../object/problem.ts";
+import { LeadlineError, problemsOf } from "../object/problem.ts";
+import { lossOnDelete } from "../plan/impact.ts";
 import { referentRef } from "../plan/links.ts";
+import { ifAllowed } from "../plan/observe.ts";
+import type { Plan } from "../plan/plan.ts";
+import { siteOf } from "../plan/sites.ts";
 import { readObjects, readRecord, type Stored } from "../state/store.ts";
 import { declareFor, recalled } from "./declaration.ts";
-import { deploy } from "./deploy.ts";
+import { type Deployment, deploy, runOptionsOf } from "./deploy.ts";
 import type { ApplyResult, DestroyOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
 
 /** Deletes every object of a stack, those in other clusters first, and then its record. It fails as `apply` does. */
 export function destroy(options: DestroyOptions = {}): Promise<ApplyResult> {
   return withSession(options, async (session) => {
-    const declare = (stored: Stored): Promise<Declaration> => nothingBut(session, stored, options);
-    const result = await deploy(
-      session,
-      await readRecord(session),
-      { command: "destroy", occasion: "delete", declare },
-      options,
-    );
-    const own = namespaceRef(session.stack.namespace);
-    // The lock goes with the stack's own Namespace, so that is waited for only after the lock is given up.
-    if (
-      options.wait !== false &&
-      result.plan.changes.some((change) => keyOf(change) === keyOf(own) && change.action === "delete")
-    ) {
-      const { signal = new AbortController().signal, timeoutMs = 300_000, onProgress = () => {} } = options;
-      const waiter = createWaiter(session.cluster, { signal, timeoutMs, onProgress });
-      const at = { resource: NAMESPACES, name: own.name };
-      const live = await session.cluster.get(at);
-      if (live?.metadata.deletionTimestamp)
-        await waiter.gone(at, live.metadata.uid ?? "", own).finally(() => waiter.close());
-    }
+    const deployment: Deployment = {
+      command: "destroy",
+      occasion: "delete",
+      read: async () => withStrandedNamespace(session, await readRecord(session)),
+      declare: (stored) => nothingBut(session, stored, options),
+      check({ plan }) {
+        if (!options.targets?.length || !deletesOwnNamespace(plan)) return;
+        const message = `Namespace ${plan.namespace} holds the stack's record, so it goes only with the whole stack. Leave out --target.`;
+        throw new LeadlineError({ code: "still-used", message });
+      },
+    };
+    const result = await deploy(session, undefined, deployment, options);
+    if (options.wait !== false && deletesOwnNamespace(result.plan))
+      await outlastNamespace(session, runOptionsOf(options));
     return result;
   });
+}
+
+function deletesOwnNamespace({ changes, namespace }: Plan): boolean {
+  return changes.some((change) => keyOf(change) === keyOf(namespaceRef(namespace)) && change.action === "delete");
+}
+
+/**
+ * A stack's own Namespace is made before there is a record to list it, so a first apply that is killed may leave just
+ * that. It counts as recorded only while it is empty: a stack whose record was deleted looks much the same.
+ */
+async function withStrandedNamespace({ cluster, stack }: Session, stored: Stored): Promise<Stored> {
+  if (stored.version) return stored;
+  const live = await ifAllowed(cluster.get({ resource: NAMESPACES, name: stack.namespace }));
+  if (!live || !isManagedBy(live, managerOf(stack))) return stored;
+  const nobody = { ...stack, name: "" };
+  if (await lossOnDelete(nobody, await siteOf(cluster), live)) return stored;
+  const entries = [{ ...namespaceRef(stack.namespace), uid: live.metadata.uid }];
+  return { record: { ...stored.record, entries } };
 }
 
 /** Declares no objects: only the delete hooks, and the ways to the stack's other clusters. */

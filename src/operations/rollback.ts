@@ -1,5 +1,6 @@
-import { LeadlineError } from "../object/problem.ts";
-import type { Choices } from "../plan/draft.ts";
+import { describe, keyOf } from "../object/manifest.ts";
+import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
+import type { Choices, Draft } from "../plan/draft.ts";
 import type { Revision } from "../state/record.ts";
 import { readObjects, readRecord } from "../state/store.ts";
 import { recalled } from "./declaration.ts";
@@ -24,7 +25,42 @@ export function rollback(options: RollbackOptions): Promise<ApplyResult> {
   });
 }
 
-export function rollbackTo(session: Session, number: number): Deployment {
+/** What `--rollback-on-failure` does. Nobody is asked, so it has the failed apply's flags and no more. */
+export function goBack(session: Session, { allow = [], forceConflicts, targets }: Choices): Deployment["recover"] {
+  return async (error, failed, again) => {
+    async function tryIt(): Promise<Problem> {
+      const { history } = (await readRecord(session)).record;
+      const safe = history.findLast(({ status }) => status === "succeeded");
+      if (!safe || safe === history.at(-1))
+        return { code: "not-rolled-back", message: "There is no earlier revision that succeeded to go back to." };
+      const deployment = {
+        ...rollbackTo(session, safe.revision),
+        check: (draft: Draft) => spareAdopted(failed, draft),
+      };
+      // However many they are, it deletes only objects that came after that revision.
+      await again(deployment, { allow: [...allow, "mass-delete"], forceConflicts, targets });
+      return { code: "rolled-back", message: `The stack was rolled back to revision ${safe.revision}.` };
+    }
+    const problems = problemsOf(error);
+    const outcome = await tryIt().catch((second: unknown) => {
+      const notice = { code: "not-rolled-back", message: "Rolling back failed too." };
+      throw new LeadlineError([...problems, notice, ...problemsOf(second)]);
+    });
+    const isBack = outcome.code === "rolled-back";
+    throw new LeadlineError([...problems.filter(({ code }) => !isBack || code !== "incomplete"), outcome]);
+  };
+}
+
+/** An object that was there before the failed apply adopted it must not go just because the last revision lacks it. */
+function spareAdopted(failed: Draft, back: Draft): void {
+  const adopted = new Set(failed.plan.changes.filter(({ adopts }) => adopts).map(keyOf));
+  const doomed = back.plan.changes.filter((change) => change.action === "delete" && adopted.has(keyOf(change)));
+  if (doomed.length === 0) return;
+  const message = `Going back would delete ${doomed.map(describe).join(", ")}, which this apply adopted. To do that all the same, run leadline rollback.`;
+  throw new LeadlineError({ code: "deletes-adopted", message });
+}
+
+function rollbackTo(session: Session, number: number): Deployment {
   return {
     command: `rollback to ${number}`,
     occasion: "rollback",

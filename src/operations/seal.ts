@@ -1,194 +1,116 @@
-import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes } from "node:crypto";
-import * as v from "valibot";
-import { identityText, sameCluster } from "../cluster/identity.ts";
+/** Hashes that bind a saved plan to what was declared and to what was live, and that give no secret away. */
+import { createHmac } from "node:crypto";
 import { kindOf } from "../kinds/kinds.ts";
-import { content } from "../object/content.ts";
-import { leaves, parseFields, project } from "../object/field-set.ts";
-import { canonical, type Json } from "../object/json.ts";
-import { managersOf, stackOf } from "../object/managers.ts";
-import { describe, keyOf, type Manifest, toRef } from "../object/manifest.ts";
-import { formatPath, valueAt, without } from "../object/path.ts";
-import { LeadlineError, type Problem } from "../object/problem.ts";
+import { content, toolBookkeeping } from "../object/content.ts";
+import { SECRET } from "../object/field-change.ts";
+import { project } from "../object/field-set.ts";
+import { canonical, entries, isObject, type Json, stringifyJson } from "../object/json.ts";
+import { managersOf } from "../object/managers.ts";
+import type { Manifest } from "../object/manifest.ts";
+import { type Path, valueAt, without, withValue } from "../object/path.ts";
 import { REPLICAS } from "../plan/decide/ownership.ts";
-import type { Draft, HookStep, Step } from "../plan/draft.ts";
+import type { Draft, Step } from "../plan/draft.ts";
 import { aboutStep } from "../plan/explain.ts";
 import { configHashPath } from "../plan/links.ts";
 import { type Change, isPending } from "../plan/plan.ts";
-import { revisionOf } from "../state/record.ts";
 import type { Stored } from "../state/store.ts";
-import type { Session } from "./session.ts";
+import type { Mark, Seal } from "./saved-plan/file.ts";
 
-const Mark = v.object({
-  name: v.string(),
-  action: v.string(),
-  impact: v.string(),
-  fields: v.array(v.string()),
-  declared: v.optional(v.string()),
-  live: v.optional(v.string()),
-  managers: v.optional(v.record(v.string(), v.string())),
-});
-const Identity = v.object({ uid: v.optional(v.string()), fallback: v.optional(v.string()) });
+/** Charts put a plain hash of a Secret in an annotation, to restart pods. Guesses could be tried against that. */
+const CHECKSUM = /[0-9a-f]{32,}/g;
 
-/** What binds a saved plan to the world that it was made in. Every hash is keyed by the record's key. */
-export const SealShape = v.object({
-  identity: Identity,
-  server: v.string(),
-  revision: v.number(),
-  clusters: v.record(v.string(), Identity),
-  objects: v.record(v.string(), Mark),
-});
-type Seal = v.InferOutput<typeof SealShape>;
-type Mark = v.InferOutput<typeof Mark>;
+/** A new stack has no key: its record's is made up afresh by each command, until one stores it. */
+export function keyIn({ version, record }: Stored): string | undefined {
+  return version === undefined ? undefined : record.key;
+}
+
+export function hasSecrets({ steps, hooks }: Draft): boolean {
+  return [...steps.map(aboutStep), ...hooks].some(({ secrets }) => secrets.paths.length > 0);
+}
+
+export function stackMark(stored: Stored): string {
+  return hash(keyIn(stored), "stack");
+}
 
 export function sealOf(draft: Draft): Seal {
-  const { plan, stored, steps, hooks, clusters, identity } = draft;
-  const byKey = new Map(steps.map((step) => [step.key, step]));
-  const marks = [
-    ...plan.changes.map((change) => [keyOf(change), markOf(change, byKey.get(keyOf(change)), stored)] as const),
-    ...hooks.map((hook) => [`hook ${hook.key}`, hookMark(hook, stored)] as const),
-  ];
+  const { stored, steps, hooks, clusters, identity } = draft;
+  const key = keyIn(stored);
+  // Anyone can work out a hash with no key, so it must cover nothing that comes from a secret.
+  const isBlind = key === undefined && hasSecrets(draft);
+  const hashable = (object: Manifest, secrets: Path[]): Manifest => {
+    const rest = key ? object : without(object, [configHashPath(object)]);
+    return isBlind ? blinded(rest, secrets) : rest;
+  };
+
+  function markOf(step: Step): Mark {
+    const secrets = aboutStep(step).secrets.paths;
+    const manifest = step.type === "declared" ? step.manifest : undefined;
+    const declared = manifest && hash(key, hashable(manifest, secrets));
+    const { live } = step;
+    if (!live || !isPending(step.change)) return { declared };
+    const steady = hashable(content(live, churnIn(live, manifest)), secrets);
+    // Where a Secret's values cannot be hashed, its version stands for them. It has no status to churn.
+    const version = isBlind && kindOf(live).secrets ? live.metadata.resourceVersion : undefined;
+    const managers = managersOf(live).map(({ manager = "", fieldsV1 }) => [
+      manager,
+      hash(key, project(steady, fieldsV1)),
+    ]);
+    return {
+      declared,
+      live: hash(key, { uid: live.metadata.uid, version, steady }),
+      managers: Object.fromEntries(managers),
+    };
+  }
+
   return {
     identity,
-    server: plan.cluster.server,
-    revision: plan.revision,
     clusters: Object.fromEntries(clusters.map(({ name, identity }) => [name, identity])),
-    objects: Object.fromEntries(marks),
+    stack: stackMark(stored),
+    objects: Object.fromEntries(steps.map((step) => [step.key, markOf(step)])),
+    hooks: Object.fromEntries(hooks.map((hook) => [hook.key, hash(key, hashable(hook.manifest, hook.secrets.paths))])),
   };
 }
 
-/** A new stack has no key, and a hash that anyone can work out would let them guess a secret: those are left out. */
-function hasher({ version, record }: Stored, step: Step | HookStep) {
-  const secret = "type" in step ? aboutStep(step).secrets.paths : step.secrets.paths;
-  const hash = (value: Json): string =>
-    createHmac("sha256", version ? record.key : "")
-      .update(canonical(value))
-      .digest("base64url")
-      .slice(0, 22);
-  const safe = (object: Manifest): Manifest =>
-    version
-      ? object
-      : without(content(object), [
-          ...secret,
-          ...(secret.length > 0 ? [["metadata", "annotations"]] : []),
-          configHashPath(object),
-        ]);
-  return { hash, safe };
+/** The plan's changes, with the checksums in annotations masked where they may be of a secret. */
+export function shareableChanges(draft: Draft): Change[] {
+  if (!hasSecrets(draft)) return draft.plan.changes;
+  return draft.plan.changes.map((change) => ({
+    ...change,
+    fields: change.fields?.map((field) => {
+      if (!/annotations/.test(stringifyJson(field))) return field;
+      const [before, after] = [field.before, field.after].map((value) => value && withoutChecksums(value));
+      return { ...field, before, after };
+    }),
+  }));
 }
 
-function markOf(change: Change, step: Step | undefined, stored: Stored): Mark {
-  const mark = {
-    name: describe(change),
-    action: change.action,
-    impact: change.impact,
-    fields: (change.fields ?? []).map(({ path }) => path),
-  };
-  if (!step) return mark;
-  const { hash, safe } = hasher(stored, step);
-  const manifest = step.type === "declared" ? step.manifest : undefined;
-  const { live } = step;
-  if (!live || !isPending(change)) return { ...mark, declared: manifest && hash(safe(manifest)) };
-  // What controllers work out, and a count that is an autoscaler's, move all the time and decide nothing.
-  const churn = [...(kindOf(live).derived?.(live) ?? []), REPLICAS].filter(
-    (path) => valueAt(manifest, path) === undefined,
-  );
-  const steady = safe(content(live, churn));
-  const managers = Object.fromEntries(
-    managersOf(live).map(({ manager = "", fieldsV1 }) => [manager, hash(project(steady, fieldsV1))]),
-  );
-  return {
-    ...mark,
-    declared: manifest && hash(safe(manifest)),
-    live: hash([live.metadata.uid ?? null, steady]),
-    managers,
-  };
+function hash(key: string | undefined, value: Json): string {
+  return createHmac("sha256", key ?? "")
+    .update(canonical(value))
+    .digest("base64url")
+    .slice(0, 22);
 }
 
-function hookMark(hook: HookStep, stored: Stored): Mark {
-  const { hash, safe } = hasher(stored, hook);
-  return {
-    name: `The hook ${describe(hook.ref)}`,
-    action: "run",
-    impact: "none",
-    fields: [],
-    declared: hash(safe(hook.manifest)),
-  };
+/** What controllers work out, and a count that is an autoscaler's, move all the time and decide nothing. */
+function churnIn(live: Manifest, manifest: Manifest | undefined): Path[] {
+  return [...(kindOf(live).derived?.(live) ?? []), REPLICAS].filter((path) => valueAt(manifest, path) === undefined);
 }
 
-function stale(source: string, message: string): Problem {
-  return { code: "stale-plan", message: `${message} Make a new plan.`, source };
-}
-
-/** Throws unless this is the plan's cluster, and the stack is at the plan's revision. */
-export async function checkGround(seal: Seal, { cluster }: Session, { record }: Stored, file: string): Promise<void> {
-  const identity = await cluster.identity();
-  if (!sameCluster(seal.identity, identity)) {
-    const message = `This plan is for the cluster at ${seal.server} (${identityText(seal.identity)}), but context ${cluster.context} leads to ${cluster.server} (${identityText(identity)}). Choose the right context.`;
-    throw new LeadlineError({ code: "wrong-cluster", message, source: file });
+/** The object with no secret, nor any copy or checksum of one in an annotation. The secrets' names stay. */
+function blinded(object: Manifest, secrets: Path[]): Manifest {
+  const podTemplate = kindOf(object).podTemplate ?? [];
+  const annotations = ["metadata", "annotations"];
+  let rest = without(object, secrets.length > 0 ? [annotations] : toolBookkeeping(object));
+  for (const path of secrets) if (valueAt(rest, path) !== undefined) rest = withValue(rest, path, SECRET);
+  for (const path of [annotations, [...podTemplate, ...annotations]]) {
+    const value = valueAt(rest, path);
+    if (value) rest = withValue(rest, path, withoutChecksums(value));
   }
-  checkRevision(seal, revisionOf(record), file);
+  return rest;
 }
 
-function checkRevision(seal: Seal, revision: number, file: string): void {
-  if (revision !== seal.revision)
-    throw new LeadlineError(
-      stale(file, `This plan starts from revision ${seal.revision}, and the stack is now at revision ${revision}.`),
-    );
-}
-
-/** Throws unless a fresh plan of the same sources is the saved one, saying for each object what moved. */
-export function checkSeal(seal: Seal, draft: Draft, file: string): void {
-  const now = sealOf(draft);
-  checkRevision(seal, now.revision, file);
-  const steps = new Map(draft.steps.map((step) => [step.key, step]));
-  const problems = [...new Set([...Object.keys(seal.objects), ...Object.keys(now.objects)])].flatMap((key) => {
-    const step = steps.get(key);
-    const what = whatMoved(seal.objects[key], now.objects[key], step);
-    return what ? [{ ...stale(file, what), ...(step && { object: toRef(step.ref) }) }] : [];
-  });
-  for (const [name, identity] of Object.entries(seal.clusters)) {
-    if (!sameCluster(identity, now.clusters[name] ?? {}))
-      problems.push(stale(file, `Cluster ${name} is no longer the one that was planned for.`));
-  }
-  if (problems.length > 0) throw new LeadlineError(problems);
-}
-
-function whatMoved(before: Mark | undefined, now: Mark | undefined, step: Step | undefined): string | undefined {
-  if (!before || !now)
-    return before ? `${before.name} is no longer part of the plan.` : `${now?.name} was not part of the plan.`;
-  const unseen = now.fields.filter((path) => !before.fields.includes(path));
-  const result = now.action !== before.action ? ` It was to be ${before.action}, and is now ${now.action}.` : "";
-  const fields = unseen.length > 0 ? ` The apply would now also change ${unseen.slice(0, 5).join(", ")}.` : "";
-  if (before.declared !== now.declared) return `${now.name} is declared differently now.${result}${fields}`;
-  if (before.live === now.live && now.action === before.action && now.impact === before.impact && !fields)
-    return undefined;
-
-  const writers = (step?.live ? managersOf(step.live) : []).filter(
-    ({ manager = "" }) => !stackOf(manager) && before.managers?.[manager] !== now.managers?.[manager],
-  );
-  const by = writers.map(
-    ({ manager, time, fieldsV1 }) =>
-      ` ${manager} wrote ${leaves(parseFields(fieldsV1)).slice(0, 5).map(formatPath).join(", ")} at ${time}.`,
-  );
-  return `${now.name} has changed in the cluster.${by.join("")}${result}${fields}`;
-}
-
-const cipherKey = (key: string): Buffer => createHash("sha256").update(`veil ${key}`).digest();
-
-export function veil(text: string, key: string): string {
-  const nonce = randomBytes(12);
-  const cipher = createCipheriv("aes-256-gcm", cipherKey(key), nonce);
-  const body = Buffer.concat([cipher.update(text), cipher.final()]);
-  return Buffer.concat([nonce, cipher.getAuthTag(), body]).toString("base64");
-}
-
-export function unveil(veiled: string, key: string, file: string): string {
-  try {
-    const bytes = Buffer.from(veiled, "base64");
-    const decipher = createDecipheriv("aes-256-gcm", cipherKey(key), bytes.subarray(0, 12)).setAuthTag(
-      bytes.subarray(12, 28),
-    );
-    return Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString();
-  } catch {
-    throw new LeadlineError(stale(file, "This plan was made for an earlier stack of the same name."));
-  }
+function withoutChecksums(value: Json): Json {
+  if (typeof value === "string") return value.replace(CHECKSUM, SECRET);
+  if (Array.isArray(value)) return value.map(withoutChecksums);
+  return isObject(value) ? Object.fromEntries(entries(value).map(([key, one]) => [key, withoutChecksums(one)])) : value;
 }

@@ -1,24 +1,14 @@
+/** Taking a stack's lock. `lease.ts` holds it. */
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { numberAt, textAt } from "../object/json.ts";
+import type { Refusal } from "../cluster/cluster.ts";
+import { numberAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
-import { LeadlineError, problemsOf } from "../object/problem.ts";
-import { accepted, type Home, LEASES, RECORD_LABEL, stateAddress, WRITE, whoAmI } from "./home.ts";
+import { LeadlineError } from "../object/problem.ts";
+import { accepted, type Home, LEASES, stateAddress, WRITE, whoAmI } from "./home.ts";
+import { hold, holderOf, LEASE_SECONDS, type Lock, leaseFor, stopwatch } from "./lease.ts";
 
-/** A waiter takes a Lease that it has watched go unrenewed for this long. No two clocks are ever compared. */
-const LEASE_SECONDS = 20;
-/** A holder stops writing after this long without a renewal, well before a waiter could take over. */
-const TRUSTED_MS = 14_000;
-const RENEW_MS = 3_000;
-
-export interface Lock {
-  /** Throws once the lock is lost, or may be. Called before each write. */
-  check(): void;
-  /** Aborts when it is lost. */
-  lost: AbortSignal;
-  /** Never fails: a lock that cannot be released frees itself. */
-  release(): Promise<void>;
-}
+export type { Lock };
 
 export interface LockOptions {
   signal: AbortSignal;
@@ -42,89 +32,46 @@ export async function breakLock(home: Home): Promise<string | undefined> {
 export async function acquireLock(home: Home, { signal, timeoutMs, onWait }: LockOptions): Promise<Lock> {
   const at = stateAddress(home, LEASES);
   const me = `${whoAmI()} (process ${process.pid}, run ${randomBytes(4).toString("hex")})`;
-  const deadline = performance.now() + Math.max(timeoutMs, 30_000);
+  const waited = stopwatch();
   let seen: { lease: Manifest; since: number } | undefined;
 
   for (let lease: Manifest | undefined; ; lease = await home.cluster.get(at)) {
-    signal.throwIfAborted();
-    const now = performance.now();
     const holder = holderOf(lease);
-    if (lease && lease.metadata.resourceVersion !== seen?.lease.metadata.resourceVersion) {
-      if (holder && holder !== me && holder !== holderOf(seen?.lease)) onWait(holder);
-      seen = { lease, since: now };
+    const isHeld = holder !== undefined && holder !== me;
+    if (lease && isHeld && lease.metadata.resourceVersion !== seen?.lease.metadata.resourceVersion) {
+      // Only a holder that shows signs of life is given up on. A dead one is outwaited, however short the timeout.
+      if (seen && waited() > timeoutMs) throw stillLocked(holder);
+      if (holder !== holderOf(seen?.lease)) onWait(holder);
+      seen = { lease, since: performance.now() };
     }
-    const isDead = seen && now - seen.since > 1000 * (numberAt(lease, "spec.leaseDurationSeconds") ?? LEASE_SECONDS);
-    if (!holder || holder === me || isDead) {
-      const body = leaseFor(home, me, lease);
-      const answer = await (lease ? home.cluster.update(at, body, WRITE) : home.cluster.create(at, body, WRITE));
-      const lostRace = !answer.ok && (answer.refusal.status === 409 || (lease && answer.refusal.status === 404));
-      if (!lostRace) return hold(home, me, accepted(answer, "take the stack's lock"), now);
-    } else if (now > deadline) {
-      const message = `${holder} is still applying this stack. Wait for it, or raise --timeout. If it is stuck, stop it, or run leadline unlock.`;
-      throw new LeadlineError({ code: "locked", message });
-    } else await sleep(250 + Math.random() * 500, undefined, { signal });
+    const lifeMs = 1000 * (numberAt(lease, "spec.leaseDurationSeconds") ?? LEASE_SECONDS);
+    if (isHeld && seen && performance.now() - seen.since <= lifeMs) {
+      await sleep(250 + Math.random() * 500);
+      signal.throwIfAborted();
+      continue;
+    }
+
+    // After a lost reply the Lease is ours already, and must be held in order to be released.
+    if (holder !== me) signal.throwIfAborted();
+    const age = stopwatch();
+    const body = leaseFor(home, me, lease);
+    const answer = await (lease ? home.cluster.update(at, body, WRITE) : home.cluster.create(at, body, WRITE));
+    if (!answer.ok && (answer.refusal.status === 409 || (lease && answer.refusal.status === 404))) continue;
+    if (!answer.ok && lacksNamespace(answer.refusal)) throw namespaceGone(home);
+    return hold(home, me, accepted(answer, "take the stack's lock"), age);
   }
 }
 
-function hold(home: Home, me: string, taken: Manifest, takenAt: number): Lock {
-  const at = stateAddress(home, LEASES);
-  const [lost, released] = [new AbortController(), new AbortController()];
-  let [lease, renewedAt] = [taken, takenAt];
-  const lose = (why: string): void =>
-    lost.abort(
-      new LeadlineError({ code: "lock-lost", message: `This apply stopped writing, since ${why}. Run it again.` }),
-    );
-
-  async function renew(): Promise<void> {
-    const sentAt = performance.now();
-    const answer = await home.cluster.update(at, leaseFor(home, me, lease), { ...WRITE, urgent: true });
-    const current = answer.ok ? answer.object : await home.cluster.get(at, { urgent: true });
-    if (!current || holderOf(current) !== me)
-      return lose(`its lock was ${current ? `taken by ${holderOf(current)}` : "removed"}`);
-    lease = current;
-    if (answer.ok) renewedAt = sentAt;
-  }
-  const renewing = (async () => {
-    while (!lost.signal.aborted && (await sleep(RENEW_MS, true, { signal: released.signal }).catch(() => false))) {
-      await renew().catch(problemsOf);
-    }
-  })();
-
-  const expire = (): void => {
-    if (performance.now() - renewedAt > TRUSTED_MS) lose("its lock could not be renewed");
-  };
-  const watchdog = setInterval(expire, 500).unref();
-
-  return {
-    lost: lost.signal,
-    check() {
-      expire();
-      lost.signal.throwIfAborted();
-    },
-    async release() {
-      released.abort();
-      clearInterval(watchdog);
-      await renewing;
-      const { uid, resourceVersion } = lease.metadata;
-      await home.cluster.delete(at, { uid, resourceVersion }).catch(problemsOf);
-    },
-  };
+function lacksNamespace({ about, causes }: Refusal): boolean {
+  return about?.kind === "namespaces" || causes.some(({ reason }) => reason === "NamespaceTerminating");
 }
 
-function holderOf(lease: Manifest | undefined): string | undefined {
-  return textAt(lease, "spec.holderIdentity") || undefined;
+function namespaceGone({ stack }: Home): LeadlineError {
+  const message = `The stack's namespace, ${stack.namespace}, is deleted or being deleted. Apply again once it is gone.`;
+  return new LeadlineError({ code: "namespace-terminating", message });
 }
 
-/** The UID keeps an update from creating the Lease anew, which this resource would otherwise allow. */
-function leaseFor(home: Home, me: string, current: Manifest | undefined): Manifest {
-  const { name, namespace } = stateAddress(home, LEASES);
-  const { uid, resourceVersion } = current?.metadata ?? {};
-  const now = new Date().toISOString().replace("Z", "000Z");
-  const acquireTime = holderOf(current) === me ? textAt(current, "spec.acquireTime") : now;
-  return {
-    apiVersion: LEASES.apiVersion,
-    kind: LEASES.kind,
-    metadata: { name, namespace, uid, resourceVersion, labels: { [RECORD_LABEL]: home.stack.name } },
-    spec: { holderIdentity: me, leaseDurationSeconds: LEASE_SECONDS, acquireTime, renewTime: now },
-  };
+function stillLocked(holder: string): LeadlineError {
+  const message = `${holder} is still applying this stack. Wait for it, or raise --timeout. If it is stuck, stop it, or run leadline unlock.`;
+  return new LeadlineError({ code: "locked", message });
 }

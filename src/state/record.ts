@@ -105,3 +105,13 @@ export function newRecord(): StackRecord {
 export function revisionOf(record: StackRecord): number {
   return record.history.at(-1)?.revision ?? 0;
 }
+
+/** How many revisions are remembered. The last one that succeeded is, however old. */
+const HISTORY = 10;
+
+/** The history with this revision as its last, trimmed. */
+export function withRevision(history: Revision[], revision: Revision): Revision[] {
+  const all = [...history.filter((other) => other.revision !== revision.revision), revision];
+  const safe = all.findLast(({ status }) => status === "succeeded");
+  return all.filter((other, index) => index >= all.length - HISTORY || other === safe);
+}

@@ -1,9 +1,10 @@
-import { isObject, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
+import { numberAt, own } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
 import { bytesOf, PART_BYTES, pack, partNames, readBlob, secretOf, unpack, writeBlob } from "./blobs.ts";
 import { accepted, type Home, RECORD_LABEL, SECRETS, stateAddress, stateName, WRITE } from "./home.ts";
 import { type AppliedObject, type Blob, newRecord, RECORD_FORMAT, type Revision, type StackRecord } from "./record.ts";
+import { areAppliedObjects, isBlob, isRecord } from "./shape.ts";
 
 export const HEAD_TYPE = "leadline/record";
 
@@ -24,24 +25,14 @@ export async function readRecord(home: Home): Promise<Stored> {
     const stored = unpack(bytesOf(head));
     const format = numberAt(stored, "formatVersion") ?? 0;
     if (format > RECORD_FORMAT) throw tooNew(home, format);
-    const overflow = own(stored, "overflow") as Blob | undefined;
+    const pointer = own(stored, "overflow");
+    const overflow = isBlob(pointer) ? pointer : undefined;
     const record = overflow ? await readBlob(home, overflow) : stored;
     if (isRecord(record)) return { record, version, overflow };
     // An apply may have moved on, and removed the parts that this head named.
     if (!overflow || version === seen) throw damaged(home);
     seen = version;
   }
-}
-
-function isRecord(value: Json | undefined): value is Json & StackRecord {
-  const hasTexts = (item: Json, ...keys: string[]): boolean => keys.every((key) => textAt(item, key) !== undefined);
-  return (
-    isObject(value) &&
-    value.formatVersion === RECORD_FORMAT &&
-    hasTexts(value, "key") &&
-    ["entries", "clusters", "outputs", "history"].every((key) => Array.isArray(value[key])) &&
-    listAt(value, "entries").every((entry) => hasTexts(entry, "apiVersion", "kind", "name"))
-  );
 }
 
 /** Whether someone has written the record since it was read. */
@@ -57,8 +48,10 @@ export async function writeRecord(home: Home, record: StackRecord, previous: Sto
   const bytes = overflow ? pack({ formatVersion: RECORD_FORMAT, overflow }) : whole;
   const at = stateAddress(home, SECRETS);
   const head = secretOf(home, at.name, HEAD_TYPE, bytes);
-  head.metadata.resourceVersion = previous.version;
-  const answer = await (previous.version ? home.cluster.update(at, head, WRITE) : home.cluster.create(at, head, WRITE));
+  const over = { ...head, metadata: { ...head.metadata, resourceVersion: previous.version } };
+  let answer = previous.version ? await home.cluster.update(at, over, WRITE) : undefined;
+  // A record that was deleted during an apply is put back: this is the only copy of the inventory.
+  if (!answer || (!answer.ok && answer.refusal.status === 404)) answer = await home.cluster.create(at, head, WRITE);
 
   const written: Manifest | undefined =
     !answer.ok && answer.refusal.status === 409
@@ -71,8 +64,8 @@ export async function writeRecord(home: Home, record: StackRecord, previous: Sto
 }
 
 /** Deletes the parts that the record does not name: trimmed revisions, and what a killed apply left. Needs the lock. */
-export async function sweepParts(home: Home, stored: Stored | undefined): Promise<void> {
-  const blobs = [stored?.overflow, ...(stored?.record.history ?? []).map((revision) => revision.objects)];
+export async function sweepParts(home: Home, stored: Stored): Promise<void> {
+  const blobs = [stored.overflow, ...stored.record.history.map((revision) => revision.objects)];
   const named = new Set([stateName(home.stack), ...blobs.flatMap((blob) => (blob ? partNames(blob) : []))]);
   const selection = { labelSelector: `${RECORD_LABEL}=${home.stack.name}`, metadataOnly: true };
   const names = (await home.cluster.list(stateAddress(home, SECRETS), selection)).map((secret) => secret.metadata.name);
@@ -80,8 +73,8 @@ export async function sweepParts(home: Home, stored: Stored | undefined): Promis
   await Promise.all(stray.map((name) => remove(home, name)));
 }
 
+/** Deletes the head. The caller has emptied it and swept its parts. */
 export async function deleteRecord(home: Home): Promise<void> {
-  await sweepParts(home, undefined);
   await remove(home, stateName(home.stack));
 }
 
@@ -93,8 +86,10 @@ async function remove(home: Home, name: string): Promise<void> {
 /** The manifests that a revision left applied. */
 export async function readObjects(home: Home, { revision, objects }: Revision): Promise<AppliedObject[]> {
   const found = objects && (await readBlob(home, objects));
-  if (Array.isArray(found)) return found as unknown as AppliedObject[];
-  const why = objects ? `the Secrets ${objects.name}.* are missing or damaged` : "it did not finish";
+  if (areAppliedObjects(found)) return found;
+  const why = objects
+    ? `the Secrets ${objects.name}.* are missing or damaged`
+    : "it did not get as far as recording them";
   throw new LeadlineError({
     code: "revision-unreadable",
     message: `The manifests of revision ${revision} cannot be read: ${why}.`,

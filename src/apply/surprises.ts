@@ -1,0 +1,34 @@
+import { kindOf } from "../kinds/kinds.ts";
+import { content } from "../object/content.ts";
+import { diff } from "../object/diff.ts";
+import { equal } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
+import { type Path, valueAt } from "../object/path.ts";
+import { secretsOf } from "../object/secrets.ts";
+import type { Decision } from "../plan/decide/subject.ts";
+import type { DeclaredStep } from "../plan/draft.ts";
+import { present } from "../plan/present.ts";
+import type { Run } from "./run.ts";
+
+/** Reports where the `stored` object is not what the plan's dry run showed. `basis` is what the write was made on. */
+export function reportSurprises(
+  run: Run,
+  step: DeclaredStep,
+  planned: Decision,
+  basis: Manifest | undefined,
+  stored: Manifest,
+): void {
+  const { future, invented, isExact } = planned;
+  if (!isExact) return;
+  const derived = [future, stored].flatMap((object) => kindOf(object).derived?.(object) ?? []);
+  const hidden = [...invented, ...derived.filter((path) => valueAt(step.manifest, path) === undefined)];
+  // What others wrote between the plan and the write, and the write left alone, is none of its doing.
+  const isOthers = (path: Path): boolean =>
+    !equal(valueAt(planned.basis, path), valueAt(basis, path)) && equal(valueAt(basis, path), valueAt(stored, path));
+  const differences = diff(content(future, hidden), content(stored, hidden), step.asked?.subject.schema).filter(
+    ({ path }) => !isOthers(path),
+  );
+  if (differences.length === 0) return;
+  const secrets = secretsOf(kindOf(stored).secrets ?? [], step.secrets.derived, [step.manifest, future, stored]);
+  run.onProgress({ type: "differs", object: step.ref, fields: present(differences, secrets) });
+}

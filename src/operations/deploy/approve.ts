@@ -1,0 +1,20 @@
+import { keyOf } from "../../object/manifest.ts";
+import { LeadlineError } from "../../object/problem.ts";
+import { NEEDS_CONSENT } from "../../plan/guards/consent.ts";
+import { CONSENTS, isPending, type Plan } from "../../plan/plan.ts";
+import type { CarryOptions } from "../options.ts";
+
+/** Shows the plan, and throws unless it may go ahead. A lack of consent is the one problem that an answer can mend. */
+export async function approve(plan: Plan, { onPlan, confirm }: CarryOptions): Promise<void> {
+  await onPlan?.(plan);
+  const lacking = plan.problems.flatMap(({ code, object }) => (code === NEEDS_CONSENT && object ? keyOf(object) : []));
+  if (plan.problems.length > (confirm ? lacking.length : 0)) throw new LeadlineError(plan.problems);
+  if (!confirm || !(plan.changes.some(isPending) || plan.hooks)) return;
+
+  const harmful = plan.changes.filter((change) => lacking.includes(keyOf(change)));
+  const needs = CONSENTS.filter((consent) => harmful.some(({ impact }) => impact === consent));
+  const answer = await confirm(plan, needs);
+  if (!answer)
+    throw new LeadlineError({ code: "declined", message: "The plan was not approved, and nothing was changed." });
+  if (!needs.every((need) => answer !== true && answer.includes(need))) throw new LeadlineError(plan.problems);
+}

@@ -1,0 +1,40 @@
+import { ownNamespace } from "../../apply/namespace.ts";
+import type { RunOptions } from "../../apply/run.ts";
+import { problemsOf } from "../../object/problem.ts";
+import type { Draft } from "../../plan/draft.ts";
+import { ifAllowed } from "../../plan/observe.ts";
+import { acquireLock, type Lock, lockHolder } from "../../state/lock.ts";
+import type { Session } from "../session.ts";
+
+/** One command's turn at a stack. It takes the lock only when it has to. */
+export interface Turn {
+  lock: Lock | undefined;
+  /** Whether someone else has the lock. */
+  isOthers(): Promise<boolean>;
+  /** Waits for the lock. It comes back without, if a destroy has taken the stack's own Namespace away meanwhile. */
+  take(draft: Draft): Promise<void>;
+  release(): Promise<void>;
+}
+
+export function startTurn(session: Session, { signal, timeoutMs, onProgress }: RunOptions): Turn {
+  const onWait = (holder: string): void => onProgress({ type: "locked", holder });
+  const turn: Turn = {
+    lock: undefined,
+    isOthers: async () => !turn.lock && (await ifAllowed(lockHolder(session))) !== undefined,
+    async take(draft) {
+      session.shield();
+      try {
+        const { lost } = (turn.lock = await acquireLock(session, { signal, timeoutMs, onWait }));
+        // That stops the requests that are queued or being retried, in every cluster.
+        lost.addEventListener("abort", () => session.connection.abort(lost.reason));
+      } catch (error) {
+        if (problemsOf(error)[0]?.code !== "namespace-terminating" || !ownNamespace(draft)) throw error;
+      }
+    },
+    async release() {
+      await turn.lock?.release();
+      turn.lock = undefined;
+    },
+  };
+  return turn;
+}

@@ -1,0 +1,131 @@
+/** A saved plan as a file. docs/formats.md describes it, and every later release must read it. */
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import * as v from "valibot";
+import { digest, isObject, type Json, numberAt, own, parseJson, stringifyJson } from "../../object/json.ts";
+import { LeadlineError, messageOf } from "../../object/problem.ts";
+import { CONSENTS, type Plan } from "../../plan/plan.ts";
+import { readText } from "../../source/text.ts";
+
+const FORMAT = 1;
+
+const text = v.optional(v.string());
+const texts = v.optional(v.array(v.string()));
+const flag = v.optional(v.boolean());
+
+/** How the plan was asked for. */
+export const RequestShape = v.object({
+  /** The working directory: as it was, and as seen from the file's folder. */
+  cwd: v.string(),
+  cwdFromPlan: v.string(),
+  stack: v.string(),
+  namespace: v.string(),
+  kubeconfig: text,
+  context: text,
+  sandbox: flag,
+  project: text,
+  env: text,
+  sources: texts,
+  images: texts,
+  helm: v.optional(v.object({ values: texts, set: texts, setString: texts, version: text, repo: text, release: text })),
+  /** The Helm options that may hold secrets, encrypted under the record's key. */
+  veiled: text,
+  /** Where there is no key yet: those of them that were left out, and must be given again. */
+  withheld: v.optional(v.array(v.picklist(["set", "setString", "repo"]))),
+  allow: v.optional(v.array(v.picklist(CONSENTS))),
+  adopt: flag,
+  adoptFrom: texts,
+  forceConflicts: flag,
+  replace: texts,
+  targets: texts,
+  recheck: flag,
+  createNamespace: flag,
+});
+
+const Identity = v.object({ uid: text, fallback: text });
+
+/** Hashes of one object: as declared, as it was in the cluster, and of each manager's part of that. */
+const MarkShape = v.object({ declared: text, live: text, managers: v.optional(v.record(v.string(), v.string())) });
+
+/** What binds the plan to the world that it was made in. */
+const SealShape = v.object({
+  identity: Identity,
+  clusters: v.record(v.string(), Identity),
+  /** Tells the stack from an earlier one of its name. */
+  stack: v.string(),
+  objects: v.record(v.string(), MarkShape),
+  hooks: v.record(v.string(), v.string()),
+});
+
+const ChangeShape = v.object({
+  apiVersion: v.string(),
+  kind: v.string(),
+  name: v.string(),
+  namespace: text,
+  cluster: text,
+  action: v.string(),
+  impact: v.string(),
+  fields: v.optional(v.array(v.object({ path: v.string(), after: v.optional(v.custom<Json>(() => true)) }))),
+});
+
+const SavedPlanShape = v.object({
+  cluster: v.object({ server: v.string() }),
+  revision: v.number(),
+  changes: v.array(ChangeShape),
+  request: RequestShape,
+  seal: SealShape,
+});
+
+export type SavedPlan = v.InferOutput<typeof SavedPlanShape>;
+export type SavedChange = v.InferOutput<typeof ChangeShape>;
+export type Request = v.InferOutput<typeof RequestShape>;
+export type Seal = v.InferOutput<typeof SealShape>;
+export type Mark = v.InferOutput<typeof MarkShape>;
+
+/** The file appears whole or not at all. Messages call it `file`. */
+export function writePlanFile(path: string, file: string, content: Plan & { request: Request; seal: Seal }): void {
+  const saved = { savedPlanVersion: FORMAT, ...content };
+  const checksum = digest(parseJson(stringifyJson(saved)));
+  const partial = `${path}.${process.pid}.partial`;
+  let isBegun = false;
+  try {
+    writeFileSync(partial, `${stringifyJson({ ...saved, checksum }, 2)}\n`);
+    isBegun = true;
+    renameSync(partial, path);
+  } catch (error) {
+    if (isBegun) rmSync(partial);
+    const message = `The plan cannot be saved here (${messageOf(error).split(",")[0]}). Choose another file with --out.`;
+    throw new LeadlineError({ code: "unwritable", message, source: file });
+  }
+}
+
+export function readPlanFile(path: string, file: string): SavedPlan {
+  const invalid = (what: string): LeadlineError =>
+    new LeadlineError({
+      code: "invalid-plan",
+      message: `${what} Make one with leadline plan --out FILE.`,
+      source: file,
+    });
+  const json = jsonIn(readText(path, file));
+  if (json === undefined) throw invalid("This is not a saved plan: it is not JSON, or it is cut short.");
+  if (!isObject(json) || json.savedPlanVersion === undefined)
+    throw invalid(`This is not a saved plan${own(json, "changes") ? ", but what plan --json prints" : ""}.`);
+
+  const format = Math.max(numberAt(json, "savedPlanVersion") ?? 0, numberAt(json, "formatVersion") ?? 0);
+  if (format > FORMAT) {
+    const message = `This plan has format version ${format}, and this Leadline reads up to ${FORMAT}. Upgrade Leadline.`;
+    throw new LeadlineError({ code: "plan-too-new", message, source: file });
+  }
+  const parsed = v.safeParse(SavedPlanShape, json);
+  if (!parsed.success) throw invalid(`This saved plan is damaged at ${v.getDotPath(parsed.issues[0])}.`);
+  const { checksum, ...rest } = json;
+  if (checksum !== digest(rest)) throw invalid("This saved plan has been edited or damaged: its checksum is wrong.");
+  return parsed.output;
+}
+
+function jsonIn(content: string): Json | undefined {
+  try {
+    return parseJson(content.trim());
+  } catch {
+    return undefined;
+  }
+}
