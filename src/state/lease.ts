@@ -43,14 +43,12 @@ export function hold(home: Home, me: string, lease: Manifest, age: () => number)
   }
 
   async function renew(): Promise<void> {
-    const sent = stopwatch();
-    const answer = await cluster.update(at, leaseFor(home, me, lease), {
-      ...WRITE,
-      urgent: true,
-      unless: released.signal,
-    });
-    if (answer.ok) [lease, age] = [answer.object, sent];
+    const [sent, body] = [stopwatch(), leaseFor(home, me, lease)];
+    const answer = await cluster.update(at, body, { ...WRITE, urgent: true, unless: released.signal });
+    if (answer.ok) lease = answer.object;
     else await look();
+    // This tells a renewal whose reply was lost, too.
+    if (textAt(lease, "spec.renewTime") === textAt(body, "spec.renewTime")) age = sent;
   }
 
   async function keepRenewing(): Promise<void> {

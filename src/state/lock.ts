@@ -33,27 +33,27 @@ export async function acquireLock(home: Home, { signal, timeoutMs, onWait }: Loc
   const at = stateAddress(home, LEASES);
   const me = `${whoAmI()} (process ${process.pid}, run ${randomBytes(4).toString("hex")})`;
   const waited = stopwatch();
+  let age = waited;
   let seen: { lease: Manifest; since: number } | undefined;
 
   for (let lease: Manifest | undefined; ; lease = await home.cluster.get(at)) {
     const holder = holderOf(lease);
-    const isHeld = holder !== undefined && holder !== me;
-    if (lease && isHeld && lease.metadata.resourceVersion !== seen?.lease.metadata.resourceVersion) {
+    // The last try landed after all, and its reply was lost.
+    if (lease && holder === me) return hold(home, me, lease, age);
+    signal.throwIfAborted();
+    if (lease && holder && lease.metadata.resourceVersion !== seen?.lease.metadata.resourceVersion) {
       // Only a holder that shows signs of life is given up on. A dead one is outwaited, however short the timeout.
       if (seen && waited() > timeoutMs) throw stillLocked(holder);
       if (holder !== holderOf(seen?.lease)) onWait(holder);
       seen = { lease, since: performance.now() };
     }
     const lifeMs = 1000 * (numberAt(lease, "spec.leaseDurationSeconds") ?? LEASE_SECONDS);
-    if (isHeld && seen && performance.now() - seen.since <= lifeMs) {
+    if (holder && seen && performance.now() - seen.since <= lifeMs) {
       await sleep(250 + Math.random() * 500);
-      signal.throwIfAborted();
       continue;
     }
 
-    // After a lost reply the Lease is ours already, and must be held in order to be released.
-    if (holder !== me) signal.throwIfAborted();
-    const age = stopwatch();
+    age = stopwatch();
     const body = leaseFor(home, me, lease);
     const answer = await (lease ? home.cluster.update(at, body, WRITE) : home.cluster.create(at, body, WRITE));
     if (!answer.ok && (answer.refusal.status === 409 || (lease && answer.refusal.status === 404))) continue;
