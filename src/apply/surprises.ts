@@ -22,9 +22,11 @@ export function reportSurprises(
   if (!isExact) return;
   const derived = [future, stored].flatMap((object) => kindOf(object).derived?.(object) ?? []);
   const hidden = [...invented, ...derived.filter((path) => valueAt(step.manifest, path) === undefined)];
-  // What others wrote between the plan and the write, and the write left alone, is none of its doing.
+  // What others have written since, where the plan had no change, is none of the write's doing.
   const isOthers = (path: Path): boolean =>
-    !equal(valueAt(planned.basis, path), valueAt(basis, path)) && equal(valueAt(basis, path), valueAt(stored, path));
+    equal(valueAt(planned.basis, path), valueAt(future, path)) &&
+    !equal(valueAt(planned.basis, path), valueAt(basis, path)) &&
+    equal(valueAt(basis, path), valueAt(stored, path));
   const differences = diff(content(future, hidden), content(stored, hidden), step.asked?.subject.schema).filter(
     ({ path }) => !isOthers(path),
   );

@@ -21,14 +21,16 @@ process.env.LEADLINE_REQUEST_TIMEOUT = "10";
 const secret = (name: string, value: string): Manifest => object("Secret", name, { data: { key: btoa(value) } });
 const frozen = (value: string): Manifest => ({ ...configMap("frozen", { value }), immutable: true });
 
+/** It spares the controllers the work of making pods. */
+const paused = true;
 const FIRST = [
   configMap("steady"),
   configMap("updated", { a: "1", b: "1" }),
   configMap("dropped"),
   secret("dropped", "1"),
   frozen("1"),
-  deployment("strategy", { replicas: 0 }),
-  deployment("scaled"),
+  deployment("strategy", { paused }),
+  deployment("scaled", { paused }),
 ];
 /** Creates, an update by apply and one by full update, an adoption, two replaces, and deletes. */
 const SECOND = [
@@ -38,8 +40,8 @@ const SECOND = [
   secret("created", "2"),
   configMap("adopted", { a: "2" }),
   frozen("2"),
-  deployment("strategy", { replicas: 0, strategy: { type: "Recreate" } }),
-  deployment("scaled", { app: "second" }),
+  deployment("strategy", { paused, strategy: { type: "Recreate" } }),
+  deployment("scaled", { paused, app: "second" }),
 ];
 const THIRD = [
   configMap("steady"),
@@ -47,8 +49,8 @@ const THIRD = [
   configMap("dropped", { a: "3" }),
   configMap("third"),
   frozen("3"),
-  deployment("strategy", { replicas: 0, image: "app:3" }),
-  deployment("scaled", { app: "third" }),
+  deployment("strategy", { paused, image: "app:3" }),
+  deployment("scaled", { paused, app: "third" }),
 ];
 const CONSENT = { adopt: true, allow: ["downtime" as const] };
 
@@ -116,46 +118,59 @@ const SCENARIOS: Record<string, Scenario> = {
   },
 };
 
-/** Requests run side by side, so a cut is named by its place among the writes, or among the rest. */
+/** Requests run side by side, so a cut is named by its place among those of its sort. */
 interface Cut {
-  writes: boolean;
+  sort: "planning" | "write" | "read";
   place: number;
   lands: boolean;
 }
 
-function isAt({ writes, place }: Omit<Cut, "lands">, request: SeenRequest, proxy: FaultProxy): boolean {
-  return proxy.requests.filter((other) => other.writes === writes)[place] === request;
+/** The requests by their sort. All that comes before the first write is planning. */
+function sorted({ requests }: FaultProxy): Record<Cut["sort"], SeenRequest[]> {
+  const later = requests.slice(requests.find(({ writes }) => writes)?.index ?? requests.length);
+  return {
+    planning: requests.slice(0, requests.length - later.length),
+    write: later.filter(({ writes }) => writes),
+    read: later.filter(({ writes }) => !writes),
+  };
 }
 
-async function placesIn(scenario: Scenario): Promise<Omit<Cut, "lands">[]> {
+async function cutsIn(scenario: Scenario): Promise<Cut[]> {
   const [rig, proxy] = await Promise.all([scenario.prepare(), newProxy()]);
   await scenario.run(rig, proxy.kubeconfig);
-  return [true, false].flatMap((writes) =>
-    proxy.requests.filter((request) => request.writes === writes).map((_, place) => ({ writes, place })),
+  return (["write", "read", "planning"] as const).flatMap((sort) =>
+    sorted(proxy)[sort].flatMap((_, place) => [false, true].map((lands) => ({ sort, place, lands }))),
   );
 }
 
 /** The commands that were cut off, and have yet to give up. */
 const pendingDeaths: Promise<unknown>[] = [];
 
-async function survives(scenario: Scenario, cut: Cut, sequel: Sequel): Promise<void> {
-  const [rig, proxy] = await Promise.all([scenario.prepare(), newProxy()]);
-  const steady = await rig.get("ConfigMap", "steady");
+/** Nothing more of the command reaches the server, so it is as good as killed. It must still end in no bug. */
+async function cutOff(scenario: Scenario, rig: Rig, { sort, place, lands }: Cut): Promise<void> {
+  const proxy = await newProxy();
   let onCut = (): void => {};
   const wasCut = new Promise<void>((resolve) => (onCut = resolve));
   proxy.decide = (request) => {
-    if (!isAt(cut, request, proxy)) return undefined;
+    // A plan may take fewer requests than it did when they were counted.
+    const isPast = sort === "planning" && request.writes;
+    if (sorted(proxy)[sort][place] !== request && !isPast) return undefined;
     // By then the proxy has sent it on.
     setImmediate(onCut);
-    return cut.lands ? { do: "drop-reply", thenRefuse: true } : { do: "refuse" };
+    return lands && !isPast ? { do: "drop-reply", thenRefuse: true } : { do: "refuse" };
   };
-  // Nothing more of it reaches the server, so it is as good as killed. It must still end in a foreseen failure.
   const dying = scenario.run(rig, proxy.kubeconfig).catch((error: unknown) => {
     expect(error).toBeInstanceOf(LeadlineError);
   });
   pendingDeaths.push(dying);
   await Promise.race([wasCut, dying]);
   await proxy.restore().then(() => proxy.stop());
+}
+
+async function survives(scenario: Scenario, cuts: Cut[], sequel: Sequel): Promise<void> {
+  const rig = await scenario.prepare();
+  const steady = await rig.get("ConfigMap", "steady");
+  for (const cut of cuts) await cutOff(scenario, rig, cut);
 
   // Waiting out a dead holder has a test of its own.
   if (await rig.get("Lease", "leadline.shop"))
@@ -216,7 +231,7 @@ async function expectState(rig: Rig, declared: Manifest[] | undefined, others: s
 
 /** Runs every case, and reports all that fail. */
 async function each<T>(cases: T[], check: (one: T) => Promise<void>): Promise<void> {
-  const limit = pLimit(6);
+  const limit = pLimit(10);
   const failures: string[] = [];
   await limit.map(cases, (one) =>
     check(one).catch((error: unknown) => {
@@ -229,24 +244,24 @@ async function each<T>(cases: T[], check: (one: T) => Promise<void>): Promise<vo
   expect(failures).toEqual([]);
 }
 
-describe.each(Object.entries(SCENARIOS))("%s", { timeout: isExhaustive ? 3_600_000 : 240_000 }, (_, scenario) => {
-  let asked: ReturnType<typeof placesIn> | undefined;
-  const places = () => (asked ??= placesIn(scenario));
+describe.each(Object.entries(SCENARIOS))("%s", { timeout: isExhaustive ? 3_600_000 : 240_000 }, (title, scenario) => {
   const shuffled = <T>(all: T[]): T[] =>
     fc.sample(fc.shuffledSubarray(all, { minLength: all.length }), { seed, numRuns: 1 }).flat();
 
   test("is survived, wherever it is cut off", async () => {
-    const names = shuffled(Object.keys(scenario.sequels));
-    // A read changes nothing, so one sequel each is enough for those.
-    const cases = (await places()).flatMap((at, index) =>
-      [false, true].flatMap((lands) =>
-        names
-          .filter((_, turn) => at.writes || turn === (index + Number(lands)) % names.length)
-          .map((sequel) => ({ ...at, lands, sequel })),
-      ),
+    const sequels = shuffled(Object.keys(scenario.sequels));
+    const all = await cutsIn(scenario);
+    const of = (sort: Cut["sort"]): Cut[] => all.filter((cut) => cut.sort === sort);
+    const atWrites = shuffled(of("write").flatMap((cut) => sequels.map((sequel) => ({ cuts: [cut], sequel }))));
+    // A read changes nothing, so each gets one sequel, and those of the plan can all be made on one stack.
+    const atReads = [of("planning"), ...of("read").map((cut) => [cut])].map((cuts, index) => ({
+      cuts,
+      sequel: sequels[index % sequels.length] ?? "",
+    }));
+    if (isExhaustive) console.log(`${title}: ${all.length / 2} requests, of which ${of("write").length / 2} write`);
+    await each(isExhaustive ? [...atReads, ...atWrites] : atWrites.slice(0, scenario.slice), ({ cuts, sequel }) =>
+      survives(scenario, cuts, scenario.sequels[sequel] as Sequel),
     );
-    const chosen = isExhaustive ? cases : shuffled(cases.filter(({ writes }) => writes)).slice(0, scenario.slice);
-    await each(chosen, (cut) => survives(scenario, cut, scenario.sequels[cut.sequel] as Sequel));
     await Promise.all(pendingDeaths);
   });
 

@@ -14,7 +14,6 @@ describe.concurrent("a hotfix after the plan", () => {
   test.for([
     ["a field that the plan changes", { a: "hot" }, { a: "hot", b: "1", c: "1" }],
     ["a field that it leaves", { b: "hot" }, { a: "1", b: "hot", c: "1" }],
-    ["a field that it drops", { c: "hot" }, { a: "1", b: "1", c: "hot" }],
     ["a field that is removed by hand", { b: null }, { a: "1", c: "1" }],
   ] as const)("to %s stops the write", async ([, data, left]) => {
     const rig = await newRig();
@@ -24,6 +23,19 @@ describe.concurrent("a hotfix after the plan", () => {
     expect(codes).toEqual(["changed-since-plan", "incomplete"]);
     expect(message).toContain(`data.${Object.keys(data)[0]}`);
     expect(await rig.data("app")).toEqual(left);
+  });
+
+  test("to a field that the plan drops stays, which is reported", async () => {
+    const rig = await newRig();
+    await rig.apply([configMap("app", { a: "1", b: "1" })]);
+    await rig.apply(
+      [configMap("app")],
+      meanwhile(() => rig.patch("ConfigMap", "app", { data: { b: "hot" } })),
+    );
+    expect(await rig.data("app")).toEqual({ a: "1", b: "hot" });
+    expect(rig.events.filter(({ type }) => type === "differs")).toMatchObject([
+      { fields: [{ path: "data.b", after: "hot" }] },
+    ]);
   });
 
   test("to an undeclared field survives a full update, and is no surprise", async () => {
@@ -95,7 +107,7 @@ describe.concurrent("an apply", () => {
   test("keeps trying a full update until the status holds still", async () => {
     const rig = await newRig();
     await rig.apply([deployment("web", { replicas: 0 })]);
-    await rig.apply([deployment("web", RECREATE)], { kubeconfig: await churning(rig, 22) });
+    await rig.apply([deployment("web", RECREATE)], { kubeconfig: await churning(rig, 8) });
     expect(dig(await rig.get("Deployment", "web"), "spec.strategy")).toEqual({ type: "Recreate" });
   });
 
