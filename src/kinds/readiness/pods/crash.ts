@@ -32,7 +32,7 @@ export function crashTrouble(container: Container, look: Look): Trouble | undefi
     patienceMs: !looping || cured ? Infinity : restarts === 2 ? PATIENCE.outside : PATIENCE.proven,
     summary: cured ? `${summary}; its configuration has changed since, and it will be tried again` : summary,
     advice: adviceFor(end, probe !== undefined),
-    steadyMs: 5_000,
+    steadyMs: 12_000,
     output: outputOf(container, "ended", probe?.answer ?? textAt(end, "message")),
   };
 }
