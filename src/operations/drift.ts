@@ -52,7 +52,7 @@ export function drift(options: NamingOptions): Promise<Drift> {
     const message = `Revision ${last?.revision} has not succeeded, so some of what differs may be its own work.`;
     return {
       ...headingOf(session, record),
-      checked: sightings.length - problems.length,
+      checked: sightings.filter((one) => "cluster" in one && applied.has(keyOf(one.entry))).length,
       objects: objects.filter((object) => object !== undefined),
       problems,
       warnings: last?.status === "succeeded" ? [] : [{ code: "unfinished-apply", message }],

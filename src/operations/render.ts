@@ -1,4 +1,5 @@
 import { kindOf } from "../kinds/kinds.ts";
+import { LAST_APPLIED } from "../object/content.ts";
 import type { Declared, Expression } from "../object/declaration.ts";
 import { UNKNOWN } from "../object/field-change.ts";
 import type { Json } from "../object/json.ts";
@@ -62,7 +63,10 @@ function declaredAt({ manifest, inputs = [] }: Declared, path: Path, trail: Expr
   return known && typeof known.value !== "object" ? { ...known, secret: known.secret || isSecret } : undefined;
 }
 
-function masked(manifest: Manifest, secrets: Secrets): Manifest {
+function masked(manifest: Manifest, known: Secrets): Manifest {
+  // An exported Secret has a copy of itself there, perhaps with older values.
+  const copy = known.paths.length > 0 ? [["metadata", "annotations", LAST_APPLIED]] : [];
+  const secrets = { ...known, paths: [...known.paths, ...copy] };
   return [...secrets.paths, ["metadata", "annotations"]].reduce((rest, path) => {
     const value = valueAt(rest, path);
     return value === undefined || value === UNKNOWN ? rest : withValue(rest, path, mask(value, path, secrets));

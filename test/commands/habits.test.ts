@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import { describe, expect, test } from "vitest";
 import { commandTree } from "../../src/cli/run.ts";
+import { LAST_APPLIED } from "../../src/object/content.ts";
 import { readManifests } from "../../src/source/manifests.ts";
 import { folderWith } from "../source/support.ts";
 import { CLI, leadline } from "../support/cli.ts";
@@ -22,6 +23,9 @@ const childrenOf = (command: Command): Command[] =>
 describe("render", () => {
   const cwd = folderWith({
     "secret.yaml": stream(object("v1", "Secret", "login", { stringData: { password: "hunter2" } })),
+    "exported.yaml": stream(
+      object("v1", "Secret", "login", { data: { a: "bmV3IQ==" } }, { annotations: { [LAST_APPLIED]: "hunter2" } }),
+    ),
     "stack.ts": `import { stack, text } from "leadline";
 export default stack("shop", (s) => {
   const db = s.add({ apiVersion: "v1", kind: "Service", metadata: { name: "db" }, spec: { ports: [{ port: 1 }] } });
@@ -36,6 +40,10 @@ export default stack("shop", (s) => {
       readManifests((await leadline(["render", "secret.yaml", ...flags], { cwd })).stdout, "-")[0]?.manifest.stringData;
     expect(await rendered()).toEqual({ password: "(secret)" });
     expect(await rendered("--show-secrets")).toEqual({ password: "hunter2" });
+  });
+
+  test("masks the copy that an exported Secret has of itself", async () => {
+    expect((await leadline(["render", "exported.yaml"], { cwd })).stdout).toContain(`${LAST_APPLIED}: (secret)`);
   });
 
   test("fills in what the sources settle, and marks the unknown and what derives from a secret", async () => {

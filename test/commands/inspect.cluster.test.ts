@@ -1,4 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
+import { withSession } from "../../src/operations/session.ts";
+import { readRecord, writeRecord } from "../../src/state/store.ts";
 import type { Drift } from "../../src/operations/drift.ts";
 import type { History, Listing } from "../../src/operations/stacks.ts";
 import type { Status } from "../../src/operations/status.ts";
@@ -122,4 +124,14 @@ test("list shows a damaged record as such, beside the others", async () => {
   expect(jsonOf<Listing>(await cli(["list", "--json"])).stacks).toMatchObject(expected);
   const all = jsonOf<Listing>(await leadline(["list", "-A", "--json"], { kubeconfig: sharedKubeconfig() }));
   expect(all.stacks.filter((stack) => stack.namespace === namespace)).toMatchObject(expected);
+});
+
+test("status and drift say when the last apply did not finish", async () => {
+  await withSession({ stack: "shop", namespace, kubeconfig: sharedKubeconfig() }, async (session) => {
+    const stored = await readRecord(session);
+    const killed = { revision: 2, status: "started", time: "", by: "dana@ci", command: "apply", counts: {} } as const;
+    await writeRecord(session, { ...stored.record, history: [...stored.record.history, killed] }, stored);
+  });
+  expect((await shop("status")).stdout).toContain("Revision 2 did not finish");
+  expect(jsonOf<Drift>(await shop("drift", "--json"), 2).warnings).toMatchObject([{ code: "unfinished-apply" }]);
 });
