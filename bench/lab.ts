@@ -2,7 +2,7 @@ import { createReadStream, mkdirSync, readFileSync, statSync, writeFileSync } fr
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { cacheFolder } from "../src/cluster/cache.ts";
+import { cacheFolder } from "../src/cluster/cache-folder.ts";
 import type { Cluster } from "../src/cluster/cluster.ts";
 import { connect } from "../src/cluster/connect.ts";
 import { NAMESPACES } from "../src/kinds/namespace.ts";

@@ -1,28 +1,53 @@
-/** Bundles the command and the library into `dist/`, with the library's type declarations. */
+/** Builds `dist/`: the command, the library with its type declarations, and the licences of what is bundled. */
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { type BuildOptions, build } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 
-rmSync("dist", { recursive: true, force: true });
-await build({
-  entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" },
-  outdir: "dist",
+const common = {
   bundle: true,
-  // Each command is its own chunk, so a run loads only what it uses.
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20.20",
   external: Object.keys(manifest.dependencies),
-  // Bundled CommonJS dependencies call `require` for Node's own modules.
-  banner: {
-    js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
-  },
   logLevel: "warning",
+} satisfies BuildOptions;
+
+rmSync("dist", { recursive: true, force: true });
+
+// One script, which `src/cli/load.ts` can compile from cached bytecode. A lazy import in it still runs only when asked.
+const { metafile } = await build({
+  ...common,
+  entryPoints: ["src/cli/run.ts"],
+  outfile: "dist/commands.cjs",
+  format: "cjs",
+  supported: { "dynamic-import": false },
+  define: { "import.meta.url": "__url" },
+  banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
+  metafile: true,
+});
+const hash = createHash("sha256").update(readFileSync("dist/commands.cjs")).digest("hex").slice(0, 16);
+await build({
+  ...common,
+  entryPoints: ["src/cli/main.ts"],
+  outfile: "dist/cli.js",
+  format: "esm",
+  define: { BUILD: `"${hash}"` },
 });
 chmodSync("dist/cli.js", 0o755);
+
+await build({ ...common, entryPoints: ["src/index.ts"], outdir: "dist", format: "esm", splitting: true });
 execFileSync(process.execPath, [join("node_modules", "typescript", "bin", "tsc"), "-p", "tsconfig.types.json"], {
   stdio: "inherit",
 });
+
+const bundled = new Set(
+  Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+);
+const licences = [...bundled].flatMap((folder) =>
+  readdirSync(folder)
+    .filter((name) => /^licen[cs]e/i.test(name))
+    .map((name) => `# ${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(join(folder, name), "utf8")}`),
+);
+writeFileSync("dist/LICENSES.txt", licences.join("\n"));

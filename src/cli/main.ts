@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import manifest from "../../package.json" with { type: "json" };
+import { loadCommands } from "./load.ts";
 
+const args = process.argv.slice(2);
 // Nothing else is loaded for the version, which scripts ask for often.
-if (process.argv.length === 3 && process.argv[2] === "--version") console.log(manifest.version);
-else await (await import("./run.ts")).run(process.argv.slice(2), manifest.version);
+if (args.length === 1 && args[0] === "--version") process.stdout.write(`${manifest.version}\n`);
+else await loadCommands(args[0]).run(args, manifest.version);

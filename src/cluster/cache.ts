@@ -1,16 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { type Json, parseJson, stringifyJson } from "../object/json.ts";
-
-/** Where Leadline keeps what it can fetch again. The folder may not exist yet. */
-export function cacheFolder(env = process.env, platform = process.platform): string {
-  if (env.LEADLINE_CACHE) return resolve(env.LEADLINE_CACHE);
-  if (env.XDG_CACHE_HOME && isAbsolute(env.XDG_CACHE_HOME)) return join(env.XDG_CACHE_HOME, "leadline");
-  if (platform === "win32") return join(env.LOCALAPPDATA || join(homedir(), "AppData", "Local"), "leadline", "cache");
-  return join(homedir(), ".cache", "leadline");
-}
+import { cacheFolder } from "./cache-folder.ts";
 
 type Shelf = "discovery" | "openapi";
 

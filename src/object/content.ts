@@ -1,5 +1,5 @@
 import { project } from "./field-set.ts";
-import { digest, entries, isObject, type Json, type JsonObject, own, setOwn } from "./json.ts";
+import { digestText, entries, isObject, type Json, type JsonObject, own, setOwn, stringifyJson } from "./json.ts";
 import type { Manifest, Metadata } from "./manifest.ts";
 import { type Path, without } from "./path.ts";
 import { fieldSchema, listKeys, type Schema } from "./schema.ts";
@@ -46,7 +46,8 @@ export function ownedState(object: Manifest, manager: string): string {
   const owned = managedFields
     .filter((entry) => entry.manager === manager)
     .map(({ operation = null, fieldsV1 = {} }) => [operation, fieldsV1, project(object, fieldsV1)]);
-  return digest([uid, deletionTimestamp, owned]);
+  // The server writes keys in one order, so they need no sorting.
+  return digestText(stringifyJson([uid, deletionTimestamp, owned]));
 }
 
 /**

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** JSON as Kubernetes means it: an integer that a double cannot hold exactly is a `bigint`, and no other is. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -101,5 +101,9 @@ export function canonical(value: Json | undefined): string {
 }
 
 export function digest(value: Json | undefined): string {
-  return createHash("sha256").update(canonical(value)).digest("base64url").slice(0, 22);
+  return digestText(canonical(value));
+}
+
+export function digestText(text: string): string {
+  return hash("sha256", text, "base64url").slice(0, 22);
 }

@@ -3,7 +3,7 @@ import { setImmediate as tick } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { windowsInvocation } from "../../src/cluster/auth/windows-command.ts";
-import { cacheFolder } from "../../src/cluster/cache.ts";
+import { cacheFolder } from "../../src/cluster/cache-folder.ts";
 import { proxyFromEnvironment } from "../../src/cluster/http/proxy-choice.ts";
 import { pauseBefore } from "../../src/cluster/http/retry.ts";
 import { createSlots } from "../../src/cluster/http/slots.ts";

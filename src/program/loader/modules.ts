@@ -3,7 +3,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { createJiti } from "jiti";
-import { cacheFolder } from "../../cluster/cache.ts";
+import { cacheFolder } from "../../cluster/cache-folder.ts";
 import { mistake } from "../place.ts";
 import { compile } from "./compile.ts";
 import { readJson, readSource } from "./files.ts";

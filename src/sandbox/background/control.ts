@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { cacheFolder } from "../../cluster/cache.ts";
+import { cacheFolder } from "../../cluster/cache-folder.ts";
 import { LeadlineError } from "../../object/problem.ts";
 import { withLock } from "../lock.ts";
 import { satisfies } from "../tools/versions.ts";

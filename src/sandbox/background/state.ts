@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as v from "valibot";
-import { cacheFolder } from "../../cluster/cache.ts";
+import { cacheFolder } from "../../cluster/cache-folder.ts";
 import { writePrivate } from "../credentials.ts";
 
 const State = v.object({

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { cacheFolder } from "../../cluster/cache.ts";
+import { cacheFolder } from "../../cluster/cache-folder.ts";
 import { LeadlineError, messageOf } from "../../object/problem.ts";
 import { findInstaller, installPackages } from "./conda.ts";
 import { type InstallOptions, installOnce, isInstalled } from "./install.ts";

@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestProject } from "vitest/node";
-import { cacheFolder } from "../../../src/cluster/cache.ts";
+import { cacheFolder } from "../../../src/cluster/cache-folder.ts";
 import type {} from "./context.ts";
 
 const changed = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
