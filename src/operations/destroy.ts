@@ -1,6 +1,6 @@
 import { outlastNamespace } from "../apply/namespace.ts";
 import { NAMESPACES, namespaceRef } from "../kinds/namespace.ts";
-import type { Declaration, Read, Referent } from "../object/declaration.ts";
+import type { Declaration, DeclaredCluster, Read, Referent } from "../object/declaration.ts";
 import { isManagedBy, managerOf } from "../object/managers.ts";
 import { keyOf } from "../object/manifest.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
@@ -9,11 +9,13 @@ import { referentRef } from "../plan/links.ts";
 import { ifAllowed } from "../plan/observe.ts";
 import type { Plan } from "../plan/plan.ts";
 import { siteOf } from "../plan/sites.ts";
+import type { StackRecord } from "../state/record.ts";
 import { readObjects, readRecord, type Stored } from "../state/store.ts";
 import { declareFor, recalled } from "./declaration.ts";
 import { type Deployment, deploy, runOptionsOf } from "./deploy.ts";
 import type { ApplyResult, DestroyOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
+import { settingOf } from "./setting.ts";
 
 /** Deletes every object of a stack, those in other clusters first, and then its record. It fails as `apply` does. */
 export function destroy(options: DestroyOptions = {}): Promise<ApplyResult> {
@@ -63,16 +65,15 @@ async function nothingBut(session: Session, { record }: Stored, options: Destroy
     applied.filter(({ hook }) => hook?.events.some((event) => event.endsWith("-delete"))),
     "the record",
   );
-  if (!session.program || record.clusters.every(({ reach }) => reach)) return remembered;
-
-  const { clusters = [] } = await declareFor(session, options, async () => true);
+  const clusters = await clustersOfProgram(session, record, options);
+  const others = remembered.clusters?.filter(({ name }) => !clusters.some((cluster) => cluster.name === name)) ?? [];
   const reads: Read[] = [];
   const asRead = (from: Referent): Read =>
     reads[reads.push({ read: referentRef(from), origin: from.origin }) - 1] as Read;
   return {
     objects: remembered.objects,
     reads,
-    clusters: clusters.map(({ kubeconfig, ...cluster }) => ({
+    clusters: [...clusters, ...others].map(({ kubeconfig, ...cluster }) => ({
       ...cluster,
       kubeconfig: kubeconfig && {
         ...kubeconfig,
@@ -80,4 +81,24 @@ async function nothingBut(session: Session, { record }: Stored, options: Destroy
       },
     })),
   };
+}
+
+/**
+ * A program that was given knows today's way to each cluster. The project's is loaded only for a cluster that the record
+ * has no way to, and only then may a program that fails stop a destroy.
+ */
+async function clustersOfProgram(
+  session: Session,
+  record: StackRecord,
+  options: DestroyOptions,
+): Promise<DeclaredCluster[]> {
+  const isNeeded = record.clusters.some(({ reach }) => !reach);
+  const { program } = session.program || !isNeeded ? session : await settingOf({ ...options, sources: [] });
+  if (!program || record.clusters.length === 0) return [];
+  try {
+    return (await declareFor({ ...session, program, sources: [] }, options, async () => true)).clusters ?? [];
+  } catch (error) {
+    if (isNeeded || !(error instanceof LeadlineError)) throw error;
+    return [];
+  }
 }

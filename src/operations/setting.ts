@@ -19,7 +19,7 @@ type Options = Pick<StackOptions, "stack" | "cwd" | "project" | "env"> & Pick<So
 
 export async function settingOf(options: Options): Promise<Setting> {
   const cwd = resolve(options.cwd ?? ".");
-  const project = await loadProject({ cwd, file: options.project, env: options.env });
+  const project = await projectOf(options, cwd);
   const given = options.sources?.length
     ? options.sources.map((source) => (typeof source === "string" ? { source } : source))
     : (project?.sources ?? []);
@@ -36,6 +36,13 @@ export async function settingOf(options: Options): Promise<Setting> {
   if (!("source" in first)) return { cwd, project, sources, program: first };
   const [{ importProgram }, api] = await Promise.all([import("../program/load.ts"), import("../program/api.ts")]);
   return { cwd, project, sources, program: await importProgram(resolve(cwd, first.source), { ...api, LeadlineError }) };
+}
+
+/** A program reads `--env` itself, so with one it needs no project file. */
+async function projectOf({ project: file, env, sources = [] }: Options, cwd: string): Promise<Project | undefined> {
+  const hasProgram = sources.some((source) => typeof source !== "string" || isProgram(source));
+  if (env !== undefined && hasProgram && !(await loadProject({ cwd, file }))) return undefined;
+  return loadProject({ cwd, file, env });
 }
 
 export function stackNameOf(options: Pick<StackOptions, "stack">, { project, program }: Setting): string {

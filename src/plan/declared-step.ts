@@ -2,30 +2,18 @@ import { definitionName } from "../kinds/custom-resource.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { ownedState } from "../object/content.ts";
 import { placeOf } from "../object/declaration.ts";
-import { digest, isObject } from "../object/json.ts";
+import { digest } from "../object/json.ts";
 import { managerOf } from "../object/managers.ts";
-import { describe, type Manifest } from "../object/manifest.ts";
-import { isWithin, valueAt } from "../object/path.ts";
-import { byIdentity, type Schema } from "../object/schema.ts";
-import { scrub, secretsOf } from "../object/secrets.ts";
-import { schemaFaults, shapeFaults } from "../object/validate.ts";
-import { isMalformed, isMissingRight } from "./decide/refusals.ts";
-import type { Decision, Subject } from "./decide/subject.ts";
-import { creation, decide } from "./decide.ts";
+import { isWithin } from "../object/path.ts";
+import { secretsOf } from "../object/secrets.ts";
+import { ask, type Ending } from "./ask.ts";
 import { type DeclaredStep, futureOf, type Target } from "./draft.ts";
-import { type About, explain, faultProblems, problemAbout } from "./explain.ts";
-import { annotationProblems } from "./guards/annotations.ts";
-import { conflictProblems } from "./guards/conflicts.ts";
-import { adoptionProblems, standingOf } from "./guards/ownership.ts";
-import { assess } from "./impact.ts";
-import { assumingUnchanged, type Inputs, resolveInputs, unknownFields } from "./inputs.ts";
+import { resolveInputs } from "./inputs.ts";
 import type { Planning } from "./planning.ts";
-import { present } from "./present.ts";
-import { definitionState, subjectOf } from "./subject-of.ts";
+import { definitionState } from "./subject-of.ts";
 import type { Survey } from "./survey.ts";
-import { merged } from "./values.ts";
 
-/** Plans one declared object. */
+/** Plans one declared object. The server is asked only if the record does not show that nothing has changed. */
 export async function declaredStep(planning: Planning, survey: Survey, target: Target): Promise<DeclaredStep> {
   const inputs = await resolveInputs(planning, target);
   const { manifest, unknowns, blockers, problems } = inputs;
@@ -77,11 +65,7 @@ async function generationOf(planning: Planning, survey: Survey, definition: Targ
 }
 
 /** Whether the live object is going away whatever is decided of it. */
-async function endOf(
-  planning: Planning,
-  survey: Survey,
-  target: Target,
-): Promise<"terminating" | "with its CRD" | undefined> {
+async function endOf(planning: Planning, survey: Survey, target: Target): Promise<Ending> {
   const { live, ref, definedBy } = target;
   if (!live) return undefined;
   if (live.metadata.deletionTimestamp || survey.missingNamespaces.has(ref.namespace ?? "")) return "terminating";
@@ -92,133 +76,4 @@ async function endOf(
   )
     return undefined;
   return (await planning.stepOf(definedBy, survey)).change.action === "replace" ? "with its CRD" : undefined;
-}
-
-async function ask(
-  planning: Planning,
-  survey: Survey,
-  step: DeclaredStep,
-  inputs: Inputs,
-  ending: Awaited<ReturnType<typeof endOf>>,
-): Promise<void> {
-  const { ref, live, entry, declared, unknowns, problems } = step;
-  const { choices, stack } = planning;
-  const known = await subjectOf(planning, survey, step, step.manifest);
-  const { schema } = known;
-  const subject =
-    live && unknowns.length > 0
-      ? await subjectOf(planning, survey, step, assumingUnchanged(inputs, live, schema))
-      : known;
-
-  // A derived value is masked where it is declared, where the server keeps it, and where it was before.
-  const derived = inputs.secret.flatMap((path) => [path, byIdentity(subject.manifest, schema, path)]);
-  step.tainted = derived;
-  step.secrets = secretsOf(
-    kindOf(ref).secrets ?? [],
-    [...derived, ...(entry?.secrets ?? [])],
-    [step.manifest, subject.manifest, live],
-  );
-  const about: About = { ref, origin: declared.origin, secrets: step.secrets };
-
-  const standing = live && ending !== "terminating" ? standingOf(stack, step, live) : undefined;
-  subject.lastCount = standing?.whose === "ours" ? entry?.replicas : undefined;
-  subject.adopt = standing && standing.whose !== "ours";
-  subject.replace =
-    live &&
-    (ending
-      ? "its CustomResourceDefinition is replaced"
-      : planning.mustReplace(ref)
-        ? "--replace names it"
-        : undefined);
-  if (live && standing) problems.push(...adoptionProblems(about, standing, live, choices));
-  const faults = [...annotationProblems(about, subject.manifest), ...faultProblems(about, localFaults(step, subject))];
-  problems.push(...faults);
-
-  const exists = live !== undefined && ending !== "terminating";
-  if (faults.length === 0 && (exists || unknowns.length === 0)) {
-    const decision = withCarried(step, subject, await planning.limit(() => decide(subject)));
-    step.asked = { subject, decision };
-    describeDecision(step, about, subject, decision, exists);
-    if (exists) problems.push(...conflictProblems(about, subject.manifest, decision.conflicts, choices));
-    if (exists && !decision.refusal) await assess(planning, survey, step, live, decision);
-  } else
-    step.change = {
-      ...step.change,
-      action: exists ? "update" : "create",
-      verified: false,
-      ...(exists && { fields: [], rollout: false }),
-    };
-
-  if (unknowns.length > 0) defer(step, schema, exists);
-}
-
-/** What the server cannot be asked about: an object whose CRD changes, or that waits for a value. */
-function localFaults({ entry, digest, unknowns }: DeclaredStep, { manifest, schema, deploy }: Subject) {
-  const isMalformed = !isObject(manifest.metadata.annotations ?? {});
-  // The server lets a value stand that a new schema would refuse, as long as it does not change.
-  if (deploy?.definition && unknowns.length === 0 && entry?.manifest !== digest) return schemaFaults(manifest, schema);
-  return deploy?.definition || unknowns.length > 0 || isMalformed ? shapeFaults(manifest, schema) : [];
-}
-
-/** An apply that was killed between a delete and its create noted what the new object takes from the old. */
-function withCarried({ entry, live }: DeclaredStep, subject: Subject, decision: Decision): Decision {
-  if (live || !entry?.carried || !decision.write) return decision;
-  const carried = entry.carried.filter(({ path }) => valueAt(subject.manifest, path) === undefined);
-  return { ...decision, write: creation(subject, subject.manifest, carried) };
-}
-
-function describeDecision(
-  step: DeclaredStep,
-  about: About,
-  subject: Subject,
-  decision: Decision,
-  exists: boolean,
-): void {
-  const { refusal, unverified, reason, future } = decision;
-  const action = exists ? decision.action : "create";
-  step.secrets = secretsOf(kindOf(future).secrets ?? [], about.secrets.derived, [
-    step.manifest,
-    subject.manifest,
-    step.live,
-    future,
-  ] satisfies (Manifest | undefined)[]);
-  step.change = {
-    ...step.change,
-    action,
-    verified: !refusal && !unverified,
-    ...(unverified && { unverified }),
-    ...((action === "update" || action === "replace") && {
-      fields: present(decision.differences, step.secrets),
-      rollout: false,
-    }),
-    ...(action === "replace" && reason && { reason: scrub(reason, step.secrets) }),
-    ...(subject.adopt && { adopts: decision.absorbed }),
-    ...(step.live && !exists && { notes: ["It is being deleted, and is created again once it is gone."] }),
-  };
-  if (action !== "unchanged" && step.declared.notes)
-    step.change.notes = [...(step.change.notes ?? []), ...step.declared.notes];
-  step.warnings.push(
-    ...decision.warnings.map((warning) => problemAbout(about, "server-warning", `${describe(step.ref)}: ${warning}`)),
-  );
-  // With a value still missing, the server may have refused only for the lack of it.
-  if (
-    refusal &&
-    (step.unknowns.length === 0 ||
-      isMissingRight(refusal) ||
-      (isMalformed(refusal) && shapeFaults(subject.manifest, subject.schema).length > 0))
-  ) {
-    step.problems.push(...explain(about, refusal, exists ? "update" : "create", subject));
-  }
-}
-
-function defer(step: DeclaredStep, schema: Schema | undefined, exists: boolean): void {
-  const { waitsFor } = merged(step.unknowns.map(({ value }) => value));
-  step.change = {
-    ...step.change,
-    action: exists ? "deferred" : "create",
-    verified: false,
-    unverified: "one of its values is not known yet",
-    fields: [...(step.change.fields ?? []), ...unknownFields(step, schema)],
-    waitsFor,
-  };
 }

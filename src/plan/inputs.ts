@@ -19,14 +19,12 @@ export interface Inputs extends Pick<DeclaredStep, "manifest" | "unknowns" | "bl
 export async function resolveInputs(planning: Planning, { declared, manifest, ref }: Target): Promise<Inputs> {
   const inputs: Inputs = { manifest, unknowns: [], blockers: [], secret: [], problems: [] };
   for (const { path, value: expression, isHash } of planning.links.inputs.get(declared) ?? []) {
-    const value = await evaluate(expression, (referent) => planning.resolve(referent), isHash).catch(
-      (error: unknown): Unknown => {
-        inputs.problems.push(
-          ...problemsOf(error).map((problem) => ({ object: ref, source: placeOf(declared.origin), ...problem })),
-        );
-        return { known: false, waitsFor: [], awaits: [] };
-      },
-    );
+    const value = await evaluate(expression, planning.resolve, isHash).catch((error: unknown): Unknown => {
+      inputs.problems.push(
+        ...problemsOf(error).map((problem) => ({ object: ref, source: placeOf(declared.origin), ...problem })),
+      );
+      return { known: false, waitsFor: [], awaits: [] };
+    });
     if (!value.known) inputs.unknowns.push({ path, value });
     else inputs.manifest = withValue(inputs.manifest, path, value.value);
     if (value.known && value.secret) inputs.secret.push(path);

@@ -16,5 +16,5 @@ export interface Planning {
   /** Bounds how many objects are put to the server at once. */
   limit<T>(ask: () => Promise<T>): Promise<T>;
   stepOf(target: Target, survey: Survey): Promise<DeclaredStep>;
-  resolve(referent: Referent): Promise<Resolved>;
+  resolve: (referent: Referent) => Promise<Resolved>;
 }

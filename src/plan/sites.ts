@@ -27,7 +27,7 @@ export async function reach(
 ): Promise<{ site: Site; recorded: RecordedCluster } | Unknown> {
   const { name, context, kubeconfig: expression, origin } = declared;
   try {
-    const value = expression && (await evaluate(expression, (referent) => planning.resolve(referent)));
+    const value = expression && (await evaluate(expression, planning.resolve));
     if (value && !value.known) return value;
     if (value && typeof value.value !== "string")
       throw new LeadlineError({ code: "invalid-kubeconfig", message: "Its kubeconfig must be text." });
@@ -64,9 +64,7 @@ async function wayTo(
   const [source, ...others] = kubeconfig.sources;
   if (!source || others.length > 0) return undefined;
   const resolved = await planning.resolve(source.from);
-  const raw = await evaluate({ sources: [source], compute: ([value = null]) => value }, (referent) =>
-    planning.resolve(referent),
-  );
+  const raw = await evaluate({ sources: [source], compute: ([value = null]) => value }, planning.resolve);
   if (resolved.type === "unplaced" || !raw.known || typeof raw.value !== "string") return undefined;
   const base64 = raw.value !== text;
   if (base64 && Buffer.from(raw.value, "base64").toString() !== text) return undefined;
@@ -90,9 +88,16 @@ export function asRecorded(
   return recorded.find(({ name }) => name === now.name) ?? recorded.find(isRenamed);
 }
 
-export function otherClusterProblem(before: RecordedCluster, now: RecordedCluster, objects: number): Problem {
+export function otherClusterProblem(
+  before: RecordedCluster,
+  now: RecordedCluster,
+  objects: number,
+  isDestroy: boolean,
+): Problem {
   const named = ({ server, identity }: RecordedCluster): string => `${server} (${identityText(identity)})`;
-  const message = `Cluster ${now.name} was ${named(before)}, and is now another: ${named(now)}. Point it back at the first; or pass --allow new-cluster to create everything in the second, and only forget the ${objects} objects in the first.`;
+  const forget = `only forget the ${objects === 1 ? "object" : `${objects} objects`} in the first`;
+  const outcome = isDestroy ? forget : `create everything in the second, and ${forget}`;
+  const message = `Cluster ${now.name} was ${named(before)}, and is now another: ${named(now)}. Point it back at the first; or pass --allow new-cluster to ${outcome}.`;
   return { code: "new-cluster", message };
 }
 

@@ -1,6 +1,6 @@
 import { sameCluster } from "../cluster/identity.ts";
 import { type Declaration, placeOf } from "../object/declaration.ts";
-import { keyOf, refOf, toRef } from "../object/manifest.ts";
+import { describe, keyOf } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import type { Entry, RecordedCluster } from "../state/record.ts";
 import type { Stored } from "../state/store.ts";
@@ -8,8 +8,9 @@ import type { Site, Unknown } from "./draft.ts";
 import { referentRef } from "./links.ts";
 import type { Change } from "./plan.ts";
 import type { Planning } from "./planning.ts";
-import { asRecorded, lostClusterProblem, type Open, otherClusterProblem, reach } from "./sites.ts";
+import { asRecorded, type Open, otherClusterProblem, reach } from "./sites.ts";
 import { type Survey, survey } from "./survey.ts";
+import { abandon, deferred, forgotten } from "./unreached.ts";
 
 export interface Ground {
   home: Site;
@@ -60,25 +61,7 @@ export async function territoryOf(planning: Planning, ground: Ground, name: stri
     const entries = entriesOf(name);
     if (ground.isDestroy)
       return { survey: reached, entries: [], formerName: name, ...abandon(planning, ground, declared.name) };
-    const named = objects.map(({ manifest, origin }) => {
-      const ref = refOf(manifest, name);
-      const entry = entries.find(
-        (entry) => keyOf(entry) === keyOf({ ...ref, namespace: ref.namespace ?? (entry.namespace && stack.namespace) }),
-      );
-      return { ...toRef(entry ?? ref), source: placeOf(origin) };
-    });
-    const all = new Map([...entries.map(toRef), ...named].map((ref) => [keyOf(ref), ref]));
-    const unverified = `the kubeconfig of cluster ${name} is not known yet`;
-    const changes = [...all.values()].map(
-      (ref): Change => ({
-        ...ref,
-        action: "deferred",
-        impact: "none",
-        verified: false,
-        unverified,
-        waitsFor: reached.waitsFor,
-      }),
-    );
+    const changes = deferred(planning, ground, { objects, entries }, reached);
     return { survey: reached, entries, recorded, formerName: name, changes, problems: [] };
   }
 
@@ -94,7 +77,12 @@ export async function territoryOf(planning: Planning, ground: Ground, name: stri
   }
   const problems = choices.allow?.includes("new-cluster")
     ? []
-    : [{ ...otherClusterProblem(before, recorded, entries.length), source: placeOf(declared.origin) }];
+    : [
+        {
+          ...otherClusterProblem(before, recorded, entries.length, ground.isDestroy),
+          source: placeOf(declared.origin),
+        },
+      ];
   return {
     ...territory,
     entries: [],
@@ -104,30 +92,20 @@ export async function territoryOf(planning: Planning, ground: Ground, name: stri
   };
 }
 
-/** For a recorded cluster that the stack can no longer reach: refused, or with consent its objects are forgotten. */
-export function abandon(
-  { choices }: Planning,
-  { stored, isDestroy }: Ground,
-  name: string,
-): Pick<Territory, "changes" | "problems"> {
-  const entries = stored.record.entries.filter((entry) => entry.cluster === name);
-  const cluster = stored.record.clusters.find((cluster) => cluster.name === name) ?? {
-    name,
-    server: "address unknown",
-  };
-  const isRefused = entries.length > 0 && !choices.allow?.includes("new-cluster");
-  return {
-    changes: entries.map((entry) => forgotten(entry, cluster)),
-    problems: isRefused ? [lostClusterProblem(cluster, entries.length, isDestroy)] : [],
-  };
-}
-
-function forgotten(entry: Entry, { server }: Pick<RecordedCluster, "server">): Change {
-  return {
-    ...toRef(entry),
-    action: "forget",
-    impact: "none",
-    verified: true,
-    reason: `it stays in the cluster at ${server}`,
-  };
+/** Refuses an object that is declared under two names for one cluster, where each would undo the other. */
+export function twinProblems(surveys: Survey[]): Problem[] {
+  return surveys.flatMap(({ site, targets }, index) =>
+    surveys
+      .slice(0, index)
+      .filter((earlier) => sameCluster(earlier.site.identity, site.identity))
+      .flatMap((earlier) =>
+        [...targets.values()].flatMap(({ ref, declared }) => {
+          const twin = earlier.targets.get(keyOf({ ...ref, cluster: earlier.site.name }));
+          if (!twin) return [];
+          const other = earlier.site.name ?? "the stack's own";
+          const message = `${describe(ref)} is declared twice: here and at ${placeOf(twin.declared.origin)}, since ${site.name} is the same cluster as ${other}. Remove one, or point ${site.name} at another cluster.`;
+          return [{ code: "duplicate-object", message, object: ref, source: placeOf(declared.origin) }];
+        }),
+      ),
+  );
 }

@@ -2,8 +2,8 @@ import { kindOf } from "../kinds/kinds.ts";
 import { LAST_APPLIED } from "../object/content.ts";
 import type { Expression, Referent } from "../object/declaration.ts";
 import type { Json } from "../object/json.ts";
-import { describe, type Manifest } from "../object/manifest.ts";
-import { formatPath, overlaps, type Path, valueAt } from "../object/path.ts";
+import { describe } from "../object/manifest.ts";
+import { formatPath, overlaps, type Path, valueAt, withValue } from "../object/path.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
 import { byIdentity } from "../object/schema.ts";
 import { scrub, secretsOf } from "../object/secrets.ts";
@@ -16,6 +16,12 @@ export type Resolved =
   | { type: "read"; at: Placed; blockers: Unknown[] }
   /** It is in a cluster that cannot be reached yet, or has a problem of its own. */
   | { type: "unplaced"; value: Unknown };
+
+export type Source = Exclude<Resolved, { type: "unplaced" }>;
+
+export function placeIn(source: Source): Placed {
+  return source.type === "read" ? source.at : source.step;
+}
 
 /** Works out an expression. It is unknown as long as any of its sources is. */
 export async function evaluate(
@@ -49,66 +55,88 @@ export function merged(unknowns: Unknown[], nearest?: string): Unknown {
 /** What stands between now and a referent's being there, if anything does. An update does not. */
 export function absenceOf(resolved: Resolved): Unknown | undefined {
   if (resolved.type === "unplaced") return resolved.value;
-  const at = resolved.type === "read" ? resolved.at : resolved.step;
+  const at = placeIn(resolved);
   if (resolved.type === "read") {
     if (resolved.blockers.length > 0) return merged(resolved.blockers, describe(at.ref));
-    return at.live
-      ? undefined
-      : { known: false, waitsFor: [`${describe(at.ref)} to exist`], awaits: [{ at, path: [] }] };
+    if (at.live) return undefined;
+    return { known: false, waitsFor: [`${describe(at.ref)} to exist`], awaits: [{ at, path: [] }] };
   }
   const { change, unknowns } = resolved.step;
-  if (change.action === "unchanged" || change.action === "update") return undefined;
-  const name = `${describe(at.ref)} to be ${{ create: "created", replace: "replaced" }[change.action as string] ?? "decided"}`;
-  return unknowns.length > 0
-    ? merged(
-        unknowns.map(({ value }) => value),
-        name,
-      )
-    : { known: false, waitsFor: [name], awaits: [] };
+  if (staysInPlace(resolved.step)) return undefined;
+  const event = change.action === "create" ? "created" : change.action === "replace" ? "replaced" : "decided";
+  return waitingFor(unknowns, `${describe(at.ref)} to be ${event}`);
+}
+
+function waitingFor(unknowns: DeclaredStep["unknowns"], nearest: string): Unknown {
+  return merged(
+    unknowns.map(({ value }) => value),
+    nearest,
+  );
+}
+
+/** Whether an object is sure to be kept. No value of a label or an annotation can force a replace. */
+function staysInPlace({ change, asked, unknowns }: DeclaredStep): boolean {
+  const action = change.action === "deferred" ? asked?.decision.action : change.action;
+  const isTag = ([first, second]: Path): boolean =>
+    first === "metadata" && (second === "labels" || second === "annotations");
+  return (action === "unchanged" || action === "update") && unknowns.every(({ path }) => isTag(path));
+}
+
+/** One field of a referent, as it will be. */
+export function valueOf(resolved: Resolved, path: Path, absentIsNull = false): Value {
+  if (resolved.type === "unplaced") return resolved.value;
+  const at = placeIn(resolved);
+  const name = path.length > 0 ? `${formatPath(path)} of ${describe(at.ref)}` : describe(at.ref);
+  const awaited: Unknown = { known: false, waitsFor: [name], awaits: [{ at, path }] };
+  const found = (value: Json | undefined, secret: boolean): Value =>
+    value === undefined && !absentIsNull ? awaited : { known: true, value: value ?? null, secret };
+  const isSecretField = secretFieldsOf(at).some((field) => overlaps(path, field));
+
+  if (resolved.type === "read") {
+    if (resolved.blockers.length > 0) return merged(resolved.blockers, name);
+    return found(valueAt(at.live, path), isSecretField);
+  }
+  const { step } = resolved;
+  const future = futureOf(step);
+  const spellings = [path, byIdentity(future, step.asked?.subject.schema, path)];
+  const touches = (others: Path[]): boolean => others.some((other) => spellings.some((one) => overlaps(one, other)));
+  const declared = spelledOut(step, path);
+
+  const isApart = declared !== undefined || staysInPlace(step);
+  const blocking = step.unknowns.filter((unknown) => !isApart || touches([unknown.path]));
+  if (blocking.length > 0) return waitingFor(blocking, name);
+  if (touches(unsettled(step))) return awaited;
+  return found(valueAt(future, path) ?? declared, isSecretField || touches(step.secrets.derived));
+}
+
+/** kubectl keeps a copy of a Secret's data in an annotation. */
+function secretFieldsOf({ ref, live }: Placed): Path[] {
+  const fields = (kindOf(ref).secrets ?? []).map((field) => [field]);
+  const copy = ["metadata", "annotations", LAST_APPLIED];
+  return fields.length > 0 && valueAt(live, copy) !== undefined ? [...fields, copy] : fields;
+}
+
+/** What the manifest gives a field, where no unknown value can change that, nor a default that follows from one. */
+function spelledOut({ manifest, unknowns }: DeclaredStep, path: Path): Json | undefined {
+  if (unknowns.length === 0) return valueAt(manifest, path);
+  const [one, other] = ["a", "b"].map((guess) => {
+    const filled = unknowns.reduce((object, unknown) => withValue(object, unknown.path, guess), manifest);
+    return valueAt(kindOf(filled).normalize?.(filled) ?? filled, path);
+  });
+  return one === other && typeof one !== "object" ? one : undefined;
 }
 
 /** What every write changes, and what else only a real create settles. */
 const REWRITTEN: Path[] = ["resourceVersion", "generation", "managedFields"].map((key) => ["metadata", key]);
 const ASSIGNED: Path[] = [...REWRITTEN, ["status"], ["metadata", "uid"], ["metadata", "creationTimestamp"]];
 
-function valueOf(resolved: Resolved, path: Path, absentIsNull: boolean): Value {
-  if (resolved.type === "unplaced") return resolved.value;
-  const at = resolved.type === "read" ? resolved.at : resolved.step;
-  const name = path.length > 0 ? `${formatPath(path)} of ${describe(at.ref)}` : describe(at.ref);
-  const awaited: Unknown = { known: false, waitsFor: [name], awaits: [{ at, path }] };
-  const secretFields = (kindOf(at.ref).secrets ?? []).map((field) => [field]);
-  const found = (value: Json | undefined, secret: Path[]): Value =>
-    value === undefined && !absentIsNull
-      ? awaited
-      : { known: true, value: value ?? null, secret: secret.some((other) => overlaps(path, other)) };
-
-  if (resolved.type === "read") {
-    return resolved.blockers.length > 0
-      ? merged(resolved.blockers, name)
-      : found(valueAt(at.live, path), [...secretFields, ["metadata", "annotations", LAST_APPLIED]]);
-  }
-  const { step } = resolved;
-  const future = futureOf(step);
-  const spellings = [path, byIdentity(future, step.asked?.subject.schema, path)];
-  const touches = (others: Path[]): boolean => others.some((other) => spellings.some((one) => overlaps(one, other)));
-  const secret = touches(step.secrets.derived) ? [path] : secretFields;
-  const declared = valueAt(step.manifest, path);
-
-  const blocking = step.unknowns.filter((unknown) => declared === undefined || touches([unknown.path]));
-  if (blocking.length > 0)
-    return merged(
-      blocking.map(({ value }) => value),
-      name,
-    );
-  if (touches(unsettled(step, future))) return awaited;
-  return found(valueAt(future, path) ?? declared, secret);
-}
-
-function unsettled({ change, asked, manifest }: DeclaredStep, future: Manifest): Path[] {
+/** The fields whose values only the real write gives. */
+export function unsettled(step: DeclaredStep): Path[] {
+  const { change, asked, manifest } = step;
   if (!asked?.decision.write && change.action === "unchanged") return [];
-  const isNew = change.action === "create" || change.action === "replace";
-  const derived = isNew
-    ? (kindOf(future).derived?.(future) ?? []).filter((path) => valueAt(manifest, path) === undefined)
-    : [];
-  return [...(isNew ? ASSIGNED : REWRITTEN), ...(asked?.decision.invented ?? []), ...derived];
+  const invented = asked?.decision.invented ?? [];
+  if (change.action !== "create" && change.action !== "replace") return [...REWRITTEN, ...invented];
+  const future = futureOf(step);
+  const derived = (kindOf(future).derived?.(future) ?? []).filter((path) => valueAt(manifest, path) === undefined);
+  return [...ASSIGNED, ...invented, ...derived];
 }

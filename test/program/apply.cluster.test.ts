@@ -1,13 +1,14 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { fromBase64, map, type StackScope, secret, stack, text } from "../../src/index.ts";
+import { apply, destroy, fromBase64, map, type StackScope, secret, stack, text } from "../../src/index.ts";
 import { outputs } from "../../src/operations/output.ts";
 import { withSession } from "../../src/operations/session.ts";
 import { readRecord } from "../../src/state/store.ts";
 import { kubectl } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
-import { freshStack, pending, refusal, writeSecret } from "./deploy.ts";
-import { configMap, service } from "./support.ts";
+import { freshStack, pending, refusal } from "./deploy.ts";
+import { writeSecret } from "./server.ts";
+import { configMap, program, project, service } from "./support.ts";
 
 const access = (s: StackScope) =>
   s.read({ apiVersion: "v1", kind: "Secret", metadata: { name: "access" } }).out.data.value;
@@ -73,6 +74,52 @@ test("a kubeconfig that the program works out takes the program to destroy", asy
   expect(await refusal(it.destroy())).toContain("with the program");
   await it.destroy({ sources: [stack("test", body)] });
   expect(await it.live("configmap/hello")).toBeUndefined();
+});
+
+test("destroy finds the project's program, and runs it only for a cluster that needs it", async () => {
+  const { kubeconfig, namespace, live } = await freshStack();
+  await writeSecret("access", { value: readFileSync(kubeconfig, "utf8") }, { kubeconfig, namespace });
+  const reaching = (way: string) =>
+    program(`const value = fromBase64(s.read({ apiVersion: "v1", kind: "Secret", metadata: { name: "access" } }).out.data.value);
+      s.cluster("edge", { kubeconfig: ${way} }).add(${JSON.stringify(configMap("hello"))});`);
+  const workedOut = reaching('map(value, (text) => text + "# worked out")');
+  const cwd = project({ "leadline.yaml": "{ stack: shop, sources: [stack.ts] }" });
+  for (const [applied, later] of [
+    [workedOut, workedOut],
+    [reaching("value"), "throw new Error()"],
+  ] as const) {
+    await apply({ cwd: project({ "stack.ts": applied }, cwd), kubeconfig, namespace });
+    expect(await live("configmap/hello")).toBeDefined();
+    await destroy({ cwd: project({ "stack.ts": later }, cwd), kubeconfig, namespace });
+    expect(await live("configmap/hello")).toBeUndefined();
+  }
+});
+
+test("a program takes an environment with no project file", async () => {
+  const it = await freshStack();
+  const planned = await it.plan((s) => s.add(configMap(`for-${s.env}`)), { env: "preview", cwd: project({}) });
+  expect(pending(planned)).toEqual({ "ConfigMap for-preview": "create" });
+});
+
+test("an output that fails refuses the plan, which is still whole", async () => {
+  const it = await freshStack();
+  const { changes, problems } = await it.plan((s) =>
+    s.output(
+      "settings",
+      map(s.add(configMap("app", { json: "{" })).out.data.json, (json): unknown => JSON.parse(json)),
+    ),
+  );
+  expect([changes, problems]).toMatchObject([[{ name: "app" }], [{ code: "mapping-failed" }]]);
+});
+
+test("an object in a cluster that is not reached yet has the namespace that it will have", async () => {
+  const it = await freshStack();
+  const { changes } = await it.plan((s) => {
+    const edge = s.cluster("edge", { kubeconfig: fromBase64(access(s)) });
+    edge.add(configMap("hello"));
+    edge.add({ apiVersion: "v1", kind: "Namespace", metadata: { name: "shop", namespace: "ignored" } });
+  });
+  expect(changes.map(({ namespace }) => namespace)).toEqual([it.namespace, undefined]);
 });
 
 test("a secret is masked within a list entry, in a deferred object and in a replaced one", async () => {

@@ -3,21 +3,15 @@ import { existsSync, readFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { apply, destroy, fromBase64, plan, type StackScope } from "../../src/index.ts";
+import { apply, destroy, fromBase64, plan, type StackScope, stack } from "../../src/index.ts";
 import { dig } from "../../src/object/json.ts";
 import { problemsOf } from "../../src/object/problem.ts";
 import type { Sandbox } from "../../src/sandbox/start.ts";
 import { leadline } from "../support/cli.ts";
-import {
-  freshNamespace,
-  kubeconfigWith,
-  kubectl,
-  limitedKubeconfig,
-  privateSandbox,
-  sharedKubeconfig,
-} from "../support/cluster.ts";
+import { kubeconfigWith, kubectl, limitedKubeconfig, privateSandbox, sharedKubeconfig } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
-import { freshStack, live, type Place, pending, refusal, writeSecret } from "./deploy.ts";
+import { freshStack, pending, refusal } from "./deploy.ts";
+import { freshPlace, live, type Place, remove, setting, writeSecret } from "./server.ts";
 import { configMap, project, ROOT } from "./support.ts";
 
 // The stack's own cluster is the shared one.
@@ -37,7 +31,7 @@ const uidOf = async (place: Place) => (await live("configmap/hello", place))?.me
 /** A stack whose Secret `access` leads to a cluster where it keeps the ConfigMap `hello`. */
 async function twoClusters() {
   const it = await freshStack();
-  const away = { kubeconfig: edge.kubeconfig, namespace: await freshNamespace("away", edge.kubeconfig) };
+  const away = await freshPlace(edge.kubeconfig);
   const hello = { ...configMap("hello"), metadata: { name: "hello", namespace: away.namespace } };
   const body =
     (kubeconfig: string, { team = "a", trusted = false } = {}) =>
@@ -81,14 +75,13 @@ async function relay({ server }: Sandbox): Promise<{ server: string; close: () =
 
 /** One kubeconfig with a context for each of several, of which the first is current. */
 function merged(contexts: Record<string, string>): string {
-  const field = (file: string, key: string) => new RegExp(`${key}: "?([^"\\n]*)`).exec(read(file))?.[1];
   const each = (entry: (file: string, name: string) => object) =>
     Object.entries(contexts).map(([name, file]) => ({ name, ...entry(file, name) }));
   const authority = "certificate-authority-data";
   const config = {
     "current-context": Object.keys(contexts)[0],
-    clusters: each((file) => ({ cluster: { server: field(file, "server"), [authority]: field(file, authority) } })),
-    users: each((file) => ({ user: { token: field(file, "token") } })),
+    clusters: each((file) => ({ cluster: { server: setting(file, "server"), [authority]: setting(file, authority) } })),
+    users: each((file) => ({ user: { token: setting(file, "token") } })),
     contexts: each((_, name) => ({ context: { cluster: name, user: name } })),
   };
   return join(project({ kubeconfig: JSON.stringify(config) }), "kubeconfig");
@@ -163,6 +156,29 @@ describe("the same cluster", () => {
     expect(await uidOf(it)).toBe(uid ?? "the first UID");
   });
 
+  test("by two names may not hold one object twice", async () => {
+    const it = await twoClusters();
+    const twice = (s: StackScope) =>
+      ["one", "two"].map((name) => s.cluster(name, { kubeconfig: read(edge.kubeconfig) }).add(it.hello));
+    expect(await refusal(it.apply(twice))).toMatch(/duplicate-object.*two is the same cluster as one/);
+    expect(await uidOf(it.away)).toBeUndefined();
+  });
+
+  test("is destroyed by the program's way to it once the record's leads nowhere", async () => {
+    const it = await twoClusters();
+    const through = (name: string) => (s: StackScope) => {
+      const access = s.read({ apiVersion: "v1", kind: "Secret", metadata: { name } });
+      s.cluster("edge", { kubeconfig: fromBase64(access.out.data.value) }).add(it.hello);
+    };
+    for (const name of ["old", "new"]) await writeSecret(name, { value: read(edge.kubeconfig) }, it);
+    await it.apply(through("old"));
+    await remove("secret/old", it);
+    expect(pending(await it.plan(through("old")))).toEqual({ "ConfigMap hello in edge": "deferred" });
+    expect(await refusal(it.destroy())).toContain("with the program");
+    await it.destroy({ sources: [stack("test", through("new"))] });
+    expect(await uidOf(it.away)).toBeUndefined();
+  });
+
   test("under a new context name is no change, and destroy follows the new name", async () => {
     const it = await twoClusters();
     const by = (context: string) => (s: StackScope) => s.cluster("edge", { context }).add(it.hello);
@@ -187,7 +203,9 @@ test("an unknown kubeconfig defers its objects, and deletes none", async () => {
   };
   const expected = { "ConfigMap request": "create", "Secret access": "delete", "ConfigMap hello in edge": "deferred" };
   expect(pending(await it.plan(body([it.hello])))).toEqual(expected);
-  expect(pending(await it.plan(body([])))).toEqual(expected);
+  const emptied = await it.plan(body([]));
+  expect(pending(emptied)).toEqual(expected);
+  expect(emptied.changes.find(({ cluster }) => cluster)?.notes?.join()).toContain("no longer declared");
 
   const controller = eventually("the request", () => it.live("configmap/request")).then(() =>
     writeSecret("rotated", { value: read(edge.kubeconfig) }, it),
@@ -200,8 +218,7 @@ test("an unknown kubeconfig defers its objects, and deletes none", async () => {
 describe("another cluster under the same name", () => {
   test("is refused naming both, and with consent gets new objects while the old are only forgotten", async () => {
     const it = await deployed();
-    const there = { ...it.away, kubeconfig: other.kubeconfig };
-    await kubectl(["create", "namespace", there.namespace], there);
+    const there = await freshPlace(other.kubeconfig, it.away.namespace);
     const moved = it.body(read(other.kubeconfig));
     const words = await refusal(it.apply(moved));
     for (const word of [await identityOf(edge), await identityOf(other), "--allow new-cluster"])
@@ -219,8 +236,7 @@ describe("another cluster under the same name", () => {
 
   test("stops an apply that learns of it only when the kubeconfig arrives", async () => {
     const it = await deployed();
-    const there = { ...it.away, kubeconfig: other.kubeconfig };
-    await kubectl(["create", "namespace", there.namespace], there);
+    const there = await freshPlace(other.kubeconfig, it.away.namespace);
     const body = (s: StackScope) => {
       const access = s.read(
         { apiVersion: "v1", kind: "Secret", metadata: { name: "late" } },
@@ -273,7 +289,7 @@ test("a cluster may leave the program only once it holds nothing", async () => {
 
 test("a kubeconfig from an object runs a plugin or reads a file only if the program trusts it", async () => {
   const it = await twoClusters();
-  const token = /token: "?([^"\n]*)/.exec(read(edge.kubeconfig))?.[1] ?? "";
+  const token = setting(edge.kubeconfig, "token");
   const apiVersion = "client.authentication.k8s.io/v1";
   const folder = project({
     token,
@@ -297,8 +313,8 @@ test("a kubeconfig from an object runs a plugin or reads a file only if the prog
 
 test("destroy needs no program for a cluster that is reached through another, and goes farthest first", async () => {
   const it = await freshStack();
-  const near = { kubeconfig: edge.kubeconfig, namespace: await freshNamespace("near", edge.kubeconfig) };
-  const far = { kubeconfig: other.kubeconfig, namespace: await freshNamespace("far", other.kubeconfig) };
+  const near = await freshPlace(edge.kubeconfig);
+  const far = await freshPlace(other.kubeconfig);
   const access = (namespace: string, to: Place) =>
     ({
       apiVersion: "v1",
@@ -330,7 +346,7 @@ test("destroy needs no program for a cluster that is reached through another, an
 
 test("the example of a management and a workload cluster deploys, changes one label, and is destroyed", async () => {
   // The workload cluster is the shared one here, since deleting a Namespace takes a controller.
-  const management = { kubeconfig: other.kubeconfig, namespace: await freshNamespace("fleet", other.kubeconfig) };
+  const management = await freshPlace(other.kubeconfig);
   const workload = { kubeconfig: sharedKubeconfig(), namespace: "shop" };
   await kubectl(["apply", "-f", join(ROOT, "test", "program", "fixtures", "cluster-api.yaml")], management);
   await kubectl(["wait", "--for=condition=Established", "crd/clusters.cluster.x-k8s.io"], management);

@@ -1,15 +1,14 @@
 import { type ApplyOptions, apply, destroy, plan, type StackScope, stack } from "../../src/index.ts";
-import type { Manifest } from "../../src/object/manifest.ts";
 import type { Plan } from "../../src/plan/plan.ts";
-import { freshNamespace, kubectl, sharedKubeconfig } from "../support/cluster.ts";
+import { sharedKubeconfig } from "../support/cluster.ts";
+import { freshPlace, live } from "./server.ts";
 
 type Body = (s: StackScope) => unknown;
 type Options = Omit<ApplyOptions, "sources">;
 
 /** The stack `test` in a namespace of its own, deployed through the library. */
 export async function freshStack(kubeconfig = sharedKubeconfig()) {
-  const namespace = await freshNamespace("program", kubeconfig);
-  const target = { kubeconfig, namespace };
+  const target = await freshPlace(kubeconfig);
   return {
     ...target,
     plan: (body: Body, options?: Options) => plan({ ...target, sources: [stack("test", body)], ...options }),
@@ -18,26 +17,6 @@ export async function freshStack(kubeconfig = sharedKubeconfig()) {
     destroy: (options?: Options) => destroy({ ...target, stack: "test", ...options }),
     live: (name: string) => live(name, target),
   };
-}
-
-export interface Place {
-  kubeconfig: string;
-  namespace: string;
-}
-
-/** An object such as `configmap/app` as kubectl sees it, if it is there. */
-export async function live(name: string, place: Place): Promise<Manifest | undefined> {
-  const text = await kubectl(["get", name, "--ignore-not-found", "--output=json"], place);
-  return text ? (JSON.parse(text) as Manifest) : undefined;
-}
-
-/** Writes a Secret as a controller does, outside any stack. */
-export async function writeSecret(name: string, stringData: Record<string, string>, place: Place): Promise<void> {
-  const stdin = JSON.stringify({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
-  await kubectl(["apply", "--server-side", "--validate=false", "--field-manager=controller", "-f", "-"], {
-    ...place,
-    stdin,
-  });
 }
 
 /** What a plan would do, as `{ "ConfigMap app": "update" }`, without what is unchanged. It must not be refused. */

@@ -2,8 +2,10 @@ import { describe, expect, test } from "vitest";
 import { fromBase64, type Input, map, type StackScope, secret, text, toBase64 } from "../../src/index.ts";
 import { dig } from "../../src/object/json.ts";
 import { leadline } from "../support/cli.ts";
+import { sharedKubeconfig } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
-import { freshStack, pending, refusal, writeSecret } from "./deploy.ts";
+import { freshStack, pending, refusal } from "./deploy.ts";
+import { writeSecret } from "./server.ts";
 import { configMap, program, project, service } from "./support.ts";
 
 interface Shape {
@@ -77,13 +79,66 @@ describe("a reference", () => {
     });
   });
 
-  test("to a field that nothing fills in is named by the plan, and by the apply that gives up on it", async () => {
+  test("to a field that is absent is a warning, and the apply that gives up on it names it", async () => {
     const it = await freshStack();
     const typo = (s: StackScope) =>
       s.add(configMap("b", { value: s.add(configMap("a", { host: "db" })).out.data.hots }));
-    expect((await it.plan(typo)).changes.find(({ name }) => name === "b")?.waitsFor?.join()).toContain("data.hots");
-    expect(await refusal(it.apply(typo, { timeoutMs: 1000 }))).toContain("data.hots");
+    expect((await it.plan(typo)).warnings).toMatchObject([
+      { code: "unfilled-reference", object: { name: "b" }, message: expect.stringMatching(/data.hots.*"host"/) },
+    ]);
+    expect(await refusal(it.apply(typo, { timeoutMs: 100 }))).toContain("data.hots");
     expect(await it.live("configmap/b")).toBeUndefined();
+  });
+
+  test("to an object that is absent is a warning, unless something is said to make it", async () => {
+    const it = await freshStack();
+    const { warnings } = await it.plan((s) => {
+      const db = s.add(service("db"));
+      const read = (name: string, after: (typeof db)[]) =>
+        s.read({ apiVersion: "v1", kind: "Secret", metadata: { name } }, { after }).out.data.value;
+      const { spec, status, metadata } = db.out;
+      s.output("all", [
+        read("stray", []),
+        read("made", [db]),
+        spec.clusterIP,
+        status.loadBalancer.ingress[0].ip,
+        metadata.uid,
+      ]);
+    });
+    expect(warnings.map(({ message }) => message)).toEqual([expect.stringContaining("stray does not exist")]);
+  });
+
+  test.each([
+    ["spec.clusterIp", 'has no spec.clusterIp. Did you mean "clusterIP"?'],
+    ["status.loadbalancer.ingress", 'has no status.loadbalancer. Did you mean "loadBalancer"?'],
+    ["spec.ports.length", "use map()"],
+  ])("to %s, which its kind cannot have, is refused", async (path, words) => {
+    const it = await freshStack();
+    const body = (s: StackScope) =>
+      s.output(
+        "it",
+        path.split(".").reduce<object>((out, key) => Reflect.get(out, key) as object, s.add(service("db")).out),
+      );
+    expect(await refusal(it.apply(body))).toContain(words);
+    expect(await it.live("service/db")).toBeUndefined();
+  });
+
+  test("to one key of a Secret does not wait for the others", async () => {
+    const it = await freshStack();
+    const { changes } = await it.plan((s) => {
+      const stringData = { password: "known", host: s.add(service("db")).out.spec.clusterIP };
+      const { out } = s.add({
+        apiVersion: "v1",
+        kind: "Secret",
+        metadata: { name: "login" },
+        data: { host: "b2xk" },
+        stringData,
+      });
+      s.add(configMap("password", { value: out.data.password }));
+      s.add(configMap("host", { value: out.data.host }));
+      s.add(configMap("all", { value: map(out.data, JSON.stringify) }));
+    });
+    expect(changes.filter(({ waitsFor }) => waitsFor).map(({ name }) => name)).toEqual(["login", "host", "all"]);
   });
 
   test("in a cycle is refused with the path", async () => {
@@ -123,6 +178,26 @@ describe("a deferred object", () => {
     expect(pending(await it.plan(chain({ mode: "b" })))).toEqual({});
   });
 
+  test("whose unknown value is only a label holds up nothing else", async () => {
+    const it = await freshStack();
+    await writeSecret("made", { value: "a" }, it);
+    const body = (isLate: boolean) => (s: StackScope) => {
+      const tag = isLate ? s.add(configMap("late")).out.metadata.uid : "none";
+      const db = s.add({ ...service("db"), metadata: { name: "db", labels: { tag } } });
+      const made = s.read({ apiVersion: "v1", kind: "Secret", metadata: { name: "made" } }, { after: [db] });
+      s.add(configMap("app", { host: db.out.spec.clusterIP, made: made.out.data.value }));
+      s.add(configMap("tag", { tag: db.out.metadata.labels.tag }));
+    };
+    await it.apply(body(false));
+    expect(pending(await it.plan(body(true)))).toEqual({
+      "ConfigMap late": "create",
+      "Service db": "deferred",
+      "ConfigMap tag": "deferred",
+    });
+    await it.apply(body(true));
+    expect(pending(await it.plan(body(true)))).toEqual({});
+  });
+
   test("stops the apply if it turns out more harmful than was allowed", async () => {
     const it = await freshStack();
     const claim = (s: StackScope, storageClassName: Input<string>) =>
@@ -133,14 +208,14 @@ describe("a deferred object", () => {
         spec: { storageClassName, accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
       });
     await it.apply((s) => claim(s, "slow"));
-    const before = await it.live("pvc/data");
+    const before = await it.live("persistentvolumeclaim/data");
     const next = (s: StackScope) => claim(s, s.add(configMap("new")).out.metadata.uid);
     expect(pending(await it.plan(next))).toEqual({
       "ConfigMap new": "create",
       "PersistentVolumeClaim data": "deferred",
     });
     expect(await refusal(it.apply(next))).toContain("data-loss");
-    const after = await it.live("pvc/data");
+    const after = await it.live("persistentvolumeclaim/data");
     expect([after?.metadata.uid, after?.metadata.deletionTimestamp]).toEqual([before?.metadata.uid, undefined]);
   });
 });
@@ -236,10 +311,9 @@ describe("the command", () => {
     ],
     ["await new Promise(() => {});", /nothing will settle/],
   ])("reports %s with no stack trace", async (body, words) => {
-    const { kubeconfig } = await freshStack();
     const { status, stderr } = await leadline(["plan", "stack.ts"], {
       cwd: project({ "stack.ts": program(body) }),
-      kubeconfig,
+      kubeconfig: sharedKubeconfig(),
     });
     expect([status, stderr]).toEqual([1, expect.stringMatching(words)]);
     expect(stderr).not.toMatch(/^\s+at /m);
