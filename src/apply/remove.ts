@@ -1,5 +1,8 @@
 import { kindOf } from "../kinds/kinds.ts";
 import { isOn } from "../object/annotations.ts";
+import { project } from "../object/field-set.ts";
+import { equal, type Json } from "../object/json.ts";
+import { managersOf, stackOf } from "../object/managers.ts";
 import { describe, type Manifest } from "../object/manifest.ts";
 import type { DroppedStep } from "../plan/draft.ts";
 import { aboutStep, problemAbout } from "../plan/explain.ts";
@@ -50,6 +53,13 @@ async function remove(run: Run, step: DroppedStep, planned: Manifest): Promise<b
   return true;
 }
 
+/** The fields of stacks and of kubectl. What controllers write is no reason to spare an object. */
+function writtenByPeople(object: Manifest): Json {
+  return managersOf(object)
+    .filter(({ manager = "" }) => stackOf(manager) || manager.startsWith("kubectl"))
+    .map(({ fieldsV1 }) => project(object, fieldsV1));
+}
+
 /** Throws if the object has become more precious than the plan said. */
 async function isStillDoomed(run: Run, step: DroppedStep, live: Manifest): Promise<boolean> {
   const { action, impact, reason } = await step.reassess(live);
@@ -59,6 +69,7 @@ async function isStillDoomed(run: Run, step: DroppedStep, live: Manifest): Promi
     return false;
   }
   if (isOn(live, "protect")) throw moved(step, "has been protected");
+  if (step.live && !equal(writtenByPeople(step.live), writtenByPeople(live))) throw moved(step, "has been edited");
   if (IMPACTS.indexOf(impact) > IMPACTS.indexOf(step.change.impact) && !isOn(live, "disposable"))
     throw moved(step, `has come to hold data (${reason})`);
   return true;

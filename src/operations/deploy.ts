@@ -26,7 +26,7 @@ export interface Deployment {
   /** What is declared, given the record: it is asked again when another apply got in first. */
   declare(stored: Stored): Declaration | Promise<Declaration>;
   /** Throws if the plan must not even be offered. */
-  check?(draft: Draft): void;
+  check?(draft: Draft, declaration: Declaration): void;
   /** Runs when carrying out a plan has failed, with the lock still held. `again` deploys without asking. */
   recover?(
     error: unknown,
@@ -124,7 +124,7 @@ async function agree(job: Job, first?: Stored): Promise<{ draft: Draft; declarat
       continue;
     }
 
-    deployment.check?.(draft);
+    deployment.check?.(draft, declaration);
     if (isRefused || !approved || !doTheSame(approved, draft.plan)) await approve(draft.plan, options);
     approved = draft.plan;
     if (turn.lock || workIn(draft, scopeOf(job)) === "nothing") return { draft, declaration };

@@ -18,7 +18,7 @@ export function plan(options: PlanOptions = {}): Promise<Plan> {
     const { declaration, stored } = await gather(session, options);
     const draft = await draftFor(session, declaration, stored, options);
     if (options.out && draft.plan.problems.length === 0)
-      (await import("./saved-plan.ts")).savePlan(options.out, draft, session, options);
+      (await import("./saved-plan.ts")).savePlan(options.out, draft, declaration, session, options);
     return draft.plan;
   });
 }

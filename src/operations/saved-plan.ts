@@ -1,5 +1,6 @@
 /** A saved plan holds no manifests. Applying one plans the same sources again, and goes on if nothing has moved. */
 import { resolve } from "node:path";
+import type { Declaration } from "../object/declaration.ts";
 import type { Draft } from "../plan/draft.ts";
 import { readRecord } from "../state/store.ts";
 import type { ApplyOptions, PlanOptions } from "./options.ts";
@@ -11,7 +12,13 @@ import { hasSecrets, keyIn, sealOf, shareableChanges } from "./seal.ts";
 import type { Session } from "./session.ts";
 
 /** Writes the file. What it cannot promise is added to the plan's warnings. */
-export function savePlan(file: string, draft: Draft, session: Session, options: PlanOptions): void {
+export function savePlan(
+  file: string,
+  draft: Draft,
+  declaration: Declaration,
+  session: Session,
+  options: PlanOptions,
+): void {
   const { plan, stored } = draft;
   const path = resolve(session.cwd, file);
   const asked = requestOf(options, session, path);
@@ -22,7 +29,7 @@ export function savePlan(file: string, draft: Draft, session: Session, options: 
     plan.warnings.push({ code: "secrets-unchecked", message });
   }
   if (request.withheld) plan.warnings.push({ code: "values-withheld", message: askAgain(request.withheld) });
-  writePlanFile(path, file, { ...plan, changes: shareableChanges(draft), request, seal: sealOf(draft) });
+  writePlanFile(path, file, { ...plan, changes: shareableChanges(draft), request, seal: sealOf(draft, declaration) });
 }
 
 export interface OpenedPlan {
@@ -31,7 +38,7 @@ export interface OpenedPlan {
   /** Checks the cluster and the revision, and gives the options with what needed the record's key. */
   complete(session: Session): Promise<ApplyOptions>;
   /** Throws unless a fresh plan of the same sources is the saved one, saying what moved. */
-  check(draft: Draft): void;
+  check(draft: Draft, declaration: Declaration): void;
 }
 
 export function openPlan(file: string, given: ApplyOptions): OpenedPlan {
@@ -45,9 +52,9 @@ export function openPlan(file: string, given: ApplyOptions): OpenedPlan {
       checkRecord(saved, stored, file);
       return { ...options, helm: restoreHelm(saved.request, given.helm, stored.record.key) };
     },
-    check(draft) {
+    check(draft, declaration) {
       checkRecord(saved, draft.stored, file);
-      checkObjects(saved, draft, file);
+      checkObjects(saved, draft, sealOf(draft, declaration), file);
     },
   };
 }

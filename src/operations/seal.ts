@@ -2,12 +2,14 @@
 import { createHmac } from "node:crypto";
 import { kindOf } from "../kinds/kinds.ts";
 import { content, toolBookkeeping } from "../object/content.ts";
+import type { Declaration } from "../object/declaration.ts";
 import { SECRET } from "../object/field-change.ts";
 import { project } from "../object/field-set.ts";
 import { canonical, entries, isObject, type Json, stringifyJson } from "../object/json.ts";
 import { managersOf } from "../object/managers.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { type Path, valueAt, without, withValue } from "../object/path.ts";
+import { secretsOf } from "../object/secrets.ts";
 import { REPLICAS } from "../plan/decide/ownership.ts";
 import type { Draft, Step } from "../plan/draft.ts";
 import { aboutStep } from "../plan/explain.ts";
@@ -24,15 +26,16 @@ export function keyIn({ version, record }: Stored): string | undefined {
   return version === undefined ? undefined : record.key;
 }
 
-export function hasSecrets({ steps, hooks }: Draft): boolean {
-  return [...steps.map(aboutStep), ...hooks].some(({ secrets }) => secrets.paths.length > 0);
+/** Whether there may be any: nothing is known of the objects in a cluster that cannot be reached yet. */
+export function hasSecrets({ steps, hooks, unreached }: Draft): boolean {
+  return unreached.size > 0 || [...steps.map(aboutStep), ...hooks].some(({ secrets }) => secrets.paths.length > 0);
 }
 
 export function stackMark(stored: Stored): string {
   return hash(keyIn(stored), "stack");
 }
 
-export function sealOf(draft: Draft): Seal {
+export function sealOf(draft: Draft, { objects }: Declaration): Seal {
   const { stored, steps, hooks, clusters, identity } = draft;
   const key = keyIn(stored);
   // Anyone can work out a hash with no key, so it must cover nothing that comes from a secret.
@@ -62,8 +65,14 @@ export function sealOf(draft: Draft): Seal {
     };
   }
 
+  function unreachedMark(name: string): string {
+    const manifests = objects.filter(({ cluster }) => cluster === name).map(({ manifest }) => manifest);
+    return hash(key, key ? manifests : manifests.map((one) => blinded(one, ownSecrets(one))));
+  }
+
   return {
     identity,
+    unreached: Object.fromEntries([...draft.unreached.keys()].map((name) => [name, unreachedMark(name)])),
     clusters: Object.fromEntries(clusters.map(({ name, identity }) => [name, identity])),
     stack: stackMark(stored),
     objects: Object.fromEntries(steps.map((step) => [step.key, markOf(step)])),
@@ -89,6 +98,10 @@ function hash(key: string | undefined, value: Json): string {
     .update(canonical(value))
     .digest("base64url")
     .slice(0, 22);
+}
+
+function ownSecrets(manifest: Manifest): Path[] {
+  return secretsOf(kindOf(manifest).secrets ?? [], [], [manifest]).paths;
 }
 
 /** What controllers work out, and a count that is an autoscaler's, move all the time and decide nothing. */

@@ -70,6 +70,8 @@ export async function sweepParts(home: Home, stored: Stored): Promise<void> {
   const selection = { labelSelector: `${RECORD_LABEL}=${home.stack.name}`, metadataOnly: true };
   const names = (await home.cluster.list(stateAddress(home, SECRETS), selection)).map((secret) => secret.metadata.name);
   const stray = names.filter((name) => name.startsWith(`${stateName(home.stack)}.`) && !named.has(name));
+  // A write that seemed to fail may have landed, and name these very parts.
+  if (stray.length === 0 || (await hasMoved(home, stored))) return;
   await Promise.all(stray.map((name) => remove(home, name)));
 }
 

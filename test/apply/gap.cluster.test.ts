@@ -55,6 +55,14 @@ describe.concurrent("a hotfix after the plan", () => {
     expect(await rig.data("frozen")).toEqual({ value: "1" });
   });
 
+  test("stops a delete", async () => {
+    const rig = await newRig();
+    await rig.apply([configMap("app"), configMap("dropped")]);
+    const hotfix = meanwhile(() => rig.patch("ConfigMap", "dropped", { data: { b: "hot" } }));
+    expect((await failure(rig.apply([configMap("app")], hotfix))).codes[0]).toBe("changed-since-plan");
+    expect(await rig.data("dropped")).toEqual({ a: "1", b: "hot" });
+  });
+
   test("is not overwritten by a create, nor deleted as the stack's", async () => {
     const rig = await newRig();
     const theirs = meanwhile(() => rig.create(configMap("app", { theirs: "1" })));

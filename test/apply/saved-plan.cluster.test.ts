@@ -144,6 +144,25 @@ describe.concurrent("a saved plan", () => {
     expect((await rig.get("Secret", "db"))?.data).toEqual({ password: btoa("second-value") });
   });
 
+  test("is bound to what a program declares for a cluster that cannot be reached yet", async () => {
+    const rig = await newRig();
+    const program = (value: string): void =>
+      writeFileSync(
+        join(rig.cwd, "stack.ts"),
+        `import { fromBase64, stack } from "leadline";
+        export default stack("shop", (s) => {
+          const maker = s.add(${JSON.stringify(configMap("maker"))});
+          const access = s.read({ apiVersion: "v1", kind: "Secret", metadata: { name: "edge" } }, { after: [maker] });
+          const edge = s.cluster("edge", { kubeconfig: fromBase64(access.out.data.value) });
+          edge.add(${JSON.stringify(configMap("hello", { value }))});
+        });`,
+      );
+    program("planned");
+    await save(rig, [], { sources: ["stack.ts"] });
+    program("edited");
+    expect((await failure(applySaved(rig))).message).toContain("for cluster edge are declared differently");
+  });
+
   test("of format 1 opens, and is refused by any cluster but its own", async () => {
     const rig = await newRig();
     cpSync(new URL("fixtures/format-1.plan", import.meta.url), join(rig.cwd, "shop.plan"));

@@ -54,6 +54,8 @@ const SealShape = v.object({
   stack: v.string(),
   objects: v.record(v.string(), MarkShape),
   hooks: v.record(v.string(), v.string()),
+  /** What is declared for each cluster that cannot be reached yet, whose objects have no marks. */
+  unreached: v.optional(v.record(v.string(), v.string())),
 });
 
 const ChangeShape = v.object({

@@ -10,8 +10,8 @@ import { LeadlineError, type Problem } from "../../object/problem.ts";
 import type { Draft } from "../../plan/draft.ts";
 import { revisionOf } from "../../state/record.ts";
 import type { Stored } from "../../state/store.ts";
-import { sealOf, shareableChanges, stackMark } from "../seal.ts";
-import type { Mark, SavedChange, SavedPlan } from "./file.ts";
+import { shareableChanges, stackMark } from "../seal.ts";
+import type { Mark, SavedChange, SavedPlan, Seal } from "./file.ts";
 
 const MOST_FIELDS = 5;
 
@@ -34,8 +34,8 @@ export function checkRecord(saved: SavedPlan, stored: Stored, file: string): voi
     throw new LeadlineError(stale(file, "This plan was made for an earlier stack of the same name."));
 }
 
-export function checkObjects(saved: SavedPlan, draft: Draft, file: string): void {
-  const [before, now] = [saved.seal, sealOf(draft)];
+export function checkObjects(saved: SavedPlan, draft: Draft, now: Seal, file: string): void {
+  const before = saved.seal;
   const planned = new Map(saved.changes.map((change) => [keyOf(change), change]));
   const current = new Map<string, SavedChange>(shareableChanges(draft).map((change) => [keyOf(change), change]));
   const lives = new Map(draft.steps.map(({ key, live }) => [key, live]));
@@ -50,6 +50,9 @@ export function checkObjects(saved: SavedPlan, draft: Draft, file: string): void
   });
   const others = [
     ...(equal(before.hooks, now.hooks) || objects.length > 0 ? [] : ["The Helm hooks are declared differently now."]),
+    ...Object.entries(before.unreached ?? {})
+      .filter(([name, mark]) => mark !== (now.unreached?.[name] ?? mark))
+      .map(([name]) => `The objects for cluster ${name} are declared differently now.`),
     ...Object.entries(before.clusters)
       .filter(([name, identity]) => !sameCluster(identity, now.clusters[name] ?? {}))
       .map(([name]) => `Cluster ${name} is no longer the one that was planned for.`),
