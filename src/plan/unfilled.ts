@@ -94,6 +94,7 @@ function whyDoubtful(source: Source, path: Path): string | undefined {
 
 /** Whether the plan shows all that the server will put at a path. */
 function isFinal(step: DeclaredStep, path: Path): boolean {
+  if (step.asked && !step.asked.decision.isExact) return false;
   const future = futureOf(step);
   const assigned = kindOf(future).allocated?.(future) ?? [];
   return step.unknowns.length === 0 && ![...assigned, ...unsettled(step)].some((other) => overlaps(path, other));

@@ -47,9 +47,14 @@ export async function evaluate(
   }
 }
 
+/** Joins chains link by link, so that values which are only awaited together do not seem to wait for each other. */
 export function merged(unknowns: Unknown[], nearest?: string): Unknown {
-  const waitsFor = [...new Set([...(nearest ? [nearest] : []), ...unknowns.flatMap((unknown) => unknown.waitsFor)])];
-  return { known: false, waitsFor, awaits: [...new Set(unknowns.flatMap((unknown) => unknown.awaits))] };
+  const length = Math.max(0, ...unknowns.map(({ waitsFor }) => waitsFor.length));
+  const chain = Array.from({ length }, (_, link) =>
+    [...new Set(unknowns.flatMap(({ waitsFor }) => waitsFor[link]?.split(" and ") ?? []))].join(" and "),
+  );
+  const awaits = [...new Set(unknowns.flatMap((unknown) => unknown.awaits))];
+  return { known: false, waitsFor: nearest ? [nearest, ...chain] : chain, awaits };
 }
 
 /** What stands between now and a referent's being there, if anything does. An update does not. */

@@ -8,7 +8,7 @@ import { describeThrown, foreseen } from "./failure.ts";
 import { here, mistake } from "./place.ts";
 import { reference, type Target } from "./reference.ts";
 import { isSensitive } from "./secrecy.ts";
-import type { Input, Out, Reference, Resolved } from "./values.ts";
+import type { Input, Mapped, Out, Reference, Resolved } from "./values.ts";
 
 // Parameters admit `undefined` because `noUncheckedIndexedAccess` adds it to `secret.out.data.password`, which is
 // always a reference. A value that really is undefined is an error when the program runs.
@@ -71,9 +71,9 @@ export function toBase64(value: Input<string> | undefined): Reference<string> {
  * @example map(web.out.spec.ports, (ports) => ports.map(({ port }) => port).join(","))
  * @example map([db.out.spec.clusterIP, db.out.spec.ports[0].port], ([host, port]) => JSON.stringify({ host, port }))
  */
-export function map<const Source, Result>(
+export function map<const Source, Result, Claimed = unknown>(
   source: Source | undefined,
-  transform: (value: Resolved<Source>) => Result,
+  transform: (value: Mapped<Source, Claimed>) => Result,
 ): Out<Result> {
   const origin = here();
   if (typeof transform !== "function") throw mistake("invalid-value", "map() takes a function as its second argument.");
@@ -81,7 +81,7 @@ export function map<const Source, Result>(
   const call = (value: Json): unknown => {
     try {
       // A copy, since a `sort()` must not reach the live object that the value is a part of.
-      return printingAside(origin, () => transform(structuredClone(value) as Resolved<Source>));
+      return printingAside(origin, () => transform(structuredClone(value) as Mapped<Source, Claimed>));
     } catch (error) {
       const known = foreseen(error);
       if (known) throw known;

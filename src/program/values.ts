@@ -59,6 +59,9 @@ export type Resolved<T> = unknown extends T
         ? { -readonly [Key in keyof T]: Resolved<T[Key]> }
         : T;
 
+/** What `map` hands its function. A value with no known type has the one that the function claims for it. */
+export type Mapped<Source, Claimed> = unknown extends Resolved<Source> ? Claimed : Resolved<Source>;
+
 /** A manifest to change in place: its objects and lists are really there, and its plain values may be references. */
 export type Draft<T> = T extends { spec?: infer Spec }
   ? Editable<T> & { spec: NonNullable<Editable<Spec>> }

@@ -90,6 +90,13 @@ describe("a reference", () => {
     expect(await it.live("configmap/b")).toBeUndefined();
   });
 
+  test("to a field that an untouched object lacks is a warning too", async () => {
+    const it = await freshStack();
+    await it.apply((s) => s.add(service("db")));
+    const { warnings } = await it.plan((s) => s.output("port", s.add(service("db")).out.spec.ports[0].nodePort));
+    expect(warnings).toMatchObject([{ code: "unfilled-reference" }]);
+  });
+
   test("to an object that is absent is a warning, unless something is said to make it", async () => {
     const it = await freshStack();
     const { warnings } = await it.plan((s) => {
@@ -121,6 +128,29 @@ describe("a reference", () => {
       );
     expect(await refusal(it.apply(body))).toContain(words);
     expect(await it.live("service/db")).toBeUndefined();
+  });
+
+  test("to a default that the server cannot show yet is no warning, and waits beside the others", async () => {
+    const it = await freshStack();
+    const { changes, warnings } = await it.plan((s) => {
+      const spec = { type: "object", properties: { size: { type: "string", default: "small" } } };
+      const schema = { openAPIV3Schema: { type: "object", properties: { spec } } };
+      s.add({
+        apiVersion: "apiextensions.k8s.io/v1",
+        kind: "CustomResourceDefinition",
+        metadata: { name: "sizes.unfilled.example.com" },
+        spec: {
+          group: "unfilled.example.com",
+          scope: "Namespaced",
+          names: { kind: "Size", plural: "sizes" },
+          versions: [{ name: "v1", served: true, storage: true, schema }],
+        },
+      });
+      const { out } = s.add({ apiVersion: "unfilled.example.com/v1", kind: "Size", metadata: { name: "a" }, spec: {} });
+      s.add(configMap("app", { size: out.spec?.size, uid: out.metadata?.uid }));
+    });
+    expect(warnings).toEqual([]);
+    expect(changes.at(-1)?.waitsFor).toEqual([expect.stringMatching(/^spec.size of .* and metadata.uid of /)]);
   });
 
   test("to one key of a Secret does not wait for the others", async () => {
