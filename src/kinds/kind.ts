@@ -16,6 +16,8 @@ export interface Kind {
   amend?(schema: Schema | undefined): Schema;
   /** The same object under a name that is free, where not every name will do. `token` is 8 hexadecimal digits. */
   renamed?(manifest: Manifest, token: string): Manifest;
+  /** Where the server keeps a field that a manager owns under another name. */
+  storedAt?(path: Path): Path;
   /** Fields whose entries are secret. */
   secrets?: string[];
   /** Where the cluster hands out a value that the object then keeps. A dry run only invents one. */
@@ -24,7 +26,7 @@ export interface Kind {
   derived?(object: Manifest): Path[];
   /** Defaults that would not come back the same. Another tool that seems to own one never declared it. */
   defaults?(live: Manifest): Path[];
-  /** Defaults that do harm once stale, so that they are worked out afresh at every change. */
+  /** Values that do harm once stale. Where nobody declares one, it is worked out afresh at every change. */
   rederived?: Path[];
 
   // Harm

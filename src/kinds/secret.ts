@@ -19,6 +19,8 @@ export const secret: Kind = {
     return pairs.length === 0 ? rest : { ...rest, data: Object.fromEntries([...entries(rest.data), ...encoded]) };
   },
 
+  storedAt: (path) => (path[0] === "stringData" ? ["data", ...path.slice(1)] : path),
+
   allocated: (object) => (isToken(object) ? ["token", "ca.crt", "namespace"].map((key) => ["data", key]) : []),
 
   // A token made before its account is deleted at once.

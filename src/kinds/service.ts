@@ -31,6 +31,8 @@ export const service: Kind = {
     ...nodePortPaths(object),
   ],
   derived: () => [CLUSTER_IPS],
+  // An allocated address is kept. `None` is never a default, though the server puts it back with no owner.
+  rederived: [CLUSTER_IP],
 
   replace: () => ({
     impact: "downtime",

@@ -1,4 +1,4 @@
-import { canonical, entries, isObject, type Json, type JsonObject, own, setOwn } from "./json.ts";
+import { canonical, entries, equal, isObject, type Json, type JsonObject, own, setOwn } from "./json.ts";
 import { entryStep, fieldSchema, isAtomic, listKeys, type Schema } from "./schema.ts";
 
 /**
@@ -6,7 +6,8 @@ import { entryStep, fieldSchema, isAtomic, listKeys, type Schema } from "./schem
  * never a prediction of what the server does.
  */
 export function overlay<T extends Json>(base: Json | undefined, declared: T, schema: Schema | undefined): T {
-  if (isAtomic(declared, schema)) return declared;
+  // The server compares some values by their bytes, so an equal one keeps its order of keys.
+  if (isAtomic(declared, schema)) return equal(base, declared) ? (base as T) : declared;
   if (Array.isArray(declared)) return (Array.isArray(base) ? overlayList(base, declared, schema) : declared) as T;
   if (!isObject(base)) return declared;
   const merged: JsonObject = { ...base };

@@ -1,14 +1,15 @@
 import type { Refusal } from "../cluster/cluster.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { ownedState, withoutServerFields } from "../object/content.ts";
-import { leaves, toFieldsV1 } from "../object/field-set.ts";
+import { toFieldsV1 } from "../object/field-set.ts";
 import { equal, type Json } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { overlaps, type Path, valueAt, without, withValue } from "../object/path.ts";
 import { blame, reasonOf } from "./decide/blame.ts";
 import { compare, inventedIn } from "./decide/compare.ts";
 import { conflictsAcrossVersions, conflictsOf } from "./decide/conflicts.ts";
-import { creationMethod, dryCreate, dryCreateAside, excuse } from "./decide/dry-run.ts";
+import { creationMethod, dryCreate, excuse } from "./decide/dry-run.ts";
+import { addedByOthers, freshCreates } from "./decide/fresh.ts";
 import { findInPlace, type InPlace } from "./decide/in-place.ts";
 import { type Intent, intentOf } from "./decide/intent.ts";
 import { declaredFields } from "./decide/ownership.ts";
@@ -28,7 +29,7 @@ export async function decide(subject: Subject): Promise<Decision> {
   for (let tries = 1; ; tries++) {
     const { live, cluster, resource } = subject;
     const decision = await (live ? decideExisting(subject, live) : decideNew(subject));
-    // A full update names the version that it starts from, and a controller may have written a status since.
+    // Someone has written to the object since it was read.
     if (!live || decision.refusal?.reason !== "Conflict" || tries === 8) return { ...decision, basis: live };
     subject = {
       ...subject,
@@ -72,10 +73,8 @@ async function decideExisting(subject: Subject, live: Manifest): Promise<Decisio
     const meant = { ...outcome(subject, intent, intent.candidate), unverified: NEW_DEFINITION };
     return subject.replace ? { ...meant, action: "replace", reason: subject.replace, write } : meant;
   }
-  let asked: Promise<Manifest | undefined> | undefined;
-  const fresh = (): Promise<Manifest | undefined> => (asked ??= dryCreateAside(subject, write.body));
-
-  const inPlace = subject.replace ? undefined : await findInPlace(subject, intent, fresh);
+  const fresh = freshCreates(subject, intent, write.body);
+  const inPlace = subject.replace ? undefined : await findInPlace(subject, intent, fresh.amongOthers);
   if (inPlace?.found === "way") return updated(subject, intent, inPlace);
 
   const refusal = inPlace?.found === "refusal" ? inPlace.refusal : undefined;
@@ -86,11 +85,13 @@ async function decideExisting(subject: Subject, live: Manifest): Promise<Decisio
   const created = await dryCreate(subject, write.body);
   if (!created.ok) return refused(created.refusal);
 
-  const shown = await fresh();
-  const future = shown ?? withoutOthers(intent, write.body);
+  const shown = await fresh.alone();
+  const future = shown ?? without(intent.candidate, addedByOthers(intent, write.body));
   const invented = inventedIn(future, write.body);
+  const meant = outcome(subject, intent, future, invented);
+  if (meant.action === "unchanged" && !subject.replace) return { ...meant, future: live };
   const decision: Decision = {
-    ...outcome(subject, intent, future, invented),
+    ...meant,
     action: "replace",
     isExact: shown !== undefined && !created.unverified,
     write,
@@ -105,15 +106,6 @@ async function decideExisting(subject: Subject, live: Manifest): Promise<Decisio
   if (!refusal) return { ...decision, reason: subject.replace };
   const differences = await blame(subject, live, future, decision.differences, refusal);
   return { ...decision, reason: reasonOf(refusal), differences };
-}
-
-/** What is meant by a replacement that the server will not show. It starts with nothing that others had set. */
-function withoutOthers({ candidate, others }: Intent, body: Manifest): Manifest {
-  const theirs = others.flatMap(({ fields }) => leaves(fields));
-  return without(
-    candidate,
-    theirs.filter((path) => valueAt(body, path) === undefined),
-  );
 }
 
 function updated(

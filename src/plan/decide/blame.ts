@@ -3,7 +3,8 @@ import type { Difference } from "../../object/diff.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { type Path, valueAt, withValue } from "../../object/path.ts";
 import { dryRun } from "./dry-run.ts";
-import { detailOf } from "./refusals.ts";
+import { fewest } from "./obstacles.ts";
+import { type Cause, detailOf } from "./refusals.ts";
 import type { Blamed, Subject } from "./subject.ts";
 
 /** Beyond this many differences, the rest are not asked about. */
@@ -12,7 +13,7 @@ const MOST_QUESTIONS = 40;
 /**
  * Marks the differences that the server will not make in place. Its message may name no field, or one that is in no
  * manifest, so each is tried alone: it is to blame when it draws one of the same complaints. Where none does,
- * as with the two halves of a rename, any complaint will do.
+ * as with the two halves of a rename, the fewest that draw one together are.
  */
 export async function blame(
   subject: Subject,
@@ -22,18 +23,27 @@ export async function blame(
   refusal: Refusal,
 ): Promise<Blamed[]> {
   const complaints = new Set(refusal.causes.map(complaintOf));
-  const alone = async ({ path, change }: Difference): Promise<Refusal["causes"]> => {
-    if (differences.length === 1) return refusal.causes;
-    const at: Path = change === "move" || typeof path.at(-1) === "number" ? path.slice(0, -1) : path;
-    const body = withValue(withValue(live, at, valueAt(future, at)), ["metadata", "managedFields"], undefined);
+  const drawnBy = async (some: Difference[]): Promise<Cause | undefined> => {
+    if (some.length === differences.length) return refusal.causes[0];
+    const body = some.reduce(
+      (object, { path, change }) => {
+        const at: Path = change === "move" || typeof path.at(-1) === "number" ? path.slice(0, -1) : path;
+        return withValue(object, at, valueAt(future, at));
+      },
+      withValue(live, ["metadata", "managedFields"], undefined),
+    );
     const answer = await dryRun(subject, "update", body);
-    return answer.ok ? [] : answer.refusal.causes;
+    return answer.ok ? undefined : answer.refusal.causes.find((cause) => complaints.has(complaintOf(cause)));
   };
-  const drawn = await Promise.all(differences.slice(0, MOST_QUESTIONS).map(alone));
-  const same = drawn.map((causes) => causes.find((cause) => complaints.has(complaintOf(cause))));
-  const blamed = same.some(Boolean) ? same : drawn.map(([cause]) => cause);
+
+  let causes = await Promise.all(differences.slice(0, MOST_QUESTIONS).map((difference) => drawnBy([difference])));
+  if (!causes.some(Boolean)) {
+    const together = await fewest(differences, async (some) => (await drawnBy(some)) !== undefined);
+    const cause = await drawnBy(together);
+    causes = differences.map((difference) => (together.includes(difference) ? cause : undefined));
+  }
   return differences.map((difference, index) => {
-    const cause = blamed[index];
+    const cause = causes[index];
     return cause ? { ...difference, forcesReplace: detailOf(cause) } : difference;
   });
 }
@@ -43,6 +53,6 @@ export function reasonOf({ causes }: Refusal): string {
   return [...new Set(causes.map(complaintOf))].join("; ");
 }
 
-function complaintOf(cause: Refusal["causes"][number]): string {
+function complaintOf(cause: Cause): string {
   return `${cause.field}: ${detailOf(cause)}`;
 }

@@ -2,7 +2,9 @@ import { kindOf } from "../../kinds/kinds.ts";
 import { content } from "../../object/content.ts";
 import { type Difference, diff } from "../../object/diff.ts";
 import { UNKNOWN } from "../../object/field-change.ts";
+import { parseFields, subset } from "../../object/field-set.ts";
 import { equal } from "../../object/json.ts";
+import { managersOf } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { isWithin, type Path, valueAt, withValue } from "../../object/path.ts";
 import type { Subject } from "./subject.ts";
@@ -21,7 +23,7 @@ export function inventedIn(future: Manifest, manifest: Manifest, updated?: Manif
 
 /** The differences that a reader should see. There are none exactly when the content stays the same. */
 export function compare(
-  { manifest, schema, adopt }: Subject,
+  { manifest, schema, adopt, manager }: Subject,
   live: Manifest,
   future: Manifest,
   invented: Path[],
@@ -31,7 +33,10 @@ export function compare(
   const shown = invented.reduce((object, path) => withValue(object, path, UNKNOWN), future);
   const all = diff(content(live, bookkeeping), content(shown, bookkeeping), schema);
 
-  const derived = [live, future].flatMap((object) => kindOf(object).derived?.(object) ?? []).filter(undeclared);
+  const ours = parseFields(managersOf(live).find((entry) => entry.manager === manager)?.fieldsV1);
+  const derived = [live, future]
+    .flatMap((object) => kindOf(object).derived?.(object) ?? [])
+    .filter((path) => undeclared(path) && !subset(ours, path));
   const telling = all.filter(({ path }) => !derived.some((other) => isWithin(path, other)));
   return telling.length > 0 ? telling : all;
 }

@@ -1,8 +1,7 @@
-import { randomBytes } from "node:crypto";
 import type { Answer, Refusal } from "../../cluster/cluster.ts";
 import { kindOf } from "../../kinds/kinds.ts";
-import { diff } from "../../object/diff.ts";
-import { parseJson, stringifyJson } from "../../object/json.ts";
+import { withoutServerFields } from "../../object/content.ts";
+import { equal } from "../../object/json.ts";
 import { describe, type Manifest } from "../../object/manifest.ts";
 import { hasDuplicateKeys } from "../../object/overlay.ts";
 import { type Path, valueAt, without, withValue } from "../../object/path.ts";
@@ -17,18 +16,14 @@ export async function dryRun(
   body: Manifest,
   withheld: Path[] = [],
 ): Promise<Answer> {
-  const { cluster, manager, live, deploy } = subject;
+  const { live, deploy } = subject;
   const claimsOf = (object: Manifest | undefined) => (object && kindOf(object).claims?.(object)) ?? [];
   const ownClaims = method === "create" ? claimsOf(live).map(({ what }) => what) : [];
   const freed = claimsOf(body).filter(({ what }) => deploy?.freed.has(what) || ownClaims.includes(what));
   const paths = [...withheld, ...freed.flatMap((claim) => claim.paths)];
 
   const sent = without(body, paths);
-  const at = addressOf({ resource: subject.resource, manifest: sent });
-  const options = { manager, dryRun: true };
-  const answer = await (method === "apply"
-    ? cluster.apply(at, sent, { ...options, force: true })
-    : cluster[method](at, sent, options));
+  const answer = await ask(subject, method, sent);
   if (!answer.ok) return answer;
   return {
     ...answer,
@@ -37,6 +32,27 @@ export async function dryRun(
       answer.object,
     ),
   };
+}
+
+/** How often a dry run follows an object whose status keeps moving. */
+const MOST_TRIES = 5;
+
+/** A full update names the version that it starts from. One that differs only in its status does as well. */
+async function ask(
+  { cluster, manager, resource, live }: Subject,
+  method: Write["method"],
+  body: Manifest,
+): Promise<Answer> {
+  const at = addressOf({ resource, manifest: body });
+  const options = { manager, dryRun: true };
+  if (method === "apply") return cluster.apply(at, body, { ...options, force: true });
+  for (let tries = 1; ; tries++) {
+    const answer = await cluster[method](at, body, options);
+    if (answer.ok || answer.refusal.reason !== "Conflict" || !live || tries === MOST_TRIES) return answer;
+    const now = await cluster.get(at);
+    if (!now || !equal(withoutServerFields(now), withoutServerFields(live))) return answer;
+    body = withValue(body, ["metadata", "resourceVersion"], now.metadata.resourceVersion);
+  }
 }
 
 /** What the server says of creating an object. Where it accepts one without showing it, there is no `future`. */
@@ -83,23 +99,6 @@ export async function dryCreate(subject: Subject, body: Manifest): Promise<Creat
   const unverified =
     live && fitsOnceFreed(refusal, live) ? "the old object still counts against the quota" : excuse(subject, refusal);
   return unverified ? { ok: true, unverified, warnings: [] } : answer;
-}
-
-/** The object as a fresh create would make it, which the server shows only under a name that is free. */
-export async function dryCreateAside(subject: Subject, body: Manifest): Promise<Manifest | undefined> {
-  const { name } = body.metadata;
-  const token = randomBytes(4).toString("hex");
-  const twin =
-    kindOf(body).renamed?.(body, token) ??
-    withValue(body, ["metadata", "name"], name.slice(0, Math.max(1, name.length - token.length)) + token);
-  const creation = await dryCreate(subject, twin);
-  if (!creation.ok || !creation.future) return undefined;
-  // The server copies a name into other fields, such as a Job's labels.
-  const text = stringifyJson(creation.future).replaceAll(twin.metadata.name, () => JSON.stringify(name).slice(1, -1));
-  return diff(body, twin).reduce(
-    (object, { path, before }) => withValue(object, path, before),
-    parseJson(text) as Manifest,
-  );
 }
 
 export const NEEDS_ROOM = "it fits its quota only once the same deploy has made room";

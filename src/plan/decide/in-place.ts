@@ -5,10 +5,11 @@ import { withSoleEntry } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { carries } from "../../object/overlay.ts";
 import { type Path, valueAt, without, withValue } from "../../object/path.ts";
-import { fewest, obstaclesIn } from "./obstacles.ts";
 import { dryRun } from "./dry-run.ts";
+import type { Fresh } from "./fresh.ts";
 import type { Intent } from "./intent.ts";
-import { isValidation } from "./refusals.ts";
+import { fewest, obstaclesIn } from "./obstacles.ts";
+import { isNoAnswer, isValidation } from "./refusals.ts";
 import type { Subject, Write } from "./subject.ts";
 
 export type InPlace =
@@ -17,11 +18,9 @@ export type InPlace =
   /** The server takes the update, but leaves these fields as they were. */
   | { found: "no-effect"; paths: Path[] };
 
-/** The object as a fresh create would make it, if the server will show that. */
-type Fresh = () => Promise<Manifest | undefined>;
-
 /** Looks for an update that reaches the declared state: an apply, then a full update, then one with less in its way. */
 export async function findInPlace(subject: Subject, intent: Intent, fresh: Fresh): Promise<InPlace> {
+  let unanswered: InPlace | undefined;
   const judge = async (write: Write, answer: Answer, cleared: Path[] = []): Promise<InPlace> => {
     if (!answer.ok) return { found: "refusal", refusal: answer.refusal };
     const paths = await ignoredIn(answer.object, intent, fresh);
@@ -30,7 +29,9 @@ export async function findInPlace(subject: Subject, intent: Intent, fresh: Fresh
   };
   const update = async (candidate: Manifest, cleared: Path[] = []): Promise<InPlace> => {
     const write = fullUpdate(subject, intent, without(candidate, cleared));
-    return judge(write, await dryRun(subject, "update", write.body), cleared);
+    const result = await judge(write, await dryRun(subject, "update", write.body), cleared);
+    if (result.found === "refusal" && isNoAnswer(result.refusal)) unanswered = result;
+    return result;
   };
 
   if (!intent.needsFullUpdate) {
@@ -51,7 +52,8 @@ export async function findInPlace(subject: Subject, intent: Intent, fresh: Fresh
   for (const obstacles of obstaclesIn(candidate, intent, subject.schema)) {
     if (await opens(obstacles)) return update(candidate, await fewest(obstacles, opens));
   }
-  return first;
+  // A way that could not be tried may be open, so there is no ground for a replace.
+  return unanswered ?? first;
 }
 
 /** The same write moves ownership, so that no kill can leave the content changed and the old tool still in charge. */

@@ -51,7 +51,7 @@ export function ownershipOf(subject: Subject, live: Manifest): Ownership {
     const everything = declaredFields(withoutServerFields(live), subject.schema);
     return { held: declaredBy({ manager: UNTRACKED }, everything, subject, live), absorbed: [], others: [] };
   }
-  const owners = entries.map((entry) => ({ entry, fields: parseFields(entry.fieldsV1) }));
+  const owners = entries.map((entry) => ({ entry, fields: storedFields(entry, live) }));
   const ours = owners.filter(({ entry }) => entry.manager === subject.manager);
   const rest = owners.filter((owner) => !ours.includes(owner));
   const previous = previousTools(subject, rest, ours.length > 0);
@@ -63,6 +63,11 @@ export function ownershipOf(subject: Subject, live: Manifest): Ownership {
     absorbed: previous.map(({ entry }) => entry),
     others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledUnseen(subject, live, owners)],
   };
+}
+
+function storedFields(entry: ManagedFields, live: Manifest): FieldSet {
+  const [fields, { storedAt }] = [parseFields(entry.fieldsV1), kindOf(live)];
+  return storedAt ? union([fields, fieldsAt(leaves(fields).map(storedAt))]) : fields;
 }
 
 function previousTools(

@@ -1,6 +1,6 @@
 import type { Refusal } from "../../cluster/cluster.ts";
 
-type Cause = Refusal["causes"][number];
+export type Cause = Refusal["causes"][number];
 
 /** Whether the kind's own validation said no, and not a policy or a webhook, which may answer 422 as well. */
 export function isValidation({ status, message, causes }: Refusal): boolean {
@@ -18,6 +18,11 @@ export function isMalformed({ status, message }: Refusal): boolean {
         message,
       ))
   );
+}
+
+/** Whether the request itself was not judged: the object had moved on, or the server failed. */
+export function isNoAnswer(refusal: Refusal): boolean {
+  return [404, 409, 429].includes(refusal.status) || (refusal.status >= 500 && !isMalformed(refusal));
 }
 
 export function isMissingRight({ status, message }: Refusal): boolean {

@@ -42,6 +42,11 @@ function markOf(value: Json, schema: Schema | undefined): string {
   return isRaw || schema?.["x-kubernetes-map-type"] === "atomic" ? WHOLE : "a map";
 }
 
+/** Whether what is at a place is a plain value. The server writes `null` for some empty lists. */
+export function isValue(mark: string | undefined): boolean {
+  return mark !== undefined && mark !== "null" && !mark.startsWith("a ");
+}
+
 function nameOf(entry: Json, list: Schema | undefined): string | undefined {
   const keyOf = (key: string): Json => own(entry, key) || (list?.items?.properties?.[key]?.default ?? "");
   const mergeKey = list?.["x-kubernetes-patch-merge-key"];

@@ -1,8 +1,8 @@
 /** Holds an object, after a deploy, to a fresh create of the same manifest. */
 import type { Manifest } from "../../../src/object/manifest.ts";
 import { lastDeclared, type Life, type Version } from "../life.ts";
-import { contentOf, differing, isWithin, parentOf, type Places, placesIn, WHOLE } from "./content.ts";
-import { ALLOCATED, asStored, REPLICAS } from "./exemptions.ts";
+import { contentOf, differing, isValue, isWithin, parentOf, type Places, placesIn, WHOLE } from "./content.ts";
+import { ALLOCATED, asStored, isTheClusters, REPLICAS } from "./exemptions.ts";
 
 function placesOf({ kind }: Life, object: Manifest | undefined): Places {
   return object ? placesIn(contentOf(asStored(object)), kind.schema) : new Map();
@@ -18,7 +18,7 @@ function setByHand(life: Life): Places {
       // A second entry of one name makes the first theirs too.
       const wholes = [...theirs.keys()].filter(
         (path) =>
-          touched.includes(`${path}'`) ||
+          touched.some((other) => other.startsWith(`${path}'`)) ||
           (theirs.get(path) === WHOLE && touched.some((other) => isWithin(other, path))),
       );
       return [...theirs].filter(([path]) => touched.includes(path) || wholes.some((whole) => isWithin(path, whole)));
@@ -34,19 +34,23 @@ export function departures(life: Life, next: Version, before: Manifest | undefin
   const isKept = (path: string): boolean => was.get(path) === is.get(path);
   // An empty value asks for the default, as leaving it out does.
   const says = (places: Places, path: string): boolean => !['""', "0", undefined].includes(places.get(path));
-  const theirs = [...byHand.keys()].filter((path) => is.get(path) === byHand.get(path) && !declared.has(path));
+  const declaredAround = (path: string): string => (declared.has(path) ? path : declaredAround(parentOf(path)));
+  const isOurs = (path: string): boolean => declared.has(path) || declared.get(declaredAround(path)) === WHOLE;
+  const theirs = [...byHand.keys()].filter((path) => is.get(path) === byHand.get(path) && !isOurs(path));
   const holdsHandEdit = (path: string): boolean => theirs.some((other) => isWithin(other, path));
 
   function isExempt(path: string): boolean {
-    if (declared.has(path) && (says(declared, path) || declared.get(path) === fresh.get(path))) return false;
+    if (isTheClusters(after, path)) return true;
+    if (declared.has(path) && fresh.has(path) && (says(declared, path) || declared.get(path) === fresh.get(path)))
+      return false;
     if (ALLOCATED.test(path) && is.has(path) && fresh.has(path) && is.get(path) !== '"None"') return true;
     // What a missing list or map should hold is judged entry by entry.
     if (!is.has(path) && [...fresh.keys()].some((other) => parentOf(other) === path)) return true;
     if (path === REPLICAS) return isKept(path);
-    // The server works some defaults out from other fields, which may be someone else's.
-    if (!isKept(path))
-      return is.has(path) && !declared.has(path) && holdsHandEdit(parentOf(path.replace(/\/\d+$/, "")));
-    return !says(declaredBefore, path) || holdsHandEdit(path);
+    if (holdsHandEdit(path) || (isKept(path) && !says(declaredBefore, path))) return true;
+    // Around what others set there may be other defaults, but no value that the manifest dropped.
+    const isLeftOver = isKept(path) && isValue(is.get(path));
+    return !isLeftOver && !path.startsWith("/metadata") && holdsHandEdit(declaredAround(path));
   }
 
   const wrong = differing(is, fresh).filter((path) => !isExempt(path));
@@ -68,11 +72,16 @@ function misordered(is: Places, fresh: Places, declared: Places): string[] {
   );
 }
 
-/** The values set by hand that a deploy overwrote with declared ones. */
+/** The values set by hand that a deploy overwrote, or that an update lost though their map is still declared. */
 export function overwritten(life: Life, next: Version, before: Manifest, after: Manifest): string[] {
   const [was, is, declared] = [placesOf(life, before), placesOf(life, after), placesOf(life, next.manifest)];
-  const isValue = (path: string, value: string): boolean => !value.startsWith("a ") && declared.has(path);
+  const declaredBefore = placesOf(life, lastDeclared(life));
+  const isUpdate = before.metadata.uid === after.metadata.uid;
+  const needsConsent = (path: string): boolean =>
+    declared.has(path) || (isUpdate && declared.has(parentOf(path)) && !declaredBefore.has(path));
   return [...setByHand(life)]
-    .filter(([path, value]) => isValue(path, value) && was.get(path) === value && is.get(path) !== value)
+    .filter(
+      ([path, value]) => isValue(value) && was.get(path) === value && is.get(path) !== value && needsConsent(path),
+    )
     .map(([path]) => path);
 }

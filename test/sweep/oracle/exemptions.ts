@@ -17,10 +17,15 @@ export const RESTATED = new RegExp(
 /** The count that stays when a manifest stops declaring it. */
 export const REPLICAS = "/spec/replicas";
 
-/** A Secret's `stringData` is another spelling of `data`. A Namespace's finalizers and an aggregated role's rules are the cluster's. */
+/** What controllers keep, whatever a manifest says. */
+export function isTheClusters({ kind, aggregationRule }: Manifest, path: string): boolean {
+  if (kind === "Namespace") return path.startsWith("/spec");
+  if (kind === "Node") return path.startsWith("/spec/taints");
+  return aggregationRule !== undefined && path.startsWith("/rules");
+}
+
+/** A Secret's `stringData` is another spelling of its `data`. */
 export function asStored({ stringData, ...object }: Manifest): Manifest {
   const encoded = entries(stringData).map(([key, text]) => [key, btoa(text as string)]);
-  if (encoded.length > 0) return { ...object, data: Object.fromEntries([...entries(object.data), ...encoded]) };
-  if (object.kind === "Namespace") return { ...object, spec: undefined };
-  return object.aggregationRule ? { ...object, rules: undefined } : object;
+  return encoded.length > 0 ? { ...object, data: Object.fromEntries([...entries(object.data), ...encoded]) } : object;
 }

@@ -1,0 +1,56 @@
+import { randomBytes } from "node:crypto";
+import { kindOf } from "../../kinds/kinds.ts";
+import { diff } from "../../object/diff.ts";
+import { leaves } from "../../object/field-set.ts";
+import { parseJson, stringifyJson } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { type Path, valueAt, withValue } from "../../object/path.ts";
+import { dryCreate } from "./dry-run.ts";
+import type { Intent } from "./intent.ts";
+import type { Subject } from "./subject.ts";
+
+/** The object as a fresh create would make it, if the server will show that. It is asked once, when first needed. */
+export type Fresh = () => Promise<Manifest | undefined>;
+
+/**
+ * A replacement starts `alone`. An update is measured against a create `amongOthers`, with the fields that they added,
+ * since the server may work a default out from those.
+ */
+export function freshCreates(subject: Subject, intent: Intent, body: Manifest): Record<"alone" | "amongOthers", Fresh> {
+  const alone = once(() => dryCreateAside(subject, body));
+  const amongOthers = once(async () => {
+    const added = addedByOthers(intent, body).filter(([root]) => root !== "metadata");
+    const whole = added.reduce((object, path) => withValue(object, path, valueAt(intent.candidate, path)), body);
+    return (whole === body ? undefined : await dryCreateAside(subject, whole)) ?? alone();
+  });
+  return { alone, amongOthers };
+}
+
+/** The fields that others set, and that an update would leave beside those of `body`. */
+export function addedByOthers({ candidate, others }: Intent, body: Manifest): Path[] {
+  return others
+    .flatMap(({ fields }) => leaves(fields))
+    .filter((path) => valueAt(body, path) === undefined && valueAt(candidate, path) !== undefined);
+}
+
+function once(ask: Fresh): Fresh {
+  let answer: ReturnType<Fresh> | undefined;
+  return () => (answer ??= ask());
+}
+
+/** The server shows the object that it would create only under a name that is free. */
+async function dryCreateAside(subject: Subject, body: Manifest): Promise<Manifest | undefined> {
+  const { name } = body.metadata;
+  const token = randomBytes(4).toString("hex");
+  const twin =
+    kindOf(body).renamed?.(body, token) ??
+    withValue(body, ["metadata", "name"], name.slice(0, Math.max(1, name.length - token.length)) + token);
+  const creation = await dryCreate(subject, twin);
+  if (!creation.ok || !creation.future) return undefined;
+  // The server copies a name into other fields, such as a Job's labels.
+  const text = stringifyJson(creation.future).replaceAll(twin.metadata.name, () => JSON.stringify(name).slice(1, -1));
+  return diff(body, twin).reduce(
+    (object, { path, before }) => withValue(object, path, before),
+    parseJson(text) as Manifest,
+  );
+}
