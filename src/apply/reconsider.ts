@@ -4,12 +4,14 @@ import { managersOf } from "../object/managers.ts";
 import { describe, type Manifest } from "../object/manifest.ts";
 import { formatPath } from "../object/path.ts";
 import { LeadlineError } from "../object/problem.ts";
-import type { Decision } from "../plan/decide/subject.ts";
+import type { Decision, Subject } from "../plan/decide/subject.ts";
 import { decide } from "../plan/decide.ts";
 import type { DeclaredStep, Step } from "../plan/draft.ts";
 import { aboutStep, explain, problemAbout } from "../plan/explain.ts";
 
 export type Asked = NonNullable<DeclaredStep["asked"]>;
+
+const MOST_DECISIONS = 10;
 
 export function moved(step: Step, how: string): LeadlineError {
   const message = `${describe(step.ref)} ${how} since the plan was made, and was left alone. Plan again.`;
@@ -31,11 +33,20 @@ export async function reconsider(
   if (last.basis && differOnlyInStatus(last.basis, live)) return withStatusOf(live, last);
 
   const deploy = subject.deploy && { ...subject.deploy, definition: undefined };
-  const decision = await decide({ ...subject, live, deploy });
+  const decision = await decideThroughChurn({ ...subject, live, deploy });
   if (decision.refusal) throw new LeadlineError(explain(aboutStep(step), decision.refusal, "update", subject));
+  if (decision.basis?.metadata.uid !== live.metadata.uid) throw moved(step, "has been deleted");
   const unplanned = unplannedPaths(planned, decision);
   if (unplanned.length > 0) throw moved(step, `has been changed, at ${unplanned.slice(0, 5).join(", ")},`);
   if (decision.action === "replace" && planned.action !== "replace") throw moved(step, "has come to need a replace");
+  return decision;
+}
+
+/** The dry run of a full update names a version too, and so can lose the same race as the write. */
+export async function decideThroughChurn(subject: Subject): Promise<Decision> {
+  let decision = await decide(subject);
+  for (let tries = 1; decision.refusal?.reason === "Conflict" && tries < MOST_DECISIONS; tries++)
+    decision = await decide({ ...subject, live: decision.basis });
   return decision;
 }
 

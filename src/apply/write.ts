@@ -4,11 +4,10 @@ import { isManagedBy } from "../object/managers.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
 import type { Subject, Write } from "../plan/decide/subject.ts";
-import { decide } from "../plan/decide.ts";
 import type { DeclaredStep } from "../plan/draft.ts";
 import { aboutStep, explain } from "../plan/explain.ts";
 import { isLostRace, startRace } from "./race.ts";
-import { type Asked, moved, reconsider } from "./reconsider.ts";
+import { type Asked, decideThroughChurn, moved, reconsider } from "./reconsider.ts";
 import type { Run } from "./run.ts";
 import { type Doubts, patience, send, settleOwnership } from "./send.ts";
 import { reportSurprises } from "./surprises.ts";
@@ -73,7 +72,7 @@ export async function create(
  */
 async function resume(run: Run, step: DeclaredStep, planned: Subject, live: Manifest): Promise<Manifest> {
   const subject = { ...planned, live, adopt: undefined, replace: undefined, deploy: undefined };
-  const decision = await decide(subject);
+  const decision = await decideThroughChurn(subject);
   const isHarmless = decision.action !== "replace" && decision.conflicts.length === 0 && !decision.refusal;
   if (!isHarmless || live.metadata.deletionTimestamp) throw moved(step, "has been created in another form");
   return update(run, step, { subject, decision });

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import { breakLock, lockHolder } from "../../src/state/lock.ts";
 import { CLI, leadline } from "../support/cli.ts";
+import type { SeenRequest } from "../support/fault-proxy.ts";
 import { eventually } from "../support/run.ts";
 import { configMap, failure, newProxy, newRig, object, type Rig } from "./rig.ts";
 
@@ -95,6 +96,43 @@ describe.concurrent("the lock", () => {
     expect((await loser).codes).toEqual(["lock-lost", "incomplete"]);
     expect(await rig.names("ConfigMap")).toContain("wanted");
     expect((await rig.record()).history.at(-1)?.status).toBe("started");
+  });
+
+  test("once taken by another, ends its holder's requests, and is left to the other", async () => {
+    const [rig, way] = await Promise.all([newRig(), slowWay()]);
+    const loser = failure(rig.apply([configMap("slow")], { kubeconfig: way.kubeconfig }));
+    await way.arrived;
+    await rig.patch("Lease", "leadline.shop", { spec: { holderIdentity: "another" } });
+    expect((await loser).message).toContain("its lock was taken by another");
+    expect(await lockHolder(rig.home)).toBe("another");
+  });
+});
+
+describe.concurrent("an interrupt", () => {
+  test("lets a replace that has begun finish", async () => {
+    const [rig, way] = await Promise.all([newRig(), slowWay()]);
+    const frozen = (value: string) => [{ ...configMap("slow", { value }), immutable: true }];
+    await rig.apply(frozen("1"));
+    const stop = new AbortController();
+    const interrupted = failure(rig.apply(frozen("2"), { kubeconfig: way.kubeconfig, signal: stop.signal }));
+    await way.arrived;
+    stop.abort();
+    way.letGo();
+    expect((await interrupted).codes).toEqual(["interrupted"]);
+    expect(await rig.data("slow")).toEqual({ value: "2" });
+    await rig.expectTidy();
+  });
+
+  test("ends the retries of a write that the server keeps putting off", async () => {
+    const [rig, proxy] = await Promise.all([newRig(), newProxy()]);
+    const stop = new AbortController();
+    const isIt = ({ writes, path }: SeenRequest): boolean => writes && path.endsWith("/app");
+    proxy.decide = (request) => (isIt(request) ? (stop.abort(), { do: "answer", status: 429 }) : undefined);
+    const { codes } = await failure(
+      rig.apply([configMap("app")], { kubeconfig: proxy.kubeconfig, signal: stop.signal }),
+    );
+    expect([codes, proxy.requests.filter(isIt).length]).toEqual([["interrupted"], 1]);
+    await rig.expectTidy();
   });
 });
 
