@@ -1,7 +1,7 @@
 /** A replace that leaves the old pods running, cut off while they have no owner. */
 import { expect, test } from "vitest";
 import { destroy } from "../../src/index.ts";
-import { dig } from "../../src/object/json.ts";
+import { textAt } from "../../src/object/json.ts";
 import { breakLock } from "../../src/state/lock.ts";
 import { eventually } from "../support/run.ts";
 import { deployment, failure, newProxy, newRig } from "./rig.ts";
@@ -20,7 +20,7 @@ test.concurrent.for([
   proxy.decide = ({ writes, method, path }) =>
     writes && method === verb && path.endsWith("/web") ? { do: "drop-reply", thenRefuse: true } : undefined;
   await failure(rig.apply([deployment("web", { app: "new" })], { kubeconfig: proxy.kubeconfig }));
-  const apps = async () => (await rig.list("ReplicaSet")).map((one) => dig(one, "metadata.labels.app"));
+  const apps = async () => (await rig.list("ReplicaSet")).map((one) => textAt(one, "metadata.labels.app"));
   expect(await apps()).toContain("old");
 
   await breakLock(rig.home);
