@@ -49,7 +49,11 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
   const pruned = without(live, [...removals, ...(subject.adopt ? toolBookkeeping(live) : [])]);
   const dropped = leaves(held).filter((path) => undeclared(path) && valueAt(pruned, path) === undefined);
   const declared = declaredFields(manifest, schema);
-  const candidate = overlay(pruned, manifest, schema);
+  // What is kept may lie within a declared value that is written whole, as a Job's UID does in its selector.
+  const candidate = kept.reduce(
+    (object, path) => withValue(object, path, valueAt(object, path) ?? valueAt(pruned, path)),
+    overlay(pruned, manifest, schema),
+  );
   const ours = managersOf(live).filter((entry) => entry.manager === manager);
   return {
     ...ownership,

@@ -43,7 +43,9 @@ export function departures(life: Life, next: Version, before: Manifest | undefin
     if (isTheClusters(after, path)) return true;
     if (declared.has(path) && fresh.has(path) && (says(declared, path) || declared.get(path) === fresh.get(path)))
       return false;
-    if (ALLOCATED.test(path) && is.has(path) && fresh.has(path) && is.get(path) !== '"None"') return true;
+    // An allocation needs a cause: the manifest, or someone's edit, such as to a Service's type.
+    if (ALLOCATED.test(path) && is.has(path) && is.get(path) !== '"None"' && (fresh.has(path) || theirs.length > 0))
+      return true;
     // What a missing list or map should hold is judged entry by entry.
     if (!is.has(path) && [...fresh.keys()].some((other) => parentOf(other) === path)) return true;
     if (path === REPLICAS) return isKept(path);

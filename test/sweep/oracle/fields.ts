@@ -1,6 +1,6 @@
 /** Holds a plan's fields to what happened: each one is true, and together they are all that changed. */
 import type { FieldChange } from "../../../src/index.ts";
-import { canonical, equal, isObject, type Json, own } from "../../../src/object/json.ts";
+import { canonical, entries, equal, isObject, type Json, own } from "../../../src/object/json.ts";
 import { RESTATED } from "./exemptions.ts";
 
 /** A field of the plan, with the steps of its path that are still to be followed. */
@@ -27,7 +27,7 @@ function check(claims: Claim[], before: Value, after: Value, path: string): stri
   }
   if (claims.length === 0 && (equal(before, after) || RESTATED.test(path))) return [];
   const sides = [before, after].filter((side) => side !== undefined);
-  const isExplained = sides.length === 2 || claims.length > 0;
+  const isExplained = sides.length === 2 || claims.length > 0 || sides.some((side) => entries(side).length > 0);
   if (isExplained && sides.every(Array.isArray))
     return checkList(claims, (before ?? []) as Json[], (after ?? []) as Json[], path);
   if (!isExplained || !sides.every(isObject)) return [`${told}, which the plan did not say`];
