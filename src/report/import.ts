@@ -29,7 +29,7 @@ export function renderImport(imported: Imported, options: Style & { json: boolea
       leftOut.map(({ address, reason }) => `${address}: ${reason}`),
     ),
     section(
-      "Secret values are not written, and stay in the cluster as they are. To manage them, supply them from your secret store as the comment on each object says:",
+      "Secret values are not written, and stay in the cluster as they are. A new cluster gets none of them. To manage one, supply it from your secret store at deploy time, and take it out of the object's leadline/leave annotation:",
       withheld.map((object) => `${describe(object)}: ${object.withheld.join(", ")}`),
     ),
     warnings.map((warning) => textLine(0, `warning: ${warning}`, "warning")),

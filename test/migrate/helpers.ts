@@ -19,8 +19,10 @@ export async function audit(file: string, args: string[] = [], kubeconfig?: stri
   const access = args.includes("--sandbox") ? {} : { kubeconfig: kubeconfig ?? sharedKubeconfig() };
   const { status, stdout, stderr } = await leadline(["audit", file, "--json", ...args], access);
   expect(status, stderr).not.toBe(1);
-  return { status, output: stdout + stderr, findings: (JSON.parse(stdout) as Audit).findings };
+  const result = JSON.parse(stdout) as Audit;
+  return { status, output: stdout + stderr, audit: result, findings: result.findings };
 }
+export type Audited = Awaited<ReturnType<typeof audit>>;
 
 /** `replace > update: needless-replace` */
 export function verdictOf({ claimed, needed, objections }: Finding): string {
@@ -49,17 +51,12 @@ export async function essentials(namespace: string, kinds: string) {
   );
 }
 
-/** Runs a command line that `import` printed, and gives the actions of the plan that it starts from. */
+/** Runs a command line that `import` printed, and gives the actions of its plan. */
 export async function adopt(command: string): Promise<string[]> {
-  const args = command.split(" ").slice(2);
-  const access = { kubeconfig: sharedKubeconfig() };
-  const planned = await leadline(["plan", ...args, "--json"], access);
-  expect(planned.status, planned.stdout + planned.stderr).toBe(0);
-  const applied = await leadline(["apply", ...args, "--yes", "--no-wait"], access);
-  expect(applied.status, applied.stdout + applied.stderr).toBe(0);
-  return [
-    ...new Set((JSON.parse(planned.stdout) as { changes: { action: string }[] }).changes.map(({ action }) => action)),
-  ];
+  const args = [...command.split(" ").slice(1), "--yes", "--no-wait", "--json"];
+  const { status, stdout, stderr } = await leadline(args, { kubeconfig: sharedKubeconfig() });
+  expect(status, stdout + stderr).toBe(0);
+  return [...new Set((JSON.parse(stdout) as { changes: { action: string }[] }).changes.map(({ action }) => action))];
 }
 
 /** Renames the container `app` in what was imported, applies that, and gives the Deployment's containers. */

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readManifests } from "../../src/source/manifests.ts";
@@ -71,7 +71,13 @@ test.each([
   await kubectl((imported.commands.letGo[0] ?? "").split(" ").slice(1));
   expect(await helm("list", "--short")).toBe("");
   expect(await essentials(namespace, kinds)).toEqual(before);
+
+  // One value can be supplied while the others stay in the cluster.
+  appendFileSync(join(out, "secret-db.yaml"), "stringData: {user: shop}\n");
   expect(await renameContainer(join(out, "deployment-web.yaml"), imported, namespace)).toBe("server");
+  const after = await essentials(namespace, kinds);
+  expect(after["Secret/db"]?.data).toEqual({ password: btoa("hunter2-from-helm"), user: btoa("shop") });
+  expect(after["ConfigMap/settings"]).toEqual(before["ConfigMap/settings"]);
 });
 
 test("a namespace gives what people put there, without what controllers made or an autoscaler sets", async () => {

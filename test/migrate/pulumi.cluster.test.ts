@@ -1,15 +1,30 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { freshNamespace, kubectl } from "../support/cluster.ts";
+import { connect } from "../../src/cluster/connect.ts";
+import { findingsOf } from "../../src/migrate/audit/audit.ts";
+import type { Finding } from "../../src/migrate/audit/finding.ts";
+import { parseDocument } from "../../src/migrate/document.ts";
+import { readToolPlan } from "../../src/migrate/read-plan.ts";
+import { freshNamespace, kubectl, sharedKubeconfig, uniqueName } from "../support/cluster.ts";
 import { scratchFolder } from "../support/run.ts";
 import { adopt, audit, essentials, importing, jsonFile, renameContainer, verdictOf } from "./helpers.ts";
 import { deployment, type Inputs, MANAGER, resource, secret, stackExport, step, UNKNOWN } from "./pulumi.ts";
 
 /** Writes objects as Pulumi's provider does. */
-function up(...items: Inputs[]): Promise<string> {
+const up = (...items: Inputs[]): Promise<string> => applyAs(MANAGER, ...items);
+
+function applyAs(manager: string, ...items: object[]): Promise<string> {
   const stdin = JSON.stringify({ apiVersion: "v1", kind: "List", items });
-  return kubectl(["apply", "--server-side", `--field-manager=${MANAGER}`, "-f", "-"], { stdin });
+  return kubectl(["apply", "--server-side", `--field-manager=${manager}`, "-f", "-"], { stdin });
+}
+
+/** A rehearsal of namespaced objects needs no control plane of its own, only another namespace. */
+async function rehearse(preview: string, namespace: string): Promise<Finding[]> {
+  const moved = readFileSync(preview, "utf8").replaceAll(namespace, uniqueName("rehearsal"));
+  const cluster = await connect({ kubeconfig: sharedKubeconfig() });
+  const plan = readToolPlan(parseDocument(Buffer.from(moved), preview, ""));
+  return findingsOf(plan, cluster, true).finally(() => cluster.close());
 }
 
 const autonamed = (inputs: Inputs): Inputs => ({
@@ -74,12 +89,19 @@ test("a preview gets its verdicts, live and rehearsed", async () => {
   await kubectl(["set", "image", "deployment/edited", "app=app:hotfix"], { namespace });
 
   const preview = jsonFile({ steps: cases.map(([each]) => each) });
-  const [live, rehearsed] = await Promise.all([audit(preview), audit(preview, ["--sandbox"])]);
+  const [live, rehearsed] = await Promise.all([audit(preview), rehearse(preview, namespace)]);
   const expected = cases.map(([, verdict]) => verdict);
-  expect(rehearsed.findings.map(verdictOf)).toEqual(expected);
+  expect(rehearsed.map(verdictOf)).toEqual(expected);
   expect(live.findings.map(verdictOf)).toEqual([...expected.slice(0, -1), "update > update: conflict"]);
   expect(live.findings[6]?.fields?.map(({ path }) => path)).toEqual(["spec.template.spec.containers[name=app].image"]);
   expect(live.output).not.toContain("hunter2");
+
+  const forced = {
+    ...map("named", "1"),
+    metadata: { name: "named", namespace, annotations: { "pulumi.com/patchForce": "true" } },
+  };
+  const taken = await audit(jsonFile({ steps: [step("create", undefined, forced)] }));
+  expect(taken.findings.map(verdictOf)).toEqual(["create > create: already-exists"]);
 
   const agreed = await audit(jsonFile({ steps: [cases[4][0], cases[6][0]] }));
   expect(agreed.status).toBe(0);
@@ -91,22 +113,41 @@ test("a stack export becomes a program that adopts its objects under their gener
   const worker = (value: unknown) =>
     autonamed(deployment("worker-5f3a9c1e", namespace, { name: "worker", ...token(value) }));
   const theirs: Inputs = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "default", namespace } };
-  await up(web, worker("hunter2"));
-  const before = await essentials(namespace, "deployment");
+  const key = (stringData: unknown): Inputs => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "key", namespace },
+    stringData,
+  });
+  await up(web, worker("hunter2"), { ...key(undefined), data: { a: btoa("hunter2") } });
+  const label = ({ apiVersion, kind, metadata }: Inputs, name: string) => ({
+    apiVersion,
+    kind,
+    metadata: { ...metadata, labels: { [name]: "theirs" } },
+  });
+  await applyAs("pulumi-kubernetes-99999999", label(web, "patched"), label(key(undefined), "marked"));
+  await applyAs("injector", label(web, "injected"));
+  const before = await essentials(namespace, "deployment,secret");
 
   const out = join(scratchFolder(), "stack.ts");
-  const resources = [resource(web, { protect: true }), resource(worker(secret())), resource(theirs, {}, "Patch")];
+  const resources = [
+    resource(web, { protect: true }),
+    resource(worker(secret())),
+    resource(theirs, {}, "Patch"),
+    resource(key(secret())),
+  ];
   const imported = await importing(jsonFile(stackExport(resources)), "--out", out);
   expect(imported.objects).toMatchObject([
     { name: "web", withheld: [] },
     { name: "worker-5f3a9c1e", withheld: ["spec.template.spec.containers[name=worker].env[name=TOKEN].value"] },
+    { name: "key", withheld: ["data.a"] },
   ]);
   expect(imported.leftOut).toEqual([{ address: resources[2]?.urn, reason: expect.stringContaining("only patches") }]);
   expect(readFileSync(out, "utf8")).toMatch(/stack\("shop"[^]*"leadline\/protect": "true"/);
-  expect(readFileSync(out, "utf8")).not.toContain("hunter2");
+  expect(readFileSync(out, "utf8")).not.toMatch(/hunter2|aHVudGVy|patched|injected|create-only/);
 
   expect(await adopt(imported.commands.adopt)).toEqual(["unchanged"]);
-  expect(await essentials(namespace, "deployment")).toEqual(before);
+  expect(await essentials(namespace, "deployment,secret")).toEqual(before);
   expect(await renameContainer(out, imported, namespace)).toBe("server");
   expect((await essentials(namespace, "deployment"))["Deployment/worker-5f3a9c1e"]).toEqual(
     before["Deployment/worker-5f3a9c1e"],

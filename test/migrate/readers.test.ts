@@ -147,6 +147,12 @@ test("a Terraform state file gives addresses, sensitive places, releases and pat
   expect(holdings.letGo([address])).toEqual([`terraform state rm '${address}'`]);
 });
 
+test("OpenTofu is let go of with its own command", () => {
+  const provider = 'provider["registry.opentofu.org/hashicorp/kubernetes"]';
+  const resources = [{ mode: "managed", type: "kubernetes_secret_v1", name: "a", provider, instances: [{}] }];
+  expect(state({ version: 4, lineage: "a", resources }).letGo(["a.b"])).toEqual(["tofu state rm a.b"]);
+});
+
 describe("Pulumi", () => {
   const web = deployment("web", "shop");
 
@@ -155,7 +161,12 @@ describe("Pulumi", () => {
       apiVersion: "apiextensions.k8s.io/v1",
       kind: "CustomResourceDefinition",
       metadata: { name: "a" },
-      spec: { x_kubernetes_preserve_unknown_fields: true, shown: secret({ a: "hunter2" }), sealed: secret() },
+      spec: {
+        x_kubernetes_preserve_unknown_fields: true,
+        x_kubernetes_mine: 1,
+        shown: secret({ a: "hunter2" }),
+        sealed: secret(),
+      },
     };
     const resources = [
       resource(definition, { protect: true }),
@@ -167,7 +178,14 @@ describe("Pulumi", () => {
     const { objects, leftOut, letGo } = state(stackExport(resources));
     expect(objects.map(({ draft }) => draft)).toMatchObject([
       {
-        content: { spec: { "x-kubernetes-preserve-unknown-fields": true, shown: { a: "hunter2" }, sealed: HIDDEN } },
+        content: {
+          spec: {
+            "x-kubernetes-preserve-unknown-fields": true,
+            x_kubernetes_mine: 1,
+            shown: { a: "hunter2" },
+            sealed: HIDDEN,
+          },
+        },
         masked: { spec: { shown: { a: HIDDEN } } },
       },
       { content: { metadata: { name: "web-x7k2p", namespace: "team" } } },

@@ -1,8 +1,10 @@
-import { beforeAll, expect, test } from "vitest";
+import { readFileSync } from "node:fs";
+import { beforeAll, describe, expect, test } from "vitest";
 import type { Finding } from "../../src/migrate/audit/finding.ts";
-import { leadline } from "../support/cli.ts";
-import { kubectl, limitedKubeconfig, sharedKubeconfig } from "../support/cluster.ts";
-import { audit, verdictOf } from "./helpers.ts";
+import { renderAudit } from "../../src/report/audit.ts";
+import { kubectl, limitedKubeconfig } from "../support/cluster.ts";
+import { type Audited, audit, jsonFile, verdictOf } from "./helpers.ts";
+import { CASES, type Plan, recorded, withOtherCases } from "./rehearsal.ts";
 import { workspace } from "./tofu.ts";
 
 /** What OpenTofu claims for each change in the fixture, what Kubernetes needs, and the objection. */
@@ -84,23 +86,27 @@ const VERDICTS = {
 };
 
 let space: Awaited<ReturnType<typeof workspace>>;
-let plan: string;
+let plan: Plan;
+let live: Audited;
 
 const nameOf = ({ address }: Finding): string => address.replace(/^\w+\./, "");
 const verdicts = (findings: Finding[]) => Object.fromEntries(findings.map((each) => [nameOf(each), verdictOf(each)]));
 const about = (findings: Finding[], name: string) => findings.find((each) => nameOf(each) === name);
 
+/** The plan with only these resources, which is quicker to audit. */
+function only(...names: string[]): string {
+  return jsonFile({ ...plan, resource_changes: plan.resource_changes.filter(({ name }) => names.includes(name)) });
+}
+
 beforeAll(async () => {
   space = await workspace("changes");
   await space.tofu("apply", "-auto-approve", "-parallelism=30");
-  plan = await space.plan("-var=changed=true");
+  const file = await space.plan("-var=changed=true");
+  plan = JSON.parse(readFileSync(file, "utf8")) as Plan;
+  live = await audit(file, ["--debug"]);
 });
 
-test.each([
-  ["the live cluster", []],
-  ["a rehearsal", ["--sandbox"]],
-])("%s gives each change its verdict", async (_, flags) => {
-  const { status, findings, output } = await audit(plan, [...flags, "--debug"]);
+function expectVerdicts({ status, findings, output }: Audited): void {
   expect(verdicts(findings)).toEqual(VERDICTS);
   expect(status).toBe(2);
   expect(output).not.toMatch(/hunter2|aHVudGVy/);
@@ -112,25 +118,64 @@ test.each([
   ]);
   expect(about(findings, "pod_toleration")?.fields).toMatchObject([{ change: "add", after: { key: "spot" } }]);
   expect(about(findings, "claim_class")?.notes?.join()).toContain("lose data");
+}
 
-  const writes = output.split("\n").filter((line) => /^(POST|PUT|PATCH|DELETE) /.test(line));
+test("the live cluster gives each change its verdict, by dry runs alone", () => {
+  expectVerdicts(live);
+  const writes = live.output.split("\n").filter((line) => /^(POST|PUT|PATCH|DELETE) /.test(line));
   expect(writes.length).toBeGreaterThan(70);
-  if (flags.length === 0) expect(writes.filter((line) => !line.includes("dryRun=All"))).toEqual([]);
+  expect(writes.filter((line) => !line.includes("dryRun=All"))).toEqual([]);
 });
 
-test("the terminal and Markdown say the same, and no secret", async () => {
-  for (const format of ["terminal", "markdown"]) {
-    const { status, stdout } = await leadline(["audit", plan, "--format", format], { kubeconfig: sharedKubeconfig() });
-    expect(status).toBe(2);
-    expect(stdout).toMatch(/! kubernetes_pod_v1\.pod_image +Terraform: replace, needed: update, restarts pods/);
-    expect(stdout).toContain("74 changes: 18 disputed, 4 not judged, 52 confirmed.");
-    expect(stdout).not.toMatch(/hunter2|aHVudGVy/);
-  }
+test.each(["terminal", "markdown"] as const)("%s says the same, and no secret", (format) => {
+  const text = renderAudit(live.audit, { format, color: false, width: Infinity });
+  expect(text).toMatch(/! kubernetes_pod_v1\.pod_image +Terraform: replace, needed: update, restarts pods/);
+  expect(text).toContain("74 changes: 18 disputed, 4 not judged, 52 confirmed.");
+  expect(text).not.toMatch(/hunter2|aHVudGVy/);
+});
+
+describe("a rehearsal, from the plan alone,", () => {
+  let rehearsed: Audited;
+  const from = (start: number, count: number): Finding[] => rehearsed.findings.slice(start, start + count);
+
+  // One plan holds them all, so that one sandbox serves.
+  beforeAll(async () => {
+    rehearsed = await audit(jsonFile(withOtherCases(plan)), ["--sandbox", "--debug"]);
+  });
+
+  test("agrees with the real server on the recorded plans", () => {
+    const findings = from(0, recorded.length);
+    expect(recorded).toHaveLength(14);
+    expect(
+      findings.map(({ address, claimed, needed, objections }) => [address, claimed, needed, objections.length > 0]),
+    ).toEqual(
+      recorded.map(({ name, truth }) => [name, truth.terraform, truth.server, truth.terraform !== truth.server]),
+    );
+    for (const { fields } of findings.filter(({ address }) => address.startsWith("env-insert"))) {
+      expect(fields).toMatchObject([{ path: "spec.template.spec.containers[name=app].env[name=NEW]", change: "add" }]);
+    }
+  });
+
+  test("stands in for what the plan does not hold, and says so", () => {
+    const findings = from(recorded.length, CASES.length);
+    expect(findings.map(verdictOf)).toEqual(CASES.map(([, verdict]) => verdict));
+    expect(findings[0]?.notes?.join()).toMatch(/assumes that it allows expansion.*takes it for bound/);
+    expect(findings[2]?.reason).toContain("no reason to replace");
+    expect(findings[3]?.reason).toContain("is set for good");
+  });
+
+  test("gives the live cluster's verdicts", () => {
+    expectVerdicts({ ...rehearsed, findings: from(recorded.length + CASES.length, Infinity) });
+  });
 });
 
 test("a user who may only read is told so, and gets no verdict", async () => {
   const clusterRules = [{ apiGroups: ["*"], resources: ["*"], verbs: ["get"] }];
-  const { findings } = await audit(plan, [], await limitedKubeconfig({ namespace: space.namespace, clusterRules }));
+  const { findings } = await audit(
+    only("pod_image", "patch_data", "map_added", "deployment_invalid"),
+    [],
+    await limitedKubeconfig({ namespace: space.namespace, clusterRules }),
+  );
   expect(about(findings, "pod_image")).toMatchObject({ needed: "unknown", objections: [] });
   expect(about(findings, "pod_image")?.reason).toContain("same rights");
   expect(findings.flatMap(({ objections }) => objections).filter(({ code }) => code !== "already-exists")).toEqual([]);
@@ -142,7 +187,7 @@ test("a hand edit is a conflict for a manifest and a patch, and none for a typed
   await kubectl(["patch", "configmap/manifest-shared", "-p", '{"data":{"b":"hand"}}'], { namespace });
   await kubectl(["patch", "configmap/map-data", "-p", '{"data":{"a":"hand"}}'], { namespace });
   await kubectl(["create", "configmap", "map-added"], { namespace });
-  const { findings } = await audit(plan);
+  const { findings } = await audit(only("manifest_image", "patch_data", "map_data", "map_added"));
   expect(verdicts(findings)).toMatchObject({
     manifest_image: "update > update: conflict",
     patch_data: "update > update: conflict",

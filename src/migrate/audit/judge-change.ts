@@ -4,6 +4,7 @@ import { content } from "../../object/content.ts";
 import { diff } from "../../object/diff.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { decide } from "../../plan/decide.ts";
+import { isValidation } from "../../plan/decide/refusals.ts";
 import { addressOf, type Decision, type Subject } from "../../plan/decide/subject.ts";
 import type { Case, Court } from "./case.ts";
 import { cannotJudge, type Objection, type Verdict } from "./finding.ts";
@@ -24,7 +25,11 @@ export async function judgeChange(
     return cannotJudge("The sandbox cannot tell whether the new address is free. Audit against the live cluster.");
   }
   if (refusal) {
-    const verdict = cannotJudge("Neither an update nor a replace reaches the planned state.");
+    const verdict = cannotJudge(
+      isValidation(refusal)
+        ? "The planned object is not valid."
+        : "The server denies the change, which is no reason to replace the object.",
+    );
     return { ...verdict, differences, objections: [say.refused(refusal, claim)] };
   }
   if (decision.unverified && action !== "replace") {
@@ -46,8 +51,15 @@ export async function judgeChange(
 }
 
 /** A resource that holds part of an object can only apply that part. */
-export async function judgePatch(court: Court, { claim }: Case, subject: Subject, live: Manifest): Promise<Verdict> {
-  const { future, objections, lack } = await applyAsTool(court, claim, subject);
+export async function judgePatch(
+  court: Court,
+  { claim, staging }: Case,
+  subject: Subject,
+  live: Manifest,
+): Promise<Verdict> {
+  // A rehearsal makes up who owns the rest of the object, unless the file says.
+  const writer = staging && !claim.seen ? { ...claim.writer, force: true } : claim.writer;
+  const { future, objections, lack } = await applyAsTool(court, { ...claim, writer }, subject);
   if (!future) return { ...cannotJudge(lack ?? "The server refuses the patch."), objections };
   const differences = diff(content(live), content(future), subject.schema);
   const changed = differences.length > 0 ? "update" : "unchanged";

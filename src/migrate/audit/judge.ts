@@ -64,13 +64,10 @@ function obstacleIn({ claim, after, unreadable, staging }: Case): string | undef
 }
 
 async function judgeCreate(court: Court, current: Case, obstacle?: string): Promise<Verdict> {
-  const { claim, after, live } = current;
+  const { after, live } = current;
   const verdict: Verdict = { needed: "create", reason: "It is new.", objections: [] };
   const deleter = after && court.deleters.get(keyOfSide(after));
   if (after && (live || deleter)) {
-    // Pulumi's server-side apply takes an existing object over when it is told to force.
-    const upserts = court.tool === "pulumi" && claim.writer.method === "apply" && claim.writer.force && !deleter;
-    if (upserts) return { ...verdict, reason: "It exists, and Pulumi is told to take it over." };
     return { ...verdict, reason: "Its name is taken.", objections: [say.nameTaken(court.tool, deleter)] };
   }
   if (obstacle || !after) return { ...verdict, reason: `It is new, and was not checked. ${obstacle ?? ""}`.trim() };

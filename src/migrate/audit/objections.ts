@@ -45,10 +45,16 @@ function needlessReplace(tool: Tool, { cause, fields }: NonNullable<Claim["repla
   return { code: "needless-replace", message: `${TOOL_NAMES[tool]} deletes and recreates the object${why}.${advice}` };
 }
 
+/** A preview shows neither the provider's version nor, unless they change, its settings. */
+const UPSERT = "An older provider, or one with upsertExistingObjects, overwrites the object instead";
+
 function collision(tool: Tool): Objection {
   const advice = tool === "terraform" ? "Drop create_before_destroy" : "Set deleteBeforeReplace";
   const message = `The replacement is created first, under the name that the old object still has, so it will hit "already exists". ${advice}, or give it another name.`;
-  return { code: "already-exists", message };
+  return {
+    code: "already-exists",
+    message: tool === "pulumi" ? `${message} ${UPSERT}, and then deletes it.` : message,
+  };
 }
 
 export function nameTaken(tool: Tool, deleter: string | undefined): Objection {
@@ -56,7 +62,8 @@ export function nameTaken(tool: Tool, deleter: string | undefined): Objection {
   const message = deleter
     ? `The same plan deletes this object as ${deleter}. The create will hit "already exists" if it comes first, and otherwise the object is recreated. Record the rename with ${rename}.`
     : `The create will hit "already exists". Import the object into ${TOOL_NAMES[tool]}, or choose another name.`;
-  return { code: "already-exists", message };
+  const upsert = `${UPSERT}${deleter ? ", and then deletes it" : ""}.`;
+  return { code: "already-exists", message: tool === "pulumi" ? `${message} ${upsert}` : message };
 }
 
 export function refused(refusal: Refusal, claim?: Claim): Objection {

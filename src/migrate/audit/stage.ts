@@ -88,6 +88,8 @@ async function stageClaim({ before, seen, writer, partial, claimed }: Claim, clu
 
   const status = statusOf(whole);
   if (status) await cluster.patch({ ...at, subresource: "status" }, { status }, { manager: "rehearsal" });
+  if (status && !dig(whole, "status.phase"))
+    notes.push(`The claim names its volume, so the rehearsal takes it for bound.`);
   if (whole.kind === DEFINITION) await served(made.object, cluster);
   return { notes };
 }

@@ -1,18 +1,18 @@
 import pLimit from "p-limit";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { kindOf } from "../../kinds/kinds.ts";
-import { isOn } from "../../object/annotations.ts";
 import { withoutServerFields } from "../../object/content.ts";
 import { NO_FIELDS } from "../../object/field-set.ts";
 import { textAt } from "../../object/json.ts";
-import { describe, type Manifest, refOf } from "../../object/manifest.ts";
-import { without } from "../../object/path.ts";
+import { deployTool, managersOf } from "../../object/managers.ts";
+import { describe, type ManagedFields, type Manifest, refOf } from "../../object/manifest.ts";
+import { without, withValue } from "../../object/path.ts";
 import { changesOnAdoption } from "./adoption.ts";
-import { declaredPart, withoutToolMarks, writtenFields } from "./declared.ts";
+import { authorsOf, declaredPart, withoutToolMarks, writtenFields } from "./declared.ts";
 import { createDefaultFinder } from "./defaults.ts";
 import type { Found } from "./find.ts";
 import { createOracle, updateOracle } from "./oracle.ts";
-import { credentialsOf, withhold, withSwitch } from "./withhold.ts";
+import { credentialsOf, withhold } from "./withhold.ts";
 
 /** One object, ready to be written. */
 export interface Cleaned {
@@ -31,14 +31,21 @@ export async function clean(all: Found[], cluster: Cluster | undefined): Promise
   const credentials = objects.flatMap((object) => credentialsOf(object));
   const autoscaled = new Set(objects.flatMap(scaleTargetOf));
 
-  async function essence({ live, recorded, schema, resource, holding }: Found, warnings: string[]): Promise<Manifest> {
+  async function essence(found: Found, patchers: ManagedFields[], warnings: string[]): Promise<Manifest> {
+    const { live, recorded, schema, resource, holding } = found;
     const kind = kindOf(recorded);
     // A typed Terraform resource does not tell what was written from what was read back.
     const typed = holding.draft.type !== undefined;
     const written = typed ? NO_FIELDS : writtenFields(recorded, schema);
     const { name, namespace } = recorded.metadata;
     const manifest = live
-      ? declaredPart(live, written, schema, autoscaled.has(`${recorded.kind}/${namespace}/${name}`))
+      ? declaredPart(
+          live,
+          [...authorsOf(live, written), ...patchers],
+          written,
+          schema,
+          autoscaled.has(`${recorded.kind}/${namespace}/${name}`),
+        )
       : withoutToolMarks(without(withoutServerFields(recorded), (typed && kind.allocated?.(recorded)) || []));
     if (!cluster || !resource || !(live ?? typed)) return manifest;
 
@@ -52,24 +59,22 @@ export async function clean(all: Found[], cluster: Cluster | undefined): Promise
     return without(manifest, defaults ?? []);
   }
 
-  return pLimit(4).map(all, async (found): Promise<Cleaned> => {
+  async function write(found: Found, patchers: ManagedFields[]): Promise<Cleaned> {
     const warnings: string[] = [];
     const safeguards = (["keep", "protect"] as const).filter((name) => found.holding[name]);
-    const whole = safeguards.reduce(withSwitch, await essence(found, warnings));
+    const whole = safeguards.reduce(
+      (object, name) => withValue(object, ["metadata", "annotations", `leadline/${name}`], "true"),
+      await essence(found, patchers, warnings),
+    );
     const { manifest, withheld } = withhold(whole, found.schema, found.secretPaths, credentials);
-    const changes = cluster && (await changesOnAdoption(manifest, found, cluster));
-    if (withheld.length === 0 || changes?.length === 0 || isOn(manifest, "create-only")) {
-      return { manifest, withheld, changes, warnings };
-    }
-    // No file may be written whose apply could remove a secret value.
-    const frozen = withSwitch(manifest, "create-only");
-    warnings.push(`${describe(refOf(manifest))} is never updated until its secret values are supplied.`);
-    return {
-      manifest: frozen,
-      withheld,
-      changes: cluster && (await changesOnAdoption(frozen, found, cluster)),
-      warnings,
-    };
+    return { manifest, withheld, changes: cluster && (await changesOnAdoption(manifest, found, cluster)), warnings };
+  }
+
+  return pLimit(4).map(all, async (found) => {
+    const cleaned = await write(found, []);
+    // Where the manifest says too little to tell a patch from the deploy tool, adoption takes the patch's fields too.
+    const patchers = (found.live ? managersOf(found.live) : []).filter((entry) => deployTool(entry) === "patch");
+    return cleaned.changes?.length && patchers.length > 0 ? write(found, patchers) : cleaned;
   });
 }
 

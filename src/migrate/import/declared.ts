@@ -1,6 +1,6 @@
 import { kindOf } from "../../kinds/kinds.ts";
 import { tidy, toolBookkeeping } from "../../object/content.ts";
-import { type FieldSet, fieldsAt, fieldsOf, filterFields, subset, union } from "../../object/field-set.ts";
+import { type FieldSet, fieldsAt, fieldsOf, filterFields, leaves, subset, union } from "../../object/field-set.ts";
 import { entries } from "../../object/json.ts";
 import { deployTool, managersOf } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
@@ -27,15 +27,33 @@ export function writtenFields(manifest: Manifest, schema: Schema | undefined): F
 }
 
 /**
- * The part of a live object that people declared: what the deploy tool and hand edits own, and whatever else the
- * tool's own manifest names. Its values are those that run now. What controllers set stays theirs.
+ * The managers that speak for the object's authors: its deploy tool and hand edits, and neither controllers nor
+ * resources that only patch it. With no sign of a tool, only the control plane is ruled out.
  */
-export function declaredPart(live: Manifest, written: FieldSet, schema: Schema | undefined, scaled: boolean): Manifest {
+export function authorsOf(live: Manifest, written: FieldSet): ManagedFields[] {
+  const managers = managersOf(live).filter((entry) => !isControlPlane(entry) && entry.manager !== "kubectl-rollout");
+  const declared = leaves(written);
+  const shares = managers.map((entry) => {
+    const fields = fieldsOwnedBy([entry]);
+    return declared.filter((path) => subset(fields, path)).length;
+  });
+  // A tool may write under any name, but it has the most of its own manifest.
+  const most = Math.max(1, ...shares);
+  const tools = managers.filter((entry, index) => deployTool(entry) === "whole" || shares[index] === most);
+  return managers.filter(
+    (entry) => tools.length === 0 || tools.includes(entry) || entry.manager?.startsWith("kubectl"),
+  );
+}
+
+/** The part of a live object that `people` own or that the tool's own manifest names, with the values that run now. */
+export function declaredPart(
+  live: Manifest,
+  people: ManagedFields[],
+  written: FieldSet,
+  schema: Schema | undefined,
+  scaled: boolean,
+): Manifest {
   const managers = managersOf(live);
-  const isByHand = ({ manager = "" }: ManagedFields): boolean => /^kubectl(?!-rollout)/.test(manager);
-  const people = managers.some((entry) => deployTool(entry) === "whole")
-    ? managers.filter((entry) => deployTool(entry) || isByHand(entry))
-    : managers.filter((entry) => !isControlPlane(entry) && entry.manager !== "kubectl-rollout");
   // Scaling to zero leaves the count with no manager, and an empty selector never has one.
   const part = ownedPart(
     live,

@@ -15,7 +15,7 @@ export interface File {
 export function filesFor(objects: Cleaned[], out: string, stack: string): File[] {
   const commented = objects.map(({ manifest: { apiVersion, kind, metadata, ...rest }, withheld }) => ({
     manifest: { apiVersion, kind, metadata: nameFirst(metadata), ...rest },
-    comment: commentOn(withheld, metadata),
+    comment: commentOn(withheld),
   }));
   if (/\.m?ts$/.test(out)) return [{ path: out, text: toProgram(stack, commented) }];
 
@@ -44,13 +44,15 @@ function nameFirst({ name, namespace, ...rest }: Metadata): Metadata {
   return { name, namespace, ...rest };
 }
 
-function commentOn(withheld: string[], { annotations = {} }: Metadata): string[] {
+function commentOn(withheld: string[]): string[] {
   if (withheld.length === 0) return [];
-  const marks = ["leadline/create-only", "leadline/leave"].filter((key) => key in annotations);
   return [
     "Secret, and so not written here. The cluster keeps its values of:",
     ...withheld.map((path) => `  ${path}`),
-    `To manage them from here, supply them all and remove ${marks.join(" and ")}.`,
+    "A new cluster gets none of them. To manage one from here, supply it and take it out of leadline/leave.",
+    ...(withheld.some((path) => /\[\w+=/.test(path))
+      ? ["Do so before you rename an entry that its path names, or the value is lost."]
+      : []),
   ];
 }
 

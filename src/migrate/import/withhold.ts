@@ -1,5 +1,5 @@
 import { kindOf } from "../../kinds/kinds.ts";
-import { itemsOf, type SWITCHES } from "../../object/annotations.ts";
+import { itemsOf } from "../../object/annotations.ts";
 import { entries, type Json } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { formatPath, isWithin, type Path, valueAt, without, withValue } from "../../object/path.ts";
@@ -26,27 +26,25 @@ export function credentialsOf(object: Manifest, keys = CREDENTIAL): string[] {
  * Secret's data, what the old tool marks, and copies of known credentials.
  */
 export function withhold(manifest: Manifest, schema: Schema | undefined, marked: Path[], credentials: string[]) {
-  const data = kindOf(manifest).secrets?.map((field): Path => [field]) ?? [];
+  const fields = kindOf(manifest).secrets ?? [];
+  const inData = ([field]: Path): boolean => fields.some((other) => other === field);
   // Some tools keep a copy of a whole Secret in one of its annotations.
   const sought = [...credentials, ...credentialsOf(manifest, /^/)];
   const copies = leavesOf(manifest).filter(({ path, value }) => mayHoldCopy(path) && holds(value, sought));
-  const found = [...data, ...marked, ...copies.map(({ path }) => named(path, manifest, schema))].filter(
-    (path) => valueAt(manifest, path) !== undefined && !isName(path),
+  const found = [...marked, ...copies.map(({ path }) => named(path, manifest, schema))].filter(
+    (path) => valueAt(manifest, path) !== undefined && !isName(path) && !inData(path),
   );
   const paths = found.filter((path, index) => found.findIndex((other) => isWithin(path, other)) === index);
-  const rest = without(manifest, paths);
-  if (data.length > 0) {
-    const keys = data.flatMap((path) => entries(valueAt(manifest, path)).map(([key]) => formatPath(["data", key])));
-    return { manifest: withSwitch(rest, "create-only"), withheld: keys.length > 0 ? keys : ["data"] };
-  }
-  if (paths.length === 0) return { manifest, withheld: [] };
-  const withheld = paths.map(formatPath);
-  const leave = [...itemsOf(manifest, "leave"), ...withheld].join(", ");
+  const rest = without(manifest, [...fields.map((field) => [field]), ...paths]);
+  const withheld = [...new Set([...fields.flatMap((field) => keysOf(manifest[field])), ...paths].map(formatPath))];
+  if (withheld.length === 0) return { manifest: rest, withheld };
+  const leave = [...new Set([...itemsOf(manifest, "leave"), ...withheld])].join(", ");
   return { manifest: withValue(rest, ["metadata", "annotations", "leadline/leave"], leave), withheld };
 }
 
-export function withSwitch(manifest: Manifest, name: (typeof SWITCHES)[number]): Manifest {
-  return withValue(manifest, ["metadata", "annotations", `leadline/${name}`], "true");
+/** Each key by itself, so that one can be supplied without the others. An export may seal the whole map. */
+function keysOf(data: Json | undefined): Path[] {
+  return typeof data === "string" ? [["data"]] : entries(data).map(([key]) => ["data", key]);
 }
 
 /** An object and a list entry cannot be written without what names them. */

@@ -84,6 +84,10 @@ function plaintextOf(secret: JsonObject): Json | undefined {
   }
 }
 
+/** The keys that the provider respells. Any other, such as a ConfigMap's, is the user's own. */
+const EXTENSION =
+  /^x_kubernetes_(embedded_resource|int_or_string|list_map_keys|list_type|map_type|preserve_unknown_fields|validations)$/;
+
 function dashed(key: string): string {
-  return key.startsWith("x_kubernetes_") ? key.replaceAll("_", "-") : key;
+  return EXTENSION.test(key) ? key.replaceAll("_", "-") : key;
 }

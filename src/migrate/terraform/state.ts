@@ -15,12 +15,13 @@ interface Stored extends Instance {
 export function readTerraformState(document: ToolDocument): Holdings {
   const shown = "format_version" in document.content;
   const stored = shown ? fromShown(shaped(Shown, document, "Terraform state").values?.root_module) : fromFile(document);
+  const program = stored.some(({ provider }) => provider?.includes("registry.opentofu.org/")) ? "tofu" : "terraform";
   const holdings: Holdings = {
     tool: "terraform",
     objects: [],
     releases: [],
     leftOut: [],
-    letGo: (addresses) => [`terraform state rm ${addresses.map(shellWord).join(" ")}`],
+    letGo: (addresses) => [`${program} state rm ${addresses.map(shellWord).join(" ")}`],
   };
   for (const resource of stored.filter(({ mode }) => mode === "managed")) {
     const { address, values, provider } = resource;
@@ -41,6 +42,7 @@ const ShownResource = v.object({
   mode: Mode,
   type: v.string(),
   values: v.nullish(jsonObject, {}),
+  provider_name: v.optional(v.string()),
   sensitive_values: v.optional(anyJson),
   deposed_key: v.optional(v.string()),
 });
@@ -59,7 +61,11 @@ const Shown = v.object({ values: v.optional(v.object({ root_module: v.optional(M
 function fromShown({ resources = [], child_modules = [] }: Module = {}): Stored[] {
   const current = resources.filter(({ deposed_key }) => !deposed_key);
   return [
-    ...current.map((resource) => ({ ...resource, sensitive: resource.sensitive_values })),
+    ...current.map((resource) => ({
+      ...resource,
+      provider: resource.provider_name,
+      sensitive: resource.sensitive_values,
+    })),
     ...child_modules.flatMap((module) => fromShown(module)),
   ];
 }

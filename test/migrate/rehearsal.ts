@@ -1,16 +1,20 @@
+/** Terraform changes that only a rehearsal is asked about. */
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { audit, jsonFile, verdictOf } from "./helpers.ts";
 import { fixture } from "./tofu.ts";
+
+export interface Plan {
+  resource_changes: { name: string }[];
+  configuration: { root_module: object };
+}
 
 interface Recorded {
   truth: { terraform: string; server: string };
-  plan: { resource_changes: [object]; configuration: { root_module: object } };
+  plan: Plan;
 }
 
 /** Plans that OpenTofu made, each with what a real API server needed for the same change. */
-const recorded = readdirSync(fixture("plans")).map((file) => ({
+export const recorded = readdirSync(fixture("plans")).map((file) => ({
   name: file.replace(".json", ""),
   ...(JSON.parse(readFileSync(join(fixture("plans"), file), "utf8")) as Recorded),
 }));
@@ -58,9 +62,17 @@ const dns = (port: string) => ({
 });
 
 const fresh = (type: string, metadata: object) => change(type, "fresh", ["create"], null, { metadata: [metadata] });
+const labelled = (a: string) => ({ metadata: [{ name: "labelled", labels: { a } }] });
+const labels = (a: string) => ({
+  api_version: "v1",
+  kind: "ConfigMap",
+  metadata: [{ name: "labelled" }],
+  labels: { a },
+  field_manager: "Terraform",
+});
 const exposed = (...port: object[]) => ({ metadata: [{ name: "inserted" }], spec: [{ type: "NodePort", port }] });
 
-const CASES = [
+export const CASES = [
   [grown("elastic", "1Gi", "2Gi"), "update > update"],
   [grown("shrunk", "2Gi", "1Gi"), "update > replace: refused-update"],
   [grown("rigid", "1Gi", "2Gi"), "update > unknown: refused"],
@@ -80,12 +92,19 @@ const CASES = [
     ),
     "update > update",
   ],
+  // The state of the whole object also holds what a patch put there, which makes it no owner of that.
+  [
+    change("kubernetes_config_map_v1", "labelled", ["update"], labelled("1"), { ...labelled("1"), data: { a: "b" } }),
+    "update > update",
+  ],
+  [change("kubernetes_labels", "labelled", ["update"], labels("1"), labels("2")), "update > update"],
 ] as const;
 
-// One plan holds them all, each recorded one as a module, so that one sandbox serves.
-test("a rehearsal agrees with the real server, from the plan alone", async () => {
-  const plan = {
-    format_version: "1.2",
+/** The recorded plans, each as a module, then `CASES`, then the plan's own changes. */
+export function withOtherCases(base: Plan) {
+  const modules = recorded.map(({ name, plan }) => [name, { module: plan.configuration.root_module }]);
+  return {
+    ...base,
     resource_changes: [
       ...recorded.map(({ name, plan }) => ({
         ...plan.resource_changes[0],
@@ -95,26 +114,8 @@ test("a rehearsal agrees with the real server, from the plan alone", async () =>
       ...CASES.map(([resource]) => resource),
       change("kubernetes_storage_class_v1", "rigid", ["no-op"], rigid, rigid),
       manifest("definition", ["no-op"], definition),
+      ...base.resource_changes,
     ],
-    configuration: {
-      root_module: {
-        module_calls: Object.fromEntries(
-          recorded.map(({ name, plan }) => [name, { module: plan.configuration.root_module }]),
-        ),
-      },
-    },
+    configuration: { root_module: { ...base.configuration.root_module, module_calls: Object.fromEntries(modules) } },
   };
-  const { findings } = await audit(jsonFile(plan), ["--sandbox"]);
-  const [real, made] = [findings.slice(0, recorded.length), findings.slice(recorded.length)];
-
-  expect(recorded).toHaveLength(14);
-  expect(
-    real.map(({ address, claimed, needed, objections }) => [address, claimed, needed, objections.length > 0]),
-  ).toEqual(recorded.map(({ name, truth }) => [name, truth.terraform, truth.server, truth.terraform !== truth.server]));
-  for (const { fields } of real.filter(({ address }) => address.startsWith("env-insert"))) {
-    expect(fields).toMatchObject([{ path: "spec.template.spec.containers[name=app].env[name=NEW]", change: "add" }]);
-  }
-  expect(made.map(verdictOf)).toEqual(CASES.map(([, verdict]) => verdict));
-  expect(made[0]?.notes).toEqual([expect.stringContaining("assumes that it allows expansion")]);
-  expect(made[3]?.reason).toContain("is set for good");
-});
+}
