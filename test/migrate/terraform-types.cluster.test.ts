@@ -13,7 +13,8 @@ import { content } from "../../src/object/content.ts";
 import { diff } from "../../src/object/diff.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
 import { formatPath } from "../../src/object/path.ts";
-import { dryCreateAside } from "../../src/plan/decide/dry-run.ts";
+import { freshCreates } from "../../src/plan/decide/fresh.ts";
+import { intentOf } from "../../src/plan/decide/intent.ts";
 import { addressOf } from "../../src/plan/decide/subject.ts";
 import { sharedKubeconfig } from "../support/cluster.ts";
 import { adopt, essentials, importing, renameContainer, textIn } from "./helpers.ts";
@@ -46,7 +47,8 @@ async function mismatches(draft: Draft | undefined): Promise<string[]> {
   const { resource, schema, unmapped } = resolved;
   const manifest = fill(resolved.manifest, undefined, schema) as Manifest;
   const live = await cluster.get(addressOf(resolved));
-  const ours = await dryCreateAside({ cluster, resource, schema, manifest, live, manager: "test" }, manifest);
+  const subject = { cluster, resource, schema, manifest, live, manager: "test" };
+  const ours = live && (await freshCreates(subject, intentOf(subject, live), manifest).alone());
   if (!live || !ours) return [`${draft.type} is refused`];
   const volatile = [
     ...[live, ours].flatMap((object) =>
