@@ -52,6 +52,8 @@ export interface Kind {
   precedes?(object: Manifest): Need[];
   /** Whether it sets terms for what is created in its namespace afterwards. */
   governs?: "quota" | "defaults";
+  /** How admission words a denial that comes from it. */
+  denials?: RegExp;
   /** The scarce things that it names, which only one object of its kind can hold. */
   claims?(object: Manifest): Claim[];
   /** How much of a quota's measured resource, such as `requests.cpu`, it uses; nothing for one that is counted. */
@@ -115,6 +117,8 @@ export interface Need extends ObjectRef {
   /** Whether pods read their settings from it. */
   config?: boolean;
   optional?: boolean;
+  /** Whether the cluster deletes the object once this is gone. */
+  vital?: boolean;
 }
 
 export interface Claim {

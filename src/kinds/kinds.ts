@@ -9,9 +9,10 @@ import type { Kind } from "./kind.ts";
 import { namespace } from "./namespace.ts";
 import { ingress, ipAddress, networkPolicy } from "./networking.ts";
 import { pod, replicaSet } from "./pod.ts";
+import { priorityClass } from "./priority-class.ts";
 import { clusterRole, roleBinding } from "./rbac.ts";
 import { secret } from "./secret.ts";
-import { service } from "./service.ts";
+import { endpoints, service } from "./service.ts";
 import { statefulSet } from "./stateful-set.ts";
 import { persistentVolume, persistentVolumeClaim } from "./storage.ts";
 
@@ -28,17 +29,25 @@ const KINDS = new Map<string, Kind>([
   ["CustomResourceDefinition.apiextensions.k8s.io", customResourceDefinition],
   ["DaemonSet.apps", daemonSet],
   ["Deployment.apps", deployment],
+  ["Endpoints", endpoints],
   ["Ingress.networking.k8s.io", ingress],
   ["IPAddress.networking.k8s.io", ipAddress],
   ["Job.batch", job],
-  ["LimitRange", { ...support, governs: "defaults" }],
+  [
+    "LimitRange",
+    {
+      ...support,
+      governs: "defaults",
+      denials: /(minimum|maximum) \S+ usage per|limit to request ratio per|failed quota: .* must specify/,
+    },
+  ],
   ["MutatingWebhookConfiguration.admissionregistration.k8s.io", webhookConfiguration],
   ["Namespace", namespace],
   ["NetworkPolicy.networking.k8s.io", networkPolicy],
   ["PersistentVolume", persistentVolume],
   ["PersistentVolumeClaim", persistentVolumeClaim],
   ["Pod", pod],
-  ["PriorityClass.scheduling.k8s.io", definition],
+  ["PriorityClass.scheduling.k8s.io", priorityClass],
   ["ReplicaSet.apps", replicaSet],
   ["ReplicationController", replicaSet],
   ["ResourceQuota", { ...support, governs: "quota" }],

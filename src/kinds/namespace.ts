@@ -16,8 +16,13 @@ const IN_EVERY_NAMESPACE = new Set([
   "ConfigMap/openshift-service-ca.crt",
 ]);
 
+export function isInEveryNamespace({ kind, name }: Pick<ObjectRef, "kind" | "name">): boolean {
+  return IN_EVERY_NAMESPACE.has(`${kind}/${name}`);
+}
+
 export const namespace: Kind = {
   teardown: "namespace",
+  denials: /violates PodSecurity/,
   // Only the `finalize` subresource changes these, and that is no reason to replace a Namespace.
   normalize: (manifest) => withValue(manifest, ["spec", "finalizers"], undefined),
   allocated: () => [["spec", "finalizers"]],
@@ -34,7 +39,7 @@ export const namespace: Kind = {
     },
 
     isIncidental({ kind, metadata }: Manifest, all) {
-      if (IN_EVERY_NAMESPACE.has(`${kind}/${metadata.name}`)) return true;
+      if (isInEveryNamespace({ kind, name: metadata.name })) return true;
       if (kind === "Endpoints")
         return all.some((other) => other.kind === "Service" && other.metadata.name === metadata.name);
       // What has an owner stands or falls with that owner, but a claim holds data of its own.

@@ -27,7 +27,15 @@ export const secret: Kind = {
   needs(object) {
     const name = own(object.metadata.annotations, "kubernetes.io/service-account.name");
     return typeof name === "string"
-      ? [{ apiVersion: "v1", kind: "ServiceAccount", namespace: object.metadata.namespace, name }]
+      ? [
+          {
+            apiVersion: "v1",
+            kind: "ServiceAccount",
+            namespace: object.metadata.namespace,
+            name,
+            vital: isToken(object),
+          },
+        ]
       : [];
   },
 };

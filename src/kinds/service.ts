@@ -63,3 +63,8 @@ export const service: Kind = {
     return entries(selector).length > 0 && textAt(object, "spec.type") !== "ExternalName" ? selector : undefined;
   },
 };
+
+export const endpoints: Kind = {
+  // A controller deletes them with the Service of their name, even one that selects no pods.
+  needs: ({ metadata: { namespace, name } }) => [{ apiVersion: "v1", kind: "Service", namespace, name, vital: true }],
+};

@@ -2,7 +2,13 @@ import { dig, listAt, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { type Path, valueAt, without } from "../object/path.ts";
 import { amountOf } from "../object/quantity.ts";
-import type { Kind, Need } from "./kind.ts";
+import type { Kind, Need, ResourceName } from "./kind.ts";
+
+export const CLAIMS: ResourceName = {
+  apiVersion: "v1",
+  kind: "PersistentVolumeClaim",
+  plural: "persistentvolumeclaims",
+};
 
 const VOLUME_NAME = ["spec", "volumeName"];
 

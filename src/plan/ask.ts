@@ -5,6 +5,7 @@ import { valueAt } from "../object/path.ts";
 import { byIdentity, type Schema } from "../object/schema.ts";
 import { scrub, secretsOf } from "../object/secrets.ts";
 import { schemaFaults, shapeFaults } from "../object/validate.ts";
+import { CHANGED_DEFINITION } from "./decide/dry-run.ts";
 import { isMalformed, isMissingRight } from "./decide/refusals.ts";
 import type { Decision, Subject } from "./decide/subject.ts";
 import { creation, decide } from "./decide.ts";
@@ -22,7 +23,7 @@ import type { Survey } from "./survey.ts";
 import { merged } from "./values.ts";
 
 /** Why a live object is going away whatever is decided of it. */
-export type Ending = "terminating" | "with its CRD" | undefined;
+export type Ending = "terminating" | { goesWith: string } | undefined;
 
 /** Puts a declared object to the server, and writes the answer into its step. */
 export async function ask(
@@ -54,7 +55,7 @@ export async function ask(
   const standing = live && ending !== "terminating" ? standingOf(stack, step, live) : undefined;
   subject.lastCount = standing?.whose === "ours" ? entry?.replicas : undefined;
   subject.adopt = standing && standing.whose !== "ours";
-  if (ending) subject.replace = "its CustomResourceDefinition is replaced";
+  if (ending) subject.replace = ending === "terminating" ? "it is being deleted" : `its ${ending.goesWith} is replaced`;
   else if (live && planning.mustReplace(ref)) subject.replace = "--replace names it";
   if (live && standing) problems.push(...adoptionProblems(about, standing, live, choices));
   const faults = [...annotationProblems(about, subject.manifest), ...faultProblems(about, localFaults(step, subject))];
@@ -100,8 +101,10 @@ function describeDecision(
   decision: Decision,
   exists: boolean,
 ): void {
-  const { refusal, unverified, reason, future } = decision;
+  const { refusal, reason, future } = decision;
   const action = exists ? decision.action : "create";
+  const isByOldSchema = subject.deploy?.definition === "changed" && action !== "unchanged" && !refusal;
+  const unverified = decision.unverified ?? (isByOldSchema ? CHANGED_DEFINITION : undefined);
   step.secrets = secretsOf(kindOf(future).secrets ?? [], about.secrets.derived, [
     step.manifest,
     subject.manifest,

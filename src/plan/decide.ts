@@ -82,6 +82,7 @@ async function decideExisting(subject: Subject, live: Manifest): Promise<Decisio
   // What only the object's status forbids, such as dropping a version that is still stored, a replace would destroy.
   if (refusal && (!isValidation(refusal) || refusal.causes.some(({ field }) => field?.startsWith("status."))))
     return refused(refusal);
+  if (refusal && excuse(subject, refusal)) return refused(refusal);
   const created = await dryCreate(subject, write.body);
   if (!created.ok) return refused(created.refusal);
 

@@ -4,6 +4,7 @@ import { ownedState } from "../object/content.ts";
 import { placeOf } from "../object/declaration.ts";
 import { digest } from "../object/json.ts";
 import { managerOf } from "../object/managers.ts";
+import { keyOf } from "../object/manifest.ts";
 import { isWithin } from "../object/path.ts";
 import { secretsOf } from "../object/secrets.ts";
 import { ask, type Ending } from "./ask.ts";
@@ -66,14 +67,16 @@ async function generationOf(planning: Planning, survey: Survey, definition: Targ
 
 /** Whether the live object is going away whatever is decided of it. */
 async function endOf(planning: Planning, survey: Survey, target: Target): Promise<Ending> {
-  const { live, ref, definedBy } = target;
+  const { live, ref, definedBy, manifest } = target;
   if (!live) return undefined;
   if (live.metadata.deletionTimestamp || survey.missingNamespaces.has(ref.namespace ?? "")) return "terminating";
-  if (
-    !definedBy ||
-    (await definitionState(planning, survey, target)) !== "new" ||
-    planning.links.inputs.has(definedBy.declared)
-  )
-    return undefined;
-  return (await planning.stepOf(definedBy, survey)).change.action === "replace" ? "with its CRD" : undefined;
+  const hosts = (kindOf(ref).needs?.(manifest) ?? []).flatMap((need) =>
+    need.vital ? (survey.targets.get(keyOf({ ...need, cluster: ref.cluster })) ?? []) : [],
+  );
+  // One that takes a value from elsewhere may take it from this very object.
+  for (const host of [...hosts, definedBy]) {
+    if (!host || planning.links.inputs.has(host.declared)) continue;
+    if ((await planning.stepOf(host, survey)).change.action === "replace") return { goesWith: host.ref.kind };
+  }
+  return undefined;
 }

@@ -99,7 +99,7 @@ export function explain(
 }
 
 /** The server writes `spec.ports[0].port` and `data[tls.key]`. */
-function pathOfCause(field: string): Path {
+export function pathOfCause(field: string): Path {
   return [...field.matchAll(/\[(\d+)\]|\[([^\]]*)\]|([^.[\]]+)/g)].map(([, index, key, name]) =>
     index ? Number(index) : (key ?? name ?? ""),
   );

@@ -8,7 +8,7 @@ import { consentProblems } from "./guards/consent.ts";
 import { deletionProblems } from "./guards/deletion.ts";
 import { massDeleteProblems } from "./guards/mass-delete.ts";
 import { stateRightsProblems, writeRightsProblems } from "./guards/rights.ts";
-import { stillUsedProblems } from "./guards/still-used.ts";
+import { keptProblems, stillUsedProblems, vitalProblems } from "./guards/still-used.ts";
 import { order } from "./order.ts";
 import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
@@ -61,6 +61,8 @@ export async function guard(
       ...consentProblems(step, choices),
     ]),
     ...claims,
+    ...keptProblems(steps),
+    ...vitalProblems(steps),
     ...asked.flat(),
     ...(isDestroy
       ? []

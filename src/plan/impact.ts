@@ -8,6 +8,7 @@ import { isStateOf } from "../state/home.ts";
 import type { Decision } from "./decide/subject.ts";
 import type { DeclaredStep, Site } from "./draft.ts";
 import { ifAllowed } from "./observe.ts";
+import { claimsOwnedBy } from "./owned-claims.ts";
 import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
 
@@ -76,13 +77,10 @@ async function obstacleToOverlap(
 }
 
 /** Why deleting an object loses data, if it does: its own, or that of others' objects which go with it. */
-export async function lossOnDelete(
-  stack: StackId,
-  { cluster, discovery }: Site,
-  live: Manifest,
-): Promise<string | undefined> {
+export async function lossOnDelete(stack: StackId, site: Site, live: Manifest): Promise<string | undefined> {
+  const { cluster, discovery } = site;
   const kind = kindOf(live);
-  if (!kind.contents) return kind.dataLoss?.(live);
+  if (!kind.contents) return kind.dataLoss?.(live) ?? lossOfClaims(site, live);
   const served = discovery.resources.filter(({ verbs }) => verbs.includes("list") && verbs.includes("delete"));
   const unlisted: string[] = [];
   const lists = kind.contents.places(live, served).map((place) =>
@@ -104,6 +102,11 @@ export async function lossOnDelete(
   return unlisted.length > 0
     ? `it may hold others' objects, since these could not be listed: ${some(unlisted)}`
     : undefined;
+}
+
+async function lossOfClaims(site: Site, live: Manifest): Promise<string | undefined> {
+  const claims = (await claimsOwnedBy(site, live)).map((claim) => describe(refOf(claim)));
+  return claims.length > 0 ? `it owns claims, which go with it: ${some(claims)}` : undefined;
 }
 
 function some(names: string[]): string {

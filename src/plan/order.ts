@@ -2,7 +2,7 @@ import { isCustom, kindOf } from "../kinds/kinds.ts";
 import { namespaceRef } from "../kinds/namespace.ts";
 import type { Referent } from "../object/declaration.ts";
 import { describe, keyOf, type ObjectRef } from "../object/manifest.ts";
-import { NEEDS_ROOM } from "./decide/dry-run.ts";
+import { NEEDS_ROOM, NEEDS_TERMS } from "./decide/dry-run.ts";
 import { type DeclaredStep, declaredSteps, futureOf, type Milestone, type Step } from "./draft.ts";
 import type { Links } from "./links.ts";
 import { areNeighbours, podLabelsOf, routes } from "./traffic.ts";
@@ -94,6 +94,10 @@ function orderHandover(workload: DeclaredStep, steps: DeclaredStep[]): void {
 function orderTerms(step: DeclaredStep, steps: Step[]): void {
   if (!step.asked?.decision.write) return;
   const { governs } = kindOf(step.ref);
+  if (step.change.unverified === NEEDS_TERMS) {
+    for (const other of steps.filter((other) => areNeighbours(step, other) && kindOf(other.ref).denials))
+      wait(step, other);
+  }
   const needsRoom = (other: Step): boolean => other.change.unverified === NEEDS_ROOM;
   for (const other of governs || needsRoom(step) ? steps.filter((other) => areNeighbours(step, other)) : []) {
     if (other.type === "dropped") {

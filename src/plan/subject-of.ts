@@ -2,10 +2,12 @@ import { kindOf } from "../kinds/kinds.ts";
 import { digest } from "../object/json.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
+import { shapeFaults } from "../object/validate.ts";
 import { type Deploy, prepare, type Subject } from "./decide/subject.ts";
 import type { Target } from "./draft.ts";
 import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
+import { changesTerms, easesQuota, ruleStays } from "./terms.ts";
 
 /** A declared object as `decide` takes it: with its schema, and with what the rest of the deploy means for it. */
 export async function subjectOf(
@@ -20,7 +22,11 @@ export async function subjectOf(
     definitionState(planning, survey, target),
   ]);
   const manager = managerOf(planning.stack);
-  const deploy = { ...deployAround(planning, survey, target), definition };
+  const deploy = {
+    ...deployAround(planning, survey, target),
+    ...(definition === "changed" && acrossSchemas(target)),
+    definition,
+  };
   return {
     cluster: site.cluster,
     resource,
@@ -48,28 +54,35 @@ export async function definitionState(
   return fields.some(({ path }) => path.startsWith("spec")) ? "changed" : undefined;
 }
 
-function deployAround({ stack }: Planning, survey: Survey, { ref }: Target): Deploy {
-  const { targets, hooks, dropped, missingNamespaces, holders } = survey;
+function deployAround({ stack }: Planning, survey: Survey, target: Target): Deploy {
+  const { ref } = target;
+  const { targets, hooks, missingNamespaces, holders } = survey;
   function fateOf(other: ObjectRef): ReturnType<Deploy["fateOf"]> {
     const key = keyOf({ ...other, cluster: ref.cluster });
-    const target = targets.get(key) ?? hooks.find((hook) => hook.key === key);
-    if (!target) return undefined;
-    if (!target.live) return "created";
-    return target.entry?.manifest === digest(target.manifest) ? undefined : "changed";
+    const found = targets.get(key) ?? hooks.find((hook) => hook.key === key);
+    if (!found) return undefined;
+    if (!found.live) return "created";
+    return found.entry?.manifest === digest(found.manifest) ? undefined : "changed";
   }
-  const isBeside = (other: { ref: ObjectRef }): boolean => other.ref.namespace === ref.namespace;
   const standIn = ref.cluster || missingNamespaces.has(stack.namespace) ? "default" : stack.namespace;
   return {
     standIn: ref.namespace && missingNamespaces.has(ref.namespace) ? standIn : undefined,
-    freed: { has: (claim) => holders.has(claim) },
+    freed: { has: (claim) => holders.has(claim) && holders.get(claim)?.metadata.uid !== target.live?.metadata.uid },
     fateOf,
-    easesQuota: () =>
-      dropped.some(
-        (other) =>
-          other.live && isBeside(other) && (other.ref.kind === ref.kind || kindOf(other.ref).governs === "quota"),
-      ) ||
-      [...targets.values()].some(
-        (other) => isBeside(other) && kindOf(other.ref).governs === "quota" && fateOf(other.ref) === "changed",
-      ),
+    easesQuota: (refusal) => easesQuota(survey, target, refusal),
+    changesTerms: (refusal) => changesTerms(survey, target, refusal),
+  };
+}
+
+/** What a CRD's change means for one of its objects, which the server still judges by the old schema. */
+function acrossSchemas({ definedBy, resource }: Target): Partial<Deploy> {
+  const versions = definedBy?.live && kindOf(definedBy.ref).defines?.(definedBy.live);
+  const before = versions?.find(({ apiVersion }) => apiVersion === resource.apiVersion)?.schema;
+  return {
+    keepsRule: (refusal) => ruleStays(before, resource.schema, refusal),
+    unreadable: (body) =>
+      shapeFaults(body, before)
+        .map(({ path }) => path)
+        .filter(([root]) => root !== "metadata"),
   };
 }

@@ -1,8 +1,8 @@
 import { leaves, parseFields, subset } from "../../object/field-set.ts";
-import { equal } from "../../object/json.ts";
+import { equal, isObject } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { overlay } from "../../object/overlay.ts";
-import { isWithin, type Path, valueAt } from "../../object/path.ts";
+import { isWithin, matches, type Path, valueAt } from "../../object/path.ts";
 import { isAtomic, type Schema, schemaAt } from "../../object/schema.ts";
 import type { Intent } from "./intent.ts";
 import type { Conflict } from "./subject.ts";
@@ -28,8 +28,26 @@ export function conflictsOf(intent: Intent, future: Manifest, cleared: Path[], s
       return (atomic(theirs) || atomic(ours)) && !cleared.some((other) => isWithin(path, other));
     });
     const removed = cleared.filter((path) => subset(fields, path));
-    return [...changed, ...removed].map(conflict);
+    const repeated = leaves(fields).flatMap((path) =>
+      changed.includes(path) ? [] : amongRepeats(live, future, path).map((values) => ({ path, owner, ...values })),
+    );
+    return [...[...changed, ...removed].map(conflict), ...repeated];
   });
+}
+
+/** List entries that share a key are owned as one value. Gives the first of them that the deploy overwrites. */
+function amongRepeats(live: Manifest, future: Manifest, path: Path): Pick<Conflict, "theirs" | "ours">[] {
+  const step = path.at(-1);
+  if (!isObject(step)) return [];
+  const [theirs = [], ours = []] = [live, future].map((object) => {
+    const list = valueAt(object, path.slice(0, -1));
+    return Array.isArray(list) ? list.filter((entry) => matches(entry, step)) : [];
+  });
+  const index =
+    theirs.length > 1
+      ? ours.findIndex((entry, at) => !theirs.some((other) => equal(entry, other)) && at < theirs.length)
+      : -1;
+  return index < 0 ? [] : [{ theirs: theirs[index], ours: ours[index] }];
 }
 
 /** Who wrote in another version of the API has other paths, which only the server can match: it took those away. */

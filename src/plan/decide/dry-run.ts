@@ -1,5 +1,6 @@
 import type { Answer, Refusal } from "../../cluster/cluster.ts";
 import { kindOf } from "../../kinds/kinds.ts";
+import { isInEveryNamespace } from "../../kinds/namespace.ts";
 import { withoutServerFields } from "../../object/content.ts";
 import { equal } from "../../object/json.ts";
 import { describe, type Manifest } from "../../object/manifest.ts";
@@ -24,7 +25,7 @@ export async function dryRun(
 
   const sent = without(body, paths);
   const answer = await ask(subject, method, sent);
-  if (!answer.ok) return answer;
+  if (!answer.ok) return (await byKeptRule(subject, method, sent, answer.refusal)) ?? answer;
   return {
     ...answer,
     object: paths.reduce(
@@ -32,6 +33,19 @@ export async function dryRun(
       answer.object,
     ),
   };
+}
+
+/** A field that a CRD is about to gain stops the server before it comes to the rules, so it is asked again without. */
+async function byKeptRule(
+  subject: Subject,
+  method: Write["method"],
+  body: Manifest,
+  refusal: Refusal,
+): Promise<Answer | undefined> {
+  const unreadable = isMalformed(refusal) ? subject.deploy?.unreadable?.(body) : undefined;
+  if (!unreadable?.length) return undefined;
+  const answer = await ask(subject, method, without(body, unreadable));
+  return !answer.ok && subject.deploy?.keepsRule?.(answer.refusal) ? answer : undefined;
 }
 
 /** How often a dry run follows an object whose status keeps moving. */
@@ -90,8 +104,8 @@ export async function dryCreate(subject: Subject, body: Manifest): Promise<Creat
   const { refusal } = answer;
   // A taken name is noticed only after validation and admission have passed.
   if (refusal.reason === "AlreadyExists") return { ok: true, unverified: doubts[0], warnings: [] };
-  if (isValidation(refusal) || isMalformed(refusal)) return answer;
-  if (deploy?.standIn) {
+  if ((isValidation(refusal) || isMalformed(refusal)) && !excuse(subject, refusal)) return answer;
+  if (deploy?.standIn && !lacksNeed(subject, body, refusal)) {
     const mayCreate =
       !isMissingRight(refusal) || (await subject.cluster.can("create", { resource: subject.resource, namespace }));
     if (mayCreate) return { ok: true, unverified: `Namespace ${namespace} does not exist yet`, warnings: [] };
@@ -101,13 +115,28 @@ export async function dryCreate(subject: Subject, body: Manifest): Promise<Creat
   return unverified ? { ok: true, unverified, warnings: [] } : answer;
 }
 
+/** Whether admission missed something that the new Namespace will lack too. */
+function lacksNeed({ deploy }: Subject, body: Manifest, { message }: Refusal): boolean {
+  return (kindOf(body).needs?.(body) ?? []).some(
+    (need) =>
+      need.checkedAt?.length &&
+      !deploy?.fateOf(need) &&
+      !isInEveryNamespace(need) &&
+      message.toLowerCase().includes(need.kind.toLowerCase()),
+  );
+}
+
+export const CHANGED_DEFINITION = "its CustomResourceDefinition changes in the same deploy";
+export const NEEDS_TERMS = "its namespace admits it only if the terms that the same deploy changes there allow it";
 export const NEEDS_ROOM = "it fits its quota only once the same deploy has made room";
 
 /** Why a refusal may not hold once the rest of the deploy is done, if there is such a reason. */
-export function excuse({ manifest, deploy }: Subject, refusal: Refusal): string | undefined {
+export function excuse({ manifest, live, deploy }: Subject, refusal: Refusal): string | undefined {
   if (!deploy || isMissingRight(refusal)) return undefined;
-  if (deploy.definition) return "its CustomResourceDefinition changes in the same deploy";
-  if (quotaShortfall(refusal)) return deploy.easesQuota() ? NEEDS_ROOM : undefined;
+  if (deploy.definition) return deploy.keepsRule?.(refusal) ? undefined : CHANGED_DEFINITION;
+  if (quotaShortfall(refusal)) return deploy.easesQuota(refusal) ? NEEDS_ROOM : undefined;
+  // That is too faint a hope to delete an object for.
+  if (!live && deploy.changesTerms?.(refusal)) return NEEDS_TERMS;
   if (refusal.status !== 403 && refusal.status !== 404) return undefined;
   const need = kindOf(manifest)
     .needs?.(manifest)

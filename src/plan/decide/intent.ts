@@ -39,10 +39,12 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
     valueAt(manifest, path) === undefined && valueAt(live, path) !== undefined;
 
   const carried = [...left, ...(isScalable(subject) && manifest.spec ? [REPLICAS] : [])].filter(undeclared);
+  const moved = reassigned(live, manifest).filter(undeclared);
+  const stays = (path: Path): boolean => undeclared(path) && !moved.some((other) => overlaps(path, other));
   const kept = isOn(manifest, "create-only")
     ? everythingBut(live)
-    : [...carried, ...(kind.allocated?.(live) ?? []).filter(undeclared)];
-  const stale = fieldsAt((kind.rederived ?? []).filter((path) => !subset(theirs, path)));
+    : [...carried, ...(kind.allocated?.(live) ?? []).filter(stays)];
+  const stale = fieldsAt([...(kind.rederived ?? []), ...moved].filter((path) => !subset(theirs, path)));
   const held = filterFields(union([ownership.held, stale]), (path) => !kept.some((other) => isWithin(path, other)));
 
   const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
@@ -73,6 +75,17 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
       hasDuplicateKeys(manifest, schema) ||
       hasDuplicateKeys(live, schema),
   };
+}
+
+/** Where an object holds a claim that its manifest now makes in another place. */
+function reassigned(live: Manifest, manifest: Manifest): Path[] {
+  const [held = [], wanted = []] = [live, manifest].map((object) => kindOf(object).claims?.(object));
+  return held
+    .filter(
+      ({ what, paths }) =>
+        paths.every((path) => valueAt(manifest, path) === undefined) && wanted.some((claim) => claim.what === what),
+    )
+    .flatMap(({ paths }) => paths);
 }
 
 /**

@@ -6,6 +6,7 @@ import {
   fieldsOf,
   filterFields,
   leaves,
+  NO_FIELDS,
   parseFields,
   subset,
   union,
@@ -59,10 +60,27 @@ export function ownershipOf(subject: Subject, live: Manifest): Ownership {
     held: union([
       ...ours.map(({ fields }) => fields),
       ...previous.map(({ entry, fields }) => declaredBy(entry, fields, subject, live)),
+      respelled(subject, live, previous, owners),
     ]),
     absorbed: previous.map(({ entry }) => entry),
     others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledUnseen(subject, live, owners)],
   };
+}
+
+/**
+ * A tool that wrote in another version of the API may own fields under other names. Where nobody else did, those are
+ * the ones that seem to have no owner.
+ */
+function respelled({ schema }: Subject, live: Manifest, previous: Owner[], owners: Owner[]): FieldSet {
+  const strangers = owners.filter(
+    ({ entry, fields }) =>
+      entry?.apiVersion !== live.apiVersion && leaves(fields).some((path) => valueAt(live, path) === undefined),
+  );
+  if (strangers.length === 0 || strangers.some((owner) => !previous.includes(owner))) return NO_FIELDS;
+  return filterFields(
+    declaredFields(withoutServerFields(live), schema),
+    (path) => path[0] !== "metadata" && !owners.some(({ fields }) => subset(fields, path)),
+  );
 }
 
 function storedFields(entry: ManagedFields, live: Manifest): FieldSet {

@@ -35,8 +35,14 @@ export interface Deploy {
   definition?: "new" | "changed";
   /** The claims that it takes over from objects that give them up first. */
   freed: Pick<Set<string>, "has">;
-  /** Whether a quota that it falls under is changed, or relieved by a delete. */
-  easesQuota(): boolean;
+  /** Whether the quota that refused it is raised, or relieved by a delete. */
+  easesQuota(refusal: Refusal): boolean;
+  /** Whether what a denial came from, such as a LimitRange, is changed. */
+  changesTerms?(refusal: Refusal): boolean;
+  /** Whether a refusal comes from a rule that its changed CRD keeps. */
+  keepsRule?(refusal: Refusal): boolean;
+  /** The fields that its changed CRD cannot read yet. */
+  unreadable?(body: Manifest): Path[];
   fateOf(other: ObjectRef): "created" | "changed" | undefined;
 }
 

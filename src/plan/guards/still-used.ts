@@ -1,7 +1,8 @@
 import { kindOf } from "../../kinds/kinds.ts";
-import { describe, type ObjectRef } from "../../object/manifest.ts";
+import { isKept } from "../../object/annotations.ts";
+import { describe, keyOf, type ObjectRef } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
-import type { Step } from "../draft.ts";
+import { declaredSteps, type Step } from "../draft.ts";
 import { aboutStep, problemAbout } from "../explain.ts";
 
 /** A Namespace or a CRD is not deleted from under what stays: declared objects, and the stack's own record. */
@@ -23,4 +24,32 @@ export function stillUsedProblems(step: Step, staying: ObjectRef[]): Problem[] {
       `${describe(ref)} would be ${change.action}d, and with it ${describe(held)}, which the stack still needs. ${way}`,
     ),
   ];
+}
+
+/** Nor is one deleted from under a dropped object that the plan says is kept. */
+export function keptProblems(steps: Step[]): Problem[] {
+  const kept = steps.filter(({ type, live }) => type === "dropped" && live && isKept(live));
+  return steps.flatMap((step) => {
+    const { live, change, ref } = step;
+    if (!live || change.action !== "delete") return [];
+    const held = kept.find(
+      (other) => other.ref.cluster === ref.cluster && kindOf(ref).contents?.holds(live, other.ref),
+    );
+    if (!held) return [];
+    const message = `${describe(ref)} would be deleted, and with it ${describe(held.ref)}, which is marked to be kept. First apply both with leadline/keep: "true", or neither.`;
+    return [problemAbout(aboutStep(step), "still-used", message)];
+  });
+}
+
+/** Nor is anything deleted that a declared object cannot outlive. */
+export function vitalProblems(steps: Step[]): Problem[] {
+  const deleted = new Map(steps.filter(({ change }) => change.action === "delete").map((step) => [step.key, step]));
+  return (deleted.size > 0 ? declaredSteps(steps) : []).flatMap(({ ref, manifest }) =>
+    (kindOf(ref).needs?.(manifest) ?? []).flatMap((need) => {
+      const step = need.vital && deleted.get(keyOf({ ...need, cluster: ref.cluster }));
+      if (!step) return [];
+      const message = `${describe(step.ref)} would be deleted, and with it ${describe(ref)}, which the stack still declares. Declare both, or neither.`;
+      return [problemAbout(aboutStep(step), "still-used", message)];
+    }),
+  );
 }
