@@ -1,4 +1,5 @@
 import { kindOf } from "../kinds/kinds.ts";
+import { isOn } from "../object/annotations.ts";
 import type { HookEvent } from "../object/declaration.ts";
 import { isManagedBy } from "../object/managers.ts";
 import { describe } from "../object/manifest.ts";
@@ -44,6 +45,17 @@ export async function planHooks(
       !isManagedBy(live, subject.manager)
     ) {
       refuse("not-owned", "is still there from an earlier run, and its delete policy keeps it. Delete it first.");
+    }
+    // A hook is made anew each time, and that is a replace like any other.
+    const loss = live && !isOn(manifest, "disposable") && kindOf(ref).dataLoss?.(live);
+    if (live && !kindOf(ref).contents && [live, manifest].some((object) => isOn(object, "protect"))) {
+      refuse(
+        "protected",
+        "would be deleted and made anew, but leadline/protect forbids that. To allow it, remove the annotation, from the live object too.",
+      );
+    } else if (loss && !planning.choices.allow?.includes("data-loss")) {
+      const ways = 'pass --allow data-loss, or annotate it with leadline/disposable: "true"';
+      refuse("hook-loses-data", `would be deleted and made anew, and ${loss}. To go ahead, ${ways}.`);
     }
     const created = subject.deploy?.definition === "new" ? undefined : await dryCreate(subject, subject.manifest);
     if (created && !created.ok) problems.push(...explain(about, created.refusal, "create", subject));

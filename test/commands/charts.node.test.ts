@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import type { ProgressEvent } from "../../src/apply/progress.ts";
@@ -134,6 +134,28 @@ test.each([
   expect(problems[0]?.object?.name).toBe("failing-job");
   expect(await get(`gadgets.${group}/one`, "{.spec.colour}")).toBe("red");
   expect(await present()).toEqual(["installed", "kept", "z-first", ...left]);
+});
+
+test("a hook that holds data is made anew only with consent, and a protected one never", async () => {
+  const annotations = { "helm.sh/hook": "pre-upgrade" };
+  const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  const claim = object("v1", "PersistentVolumeClaim", "data", { spec }, { annotations });
+  const guarded = object(
+    "v1",
+    "Secret",
+    "guarded",
+    {},
+    { annotations: { ...annotations, "leadline/protect": "true" } },
+  );
+  await kubectl(["create", "--validate=false", "-f", "-"], { namespace, stdin: stream(claim, guarded) });
+  writeFileSync(join(chart, "templates/lasting.yaml"), stream(claim, guarded));
+  const codes = async (...flags: string[]) =>
+    jsonOf(await pinned("plan", ...flags), 1)
+      .problems.map(({ code }) => code)
+      .sort();
+  expect(await codes()).toEqual(["hook-loses-data", "protected"]);
+  expect(await codes("--allow", "data-loss")).toEqual(["protected"]);
+  rmSync(join(chart, "templates/lasting.yaml"));
 });
 
 test("a destroy runs the delete hooks, and leaves only what is to be kept", async () => {
