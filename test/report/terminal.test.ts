@@ -167,10 +167,24 @@ test("the server's reason is given once, beside its field, and any other reason 
   const fields = [{ ...changed("spec.selector.app", "a", "b"), forcesReplace: "field is immutable" }];
   const replaced = (reason: string) => render(plan([change("Job/a", { action: "replace", fields, reason })]));
   expect(await replaced("spec.selector: field is immutable")).not.toContain("why:");
+  expect(await replaced("spec.selector: field is immutable; spec.template: field is immutable")).not.toContain("why:");
+  expect(await replaced("spec.selector: field is immutable; spec.x: is too long")).toContain("spec.x: is too long");
   expect(await replaced("its pods stop first. spec.selector: field is immutable")).toContain("why: its pods stop");
 });
 
 test("a rollout is said even when there is no pod to restart", async () => {
   const idle = change("Deployment/a", { rollout: true, pods: 0 });
   expect(await render(plan([idle]))).toContain("update, restarts pods (it has none now)");
+});
+
+test("a replaced Job runs again, and is not said to restart", async () => {
+  const job = change("Job/a", {
+    rollout: true,
+    notes: ["It runs again."],
+    action: "replace",
+    impact: "restart",
+    apiVersion: "batch/v1",
+  });
+  expect(await render(plan([job]))).toMatch(/Job \S+ +replace\n +note: It runs again/);
+  expect(await render(plan([{ ...job, apiVersion: "apps/v1", kind: "Deployment" }]))).toContain("restarts pods");
 });

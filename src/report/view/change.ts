@@ -1,5 +1,5 @@
 import type { FieldChange } from "../../object/field-change.ts";
-import { describe } from "../../object/manifest.ts";
+import { describe, groupKindOf } from "../../object/manifest.ts";
 import { type Action, type Change, IMPACTS, isPending } from "../../plan/plan.ts";
 import { groupBy } from "../group.ts";
 import { indented, joined, type Line, MARKS, type Span, textLine } from "../line.ts";
@@ -47,7 +47,9 @@ export function verdictOf(change: Change): Span[] {
   if (adopts) words.push({ text: "adopt", tone: "unknown" });
   if (!adopts || action !== "unchanged")
     words.push({ text: action, tone: ACTION_MARKS[action].tone, strong: isDangerous(change) });
-  if (rollout || impact === "restart") {
+  // A Job's pods are not restarted: it runs again, as its note says.
+  const runsAgain = action === "replace" && groupKindOf(change) === "Job.batch";
+  if (!runsAgain && (rollout || impact === "restart")) {
     const which = pods === 0 ? "pods (it has none now)" : pods === undefined ? "pods" : count(pods, "pod");
     words.push({ text: `restarts ${which}`, tone: "warning" });
   }
@@ -59,16 +61,21 @@ export function verdictOf(change: Change): Span[] {
 /** What a reviewer is told beside the fields. `saidElsewhere` holds the unverified reasons that many objects share. */
 export function remarksOf(change: Change, saidElsewhere: ReadonlySet<string>): Line[] {
   const { reason, adopts = [], waitsFor = [], notes = [], unverified, fields = [] } = change;
-  const saidBesideField = fields.some(
-    ({ forcesReplace }) => forcesReplace && reason?.replace(/^\S+: /, "") === forcesReplace,
-  );
   return [
-    ...(reason && !saidBesideField ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)] : []),
+    ...(reason && !isSaidBeside(fields, reason)
+      ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)]
+      : []),
     ...(adopts.length > 0 ? [textLine(2, `taken over from ${adopts.join(", ")}`)] : []),
     ...(waitsFor.length > 0 ? [textLine(2, `waits for ${waitsFor.join(", which waits for ")}`, "unknown")] : []),
     ...(unverified && !saidElsewhere.has(unverified) ? [textLine(2, `unverified: ${unverified}`, "unknown")] : []),
     ...notes.map((note) => textLine(2, `note: ${note}`, "warning")),
   ];
+}
+
+/** Whether a reason holds only the server's complaints, as `path: text; path: text`, that stand beside fields. */
+function isSaidBeside(fields: FieldChange[], reason: string): boolean {
+  const complaints = reason.split(/; (?=\S+: )/).map((complaint) => complaint.replace(/^\S+: /, ""));
+  return complaints.every((complaint) => fields.some(({ forcesReplace }) => forcesReplace === complaint));
 }
 
 /** The given fields of a change. A dangerous change names them all. */
