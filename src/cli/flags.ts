@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { suggestion } from "../object/suggest.ts";
 import type { SourceChoices, StackOptions } from "../operations/options.ts";
 import type { Choices } from "../plan/draft.ts";
@@ -33,30 +33,42 @@ export interface StackFlags extends ClusterFlags {
   env?: string;
 }
 
-export function addStackFlags(command: Command): Command {
-  return addClusterFlags(
+export function addProjectFlags(command: Command): Command {
+  return command
+    .option("--project <file>", "the project file, in place of ./leadline.yaml")
+    .option("--env <name>", "one of the project file's environments");
+}
+
+function addNamingFlags(command: Command): Command {
+  return addProjectFlags(
     command
       .optionsGroup("Stack:")
       .option("--stack <name>", "the stack's name, unless a program or leadline.yaml gives it")
-      .option("-n, --namespace <name>", "the stack's namespace, and the default for its objects")
-      .option("--project <file>", "the project file, in place of ./leadline.yaml")
-      .option("--env <name>", "one of the project file's environments"),
+      .option("-n, --namespace <name>", "the stack's namespace, and the default for its objects"),
   );
 }
 
-export function stackOptions({
-  stack,
-  namespace,
-  project,
-  env,
-  kubeconfig,
-  context,
-  sandbox,
-  debug,
-}: StackFlags): StackOptions {
+export function addStackFlags(command: Command): Command {
+  return addClusterFlags(addNamingFlags(command));
+}
+
+/** What a script may pass to every command. Where no cluster of the user's is reached, they mean nothing. */
+const IDLE_OFFLINE = ["--kubeconfig <file>", "--context <name>", "--sandbox", "--allow <harms>", "--create-namespace"];
+
+/** For a command that reads sources and reaches none of the user's clusters. */
+export function addOfflineFlags(command: Command): Command {
+  for (const flag of IDLE_OFFLINE) command.addOption(new Option(flag).hideHelp());
+  return addSourceFlags(addNamingFlags(command));
+}
+
+export function stackOptions(flags: StackFlags & { json?: boolean }): StackOptions {
+  const { stack, namespace, project, env, kubeconfig, context, sandbox, debug, json } = flags;
   const onRequest: StackOptions["onRequest"] = ({ method, path, status, milliseconds }) =>
     console.error(`${method} ${path} ${status ?? "failed"} ${Math.round(milliseconds)} ms`);
-  return { stack, namespace, project, env, kubeconfig, context, sandbox, ...(debug && { onRequest }) };
+  const onProgress = (message: string): void =>
+    console.error(json ? JSON.stringify({ time: new Date().toISOString(), type: "sandbox", message }) : message);
+  const throwaway = { onProgress };
+  return { stack, namespace, project, env, kubeconfig, context, sandbox, throwaway, ...(debug && { onRequest }) };
 }
 
 export interface SourceFlags {

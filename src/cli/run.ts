@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { Command } from "commander";
 import { styleFor } from "../report/style.ts";
 import { fail } from "./fail.ts";
+import { commandFirst, withAdvice } from "./habits.ts";
 
 /** By their headings in the help. Each module adds its command, and only the one that is asked for is loaded. */
 const COMMANDS: Record<string, Record<string, () => Promise<{ define(program: Command): void }>>> = {
@@ -46,7 +47,8 @@ Examples:
   leadline diff origin/main k8s/
   leadline help plan`;
 
-export async function run(args: string[], version: string): Promise<void> {
+export async function run(typed: string[], version: string): Promise<void> {
+  const args = commandFirst(typed);
   // A reader that has seen enough, as `head` does, must not stop an apply half-way.
   for (const stream of [process.stdout, process.stderr]) {
     stream.on("error", (error: NodeJS.ErrnoException) => {
@@ -72,6 +74,7 @@ export async function commandTree(version: string, only?: string): Promise<Comma
     .configureOutput({
       writeOut: (text) => process.stdout.write(asCalled(text)),
       writeErr: (text) => process.stderr.write(asCalled(text)),
+      outputError: (text, write) => write(withAdvice(text)),
       getOutHelpWidth: widthOf(process.stdout),
       getErrHelpWidth: widthOf(process.stderr),
     })

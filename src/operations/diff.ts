@@ -1,57 +1,72 @@
 import type { Declaration } from "../object/declaration.ts";
+import type { ObjectRef } from "../object/manifest.ts";
+import { objectPattern } from "../object/pattern.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
+import type { Choices } from "../plan/draft.ts";
 import type { Plan } from "../plan/plan.ts";
+import { unmatched } from "../plan/selection.ts";
+import { rereadable } from "../source/helm/values.ts";
+import { hasHelmOptions } from "../source/options.ts";
 import { withScratch } from "../source/tool.ts";
-import { type ClusterOptions, withCluster } from "./connection.ts";
 import { declareFor } from "./declaration.ts";
 import { type OldSide, oldSide } from "./diff/old-side.ts";
 import { rehearse } from "./diff/rehearse.ts";
 import type { SourceChoices, StackOptions } from "./options.ts";
-import type { Session } from "./session.ts";
-import { settingOf, stackNameOf } from "./setting.ts";
+import { type Session, withSessionIn } from "./session.ts";
+import { settingOf } from "./setting.ts";
 
 export interface DiffOptions
   extends Omit<StackOptions, "kubeconfig" | "context" | "sandbox">,
     SourceChoices,
-    Pick<ClusterOptions, "throwaway"> {
+    Pick<Choices, "targets"> {
   /** A source, a git revision of `sources`, or `REVISION:PATH`. */
   old: string;
 }
 
 /** The plan from `old` to `sources`, rehearsed in a throwaway sandbox. It reaches no other cluster. */
-export function diff(options: DiffOptions): Promise<Plan> {
+export function diff(given: DiffOptions): Promise<Plan> {
   return withScratch(async (scratch) => {
-    const { signal, onRequest } = options;
-    const setting = await settingOf({ sources: [], ...options });
-    const { project, program } = setting;
+    const setting = await settingOf({ sources: [], ...given });
+    const { project, program, cwd } = setting;
     if (setting.sources.length === 0 && !program) {
       const message = "There is nothing to compare with. Give NEW after OLD, or list the sources in leadline.yaml.";
       throw new LeadlineError({ code: "no-sources", message });
     }
-    const name = stackNameOf({ stack: options.stack ?? project?.stack ?? program?.name ?? "rehearsal" }, setting);
+    const options = { ...given, helm: { ...given.helm, values: rereadable(given.helm?.values ?? [], cwd, scratch) } };
+    const narrow = narrowing(options.targets);
     const old = await oldSide(options, setting, scratch);
 
+    const { namespace, signal, onRequest } = options;
+    const stack = options.stack ?? project?.stack ?? program?.name ?? "rehearsal";
     // With no controllers nothing moves by itself, so the same sources always give the same plan.
     const throwaway = { ...options.throwaway, controllers: false, node: false };
-    const namespace = options.namespace ?? project?.namespace;
-    return withCluster({ sandbox: "throwaway", throwaway, namespace, signal, onRequest }, async (cluster, access) => {
-      const session: Session = {
-        ...setting,
-        cluster,
-        access,
-        stack: { namespace: cluster.namespace, name },
-        open: () => Promise.reject(new Error("A rehearsal reaches no other cluster.")),
-        connection: new AbortController(),
-        shield() {},
-      };
-      const before = await declareOld(session, old, options);
-      const plan = await rehearse(session, before, () =>
-        declareFor(session, options, async () => before.objects.length > 0),
-      );
-      const message = `${options.old} declares none of this, so everything is new.`;
-      if (before.objects.length === 0) plan.warnings.push({ code: "nothing-before", message });
-      return { ...plan, cluster: { ...plan.cluster, context: "rehearsal", server: "", identity: "" } };
-    });
+    return withSessionIn(
+      setting,
+      { stack, namespace, sandbox: "throwaway", throwaway, signal, onRequest },
+      async (session) => {
+        const before = await declareOld(session, old, options);
+        const plan = await rehearse(session, before, () =>
+          declareFor(session, options, async () => before.objects.length > 0),
+        );
+        const message = `${options.old} declares none of this, so everything is new.`;
+        if (before.objects.length === 0) plan.warnings.push({ code: "nothing-before", message });
+        return narrow({ ...plan, cluster: { ...plan.cluster, context: "rehearsal", server: "", identity: "" } });
+      },
+    );
+  });
+}
+
+/** Keeps what a plan says of the targets. As in `plan`, no hook runs for part of a stack. */
+function narrowing(targets: string[] = []): (plan: Plan) => Plan {
+  if (targets.length === 0) return (plan) => plan;
+  const patterns = targets.map(objectPattern);
+  const isChosen = (ref: ObjectRef): boolean => patterns.some((matches) => matches(ref));
+  const concerns = ({ object }: { object?: ObjectRef }): boolean => !object || isChosen(object);
+  return ({ hooks: _, ...plan }) => ({
+    ...plan,
+    changes: plan.changes.filter(isChosen),
+    problems: [...plan.problems.filter(concerns), ...unmatched({ targets }, plan.changes)],
+    warnings: plan.warnings.filter(concerns),
   });
 }
 
@@ -65,7 +80,9 @@ async function declareOld(session: Session, old: OldSide | undefined, options: D
     const problems = problemsOf(error);
     if (problems.every(({ code }) => code === "no-objects" || code === "no-sources")) return { objects: [] };
     // Plain manifests may have become a chart, which the Helm options are then for.
-    if (helm && problems[0]?.code === "not-a-chart") return declareOld(session, { setting }, options);
+    if (hasHelmOptions(helm) && problems[0]?.code === "not-a-chart")
+      return declareOld(session, { ...old, helm: undefined }, options);
+    if (await old.mend?.(problems)) return declareOld(session, { setting, helm }, options);
     throw new LeadlineError(problems.map((one) => ({ ...one, message: `In ${options.old}: ${one.message}` })));
   }
 }

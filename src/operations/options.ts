@@ -15,6 +15,8 @@ export interface StackOptions {
   context?: string;
   /** Use the running sandbox, or a throwaway one. */
   sandbox?: boolean;
+  /** A throwaway sandbox's version of Kubernetes, and what to tell while it is installed and started. */
+  throwaway?: { version?: string; onProgress?(message: string): void };
   /** What relative paths start from, and where `leadline.yaml` is looked for. The working directory by default. */
   cwd?: string;
   /** The project file, where it is not `leadline.yaml` in `cwd`. */

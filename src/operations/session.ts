@@ -19,14 +19,25 @@ export interface Session extends Home, Setting {
   shield(): void;
 }
 
+type SessionOptions = Omit<StackOptions, "sandbox"> & Pick<ClusterOptions, "sandbox" | "throwaway">;
+
 export async function withSession<T>(
-  options: Omit<StackOptions, "sandbox"> & SourceChoices & Pick<ClusterOptions, "sandbox">,
+  options: SessionOptions & SourceChoices,
   use: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const { signal, onRequest, sandbox } = options;
+  options.signal?.throwIfAborted();
+  return withSessionIn(await settingOf(options), options, use);
+}
+
+/** For a caller that has read the setting already. */
+export async function withSessionIn<T>(
+  setting: Setting,
+  options: SessionOptions,
+  use: (session: Session) => Promise<T>,
+): Promise<T> {
+  const { signal, onRequest, sandbox, throwaway } = options;
   signal?.throwIfAborted();
-  const setting = await settingOf(options);
-  const { project, cwd } = setting;
+  const { project } = setting;
   const name = stackNameOf(options, setting);
   const connection = new AbortController();
   const follow = (): void => connection.abort(signal?.reason);
@@ -52,19 +63,21 @@ export async function withSession<T>(
     const context = options.context ?? (sandbox ? undefined : project?.context);
     const given = options.namespace ?? project?.namespace;
     const namespace = given === undefined ? undefined : checkedNamespace(given);
-    return await withCluster({ kubeconfig, context, sandbox, namespace, ...common }, async (cluster, access) => {
-      if (project?.cluster && !sandbox) await checkPin(cluster, project.cluster, project.file);
-      return use({
-        ...setting,
-        cwd,
-        cluster,
-        stack: { namespace: cluster.namespace, name },
-        access,
-        open,
-        connection,
-        shield,
-      });
-    });
+    return await withCluster(
+      { kubeconfig, context, sandbox, throwaway, namespace, ...common },
+      async (cluster, access) => {
+        if (project?.cluster && !sandbox) await checkPin(cluster, project.cluster, project.file);
+        return use({
+          ...setting,
+          cluster,
+          stack: { namespace: cluster.namespace, name },
+          access,
+          open,
+          connection,
+          shield,
+        });
+      },
+    );
   } finally {
     shield();
     for (const other of await Promise.allSettled(others.values()))

@@ -1,9 +1,11 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { folderWith } from "../source/support.ts";
-import { leadline } from "../support/cli.ts";
-import { must } from "../support/run.ts";
+import { supplyDependencies } from "../../src/operations/diff/dependencies.ts";
+import { chartYaml, configMap, folderWith } from "../source/support.ts";
+import { CLI, leadline } from "../support/cli.ts";
+import { must, run } from "../support/run.ts";
+import { tool } from "../support/tools.ts";
 import { actionsOf, deployment, jsonOf, object, stream } from "./support.ts";
 
 function release(version: number): string {
@@ -100,27 +102,52 @@ export default stack("shop", (s) => {
   s.cluster("edge", { context: "edge" }).add({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "far" }, data: { port: "${port}" } });
 });`;
 
-test("takes OLD from git, by the project file of then, and touches neither the checkout nor the index", async () => {
+test("takes OLD from git, with the project file and dependencies of then, and touches neither the checkout nor the index", async () => {
   const { cwd, git } = await repository({
-    "deploy/leadline.yaml": "sources: [stack.ts, gone.yaml]",
+    ".gitignore": "*.tgz",
+    "deploy/leadline.yaml": "sources: [stack.ts, gone.yaml, chart]",
+    "deploy/chart/Chart.yaml": chartYaml(
+      "shop",
+      'dependencies: [{ name: db, version: 1.0.0, repository: "file://../db" }]',
+    ),
+    "deploy/chart/templates/piped.yaml": configMap("piped", "data: { size: {{ .Values.size | quote }} }"),
+    "deploy/chart/templates/untargeted.yaml": stream(object("v1", "Secret", "untargeted")),
+    "deploy/db/Chart.yaml": chartYaml("db"),
+    "deploy/db/templates/db.yaml": configMap("dependency", "data: { engine: old }"),
     "deploy/stack.ts": program(1),
     "deploy/gone.yaml": stream(object("v1", "ConfigMap", "gone")),
   });
-  writeFileSync(join(cwd, "deploy/leadline.yaml"), "sources: [stack.ts]");
+  writeFileSync(join(cwd, "deploy/leadline.yaml"), "sources: [stack.ts, chart]");
+  writeFileSync(join(cwd, "deploy/db/templates/db.yaml"), configMap("dependency", "data: { engine: new }"));
+  const helm = await tool("helm");
+  await must(helm, ["dependency", "build", "deploy/chart"], { cwd });
   writeFileSync(join(cwd, "deploy/stack.ts"), program(2));
   const status = await git("status", "--porcelain");
   const index = () => [readFileSync(join(cwd, ".git/index")), statSync(join(cwd, ".git/index")).mtimeMs];
   const before = index();
 
-  const result = await leadline(["diff", "HEAD", "--json", "--detailed-exitcode"], { cwd: join(cwd, "deploy") });
+  const script = '"$@" --values <(echo "size: large") --target "ConfigMap/*" --target Service/db';
+  const args = [process.execPath, CLI, "diff", "HEAD", "--json", "--detailed-exitcode"];
+  const env = { PATH: `${dirname(helm)}${delimiter}${process.env.PATH}` };
+  const result = await run("bash", ["-c", script, "bash", ...args], { cwd: join(cwd, "deploy"), env });
   expect(actionsOf(jsonOf(result, 2))).toEqual({
     "Service/db": "unchanged",
     "ConfigMap/app": "update",
     "ConfigMap/gone": "delete",
     "ConfigMap/far": "update?",
+    "ConfigMap/piped": "unchanged",
+    "ConfigMap/dependency": "update",
   });
   expect(index()).toEqual(before);
   expect(await git("status", "--porcelain")).toBe(status);
+});
+
+test("with the same lock, an old chart borrows the checkout's archives", async () => {
+  const chart = { "chart/Chart.yaml": chartYaml("shop"), "chart/Chart.lock": "digest: same" };
+  const [root, now] = [folderWith(chart), folderWith({ ...chart, "chart/charts/db-1.0.0.tgz": "archive" })];
+  const problem = { code: "helm-failed", message: "missing in charts/ directory: db", source: "chart" };
+  expect(await supplyDependencies([problem], { root, copy: root, checkout: now, scratch: root })).toBe(true);
+  expect(readFileSync(join(root, "chart/charts/db-1.0.0.tgz"), "utf8")).toBe("archive");
 });
 
 test("a path that the revision lacks is all new, and a wrong manifest still fails", async () => {
@@ -133,10 +160,24 @@ test("a path that the revision lacks is all new, and a wrong manifest still fail
   expect(plan.warnings.map(({ code }) => code)).toEqual(["nothing-before"]);
 });
 
-test("an OLD that is neither a path nor a revision is refused", async () => {
+test("an OLD that is neither a path nor a revision is refused, and so is a revision as NEW", async () => {
   const { cwd } = await repository({ "k8s/a.yaml": stream(deployment("web")) });
   for (const old of ["origin/main", "nope", "nope:k8s"]) {
     const { problems } = jsonOf(await leadline(["diff", old, "k8s", "--json"], { cwd }), 1);
     expect(problems).toMatchObject([{ code: "source-not-found", message: expect.stringContaining("shallow clone") }]);
   }
+  expect((await leadline(["diff", "HEAD", "HEAD"], { cwd })).stderr).toContain("Only OLD may be a revision");
+});
+
+test("a throwaway sandbox says what it is doing, even where it cannot be installed", async () => {
+  const cwd = folderWith({ "a.yaml": configMap("a") });
+  const env = {
+    LEADLINE_CACHE: cwd,
+    PATH: cwd,
+    LEADLINE_SANDBOX_TOOLS: undefined,
+    MAMBA_EXE: undefined,
+    CONDA_EXE: undefined,
+  };
+  const { status, stderr } = await leadline(["plan", "a.yaml", "--stack", "a", "--sandbox", "--json"], { cwd, env });
+  expect([status, JSON.parse(stderr.split("\n")[0] ?? "")]).toMatchObject([1, { type: "sandbox" }]);
 });

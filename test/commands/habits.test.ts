@@ -51,6 +51,11 @@ export default stack("shop", (s) => {
     expect(items.at(-1)?.data).toEqual({ host: "db", address: "(unknown)", url: "(secret)" });
   });
 
+  test("takes flags before the command, and ignores those that name a cluster", async () => {
+    const args = ["-n", "shop", "--context=none", "render", "secret.yaml", "--kubeconfig", "none", "--json"];
+    expect(jsonOf<{ items: unknown[] }>(await leadline(args, { cwd })).items).toHaveLength(1);
+  });
+
   test("ends quietly when its reader does", async () => {
     const many = stream(...Array.from({ length: 3000 }, (_, index) => object("v1", "ConfigMap", `c${index}`)));
     const script = 'set -o pipefail; "$0" "$1" render - | head -n 1';
@@ -78,6 +83,11 @@ describe("help", () => {
       stderr: expect.stringContaining("Did you mean drift?"),
     });
     expect((await leadline(["status", "--stak", "x"])).stderr).toContain("Did you mean --stack?");
+  });
+
+  test("says what stands for another tool's flag", async () => {
+    expect((await leadline(["apply", "-f", "k8s"])).stderr).toContain("Name manifests with no flag");
+    expect((await leadline(["apply", "--dry-run=server"])).stderr).toContain("run leadline plan");
   });
 
   test("fits a narrow terminal, apart from the examples", async () => {

@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import { isPending } from "../../plan/plan.ts";
-import { sourceOptions, stackOptions } from "../flags.ts";
+import { addOfflineFlags, collect, type SourceFlags, type StackFlags, sourceOptions, stackOptions } from "../flags.ts";
 import { interruptSignal } from "../interrupt.ts";
-import { addOfflineFlags, type OfflineFlags } from "../offline.ts";
 import { addFormatFlags, type FormatFlags, failAsJson, refused, showPlan } from "../show.ts";
 
-type Flags = OfflineFlags & FormatFlags & { detailedExitcode?: boolean; kubernetes?: string; debug?: boolean };
+type Flags = StackFlags &
+  SourceFlags &
+  FormatFlags & { detailedExitcode?: boolean; kubernetes?: string; target?: string[] };
 
 const SUMMARY = "show the plan between two sources, with no cluster and no credentials";
 const ABOUT =
@@ -27,6 +28,7 @@ export function define(program: Command): void {
     .argument("[new...]", "sources; the project file's by default")
     .option("--detailed-exitcode", "exit with 2 when there are changes")
     .option("--kubernetes <version>", "the version to rehearse on, from 1.29 to 1.34")
+    .option("--target <kind/name>", "show only these objects; * matches any text", collect)
     .option("--debug", "log each request on standard error, without bodies or credentials");
   addOfflineFlags(addFormatFlags(command)).addHelpText("after", EXAMPLES).action(run);
 }
@@ -37,6 +39,7 @@ async function run(old: string, sources: string[], flags: Flags): Promise<void> 
     ...stackOptions(flags),
     ...sourceOptions(sources, flags),
     old,
+    targets: flags.target,
     throwaway: { version: flags.kubernetes, onProgress: console.error },
     signal: interruptSignal(),
   }).catch(failAsJson(flags));

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { addClusterFlags } from "../flags.ts";
+import { addClusterFlags, addProjectFlags } from "../flags.ts";
 import { type InspectFlags, naming, report } from "../inspect.ts";
 
 const EXAMPLES = `
@@ -13,10 +13,8 @@ export function define(program: Command): void {
     .description("list the stacks of a namespace, or of the cluster")
     .option("-n, --namespace <name>", "the namespace to search")
     .option("-A, --all-namespaces", "search every namespace")
-    .option("--project <file>", "the project file, in place of ./leadline.yaml")
-    .option("--env <name>", "one of the project file's environments")
     .option("--json", "print JSON");
-  addClusterFlags(command).addHelpText("after", EXAMPLES).action(run);
+  addClusterFlags(addProjectFlags(command)).addHelpText("after", EXAMPLES).action(run);
 }
 
 async function run(flags: InspectFlags & { allNamespaces?: boolean }): Promise<void> {

@@ -1,8 +1,7 @@
 import type { Command } from "commander";
-import { SOURCES, sourceOptions, stackOptions } from "../flags.ts";
+import { addOfflineFlags, SOURCES, type SourceFlags, type StackFlags, sourceOptions, stackOptions } from "../flags.ts";
 import { report } from "../inspect.ts";
 import { interruptSignal } from "../interrupt.ts";
-import { addOfflineFlags, type OfflineFlags } from "../offline.ts";
 
 const SUMMARY = "print the objects that the sources declare, with no cluster";
 const ABOUT = "A value that only a cluster could give is shown as (unknown).";
@@ -24,7 +23,10 @@ export function define(program: Command): void {
   addOfflineFlags(command).addHelpText("after", EXAMPLES).action(run);
 }
 
-async function run(sources: string[], flags: OfflineFlags & { json?: boolean; showSecrets?: boolean }): Promise<void> {
+async function run(
+  sources: string[],
+  flags: StackFlags & SourceFlags & { json?: boolean; showSecrets?: boolean },
+): Promise<void> {
   const [{ render }, { renderManifests }] = await Promise.all([
     import("../../operations/render.ts"),
     import("../../report/manifests.ts"),

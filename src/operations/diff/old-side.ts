@@ -1,15 +1,18 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { LeadlineError, problemsOf } from "../../object/problem.ts";
+import { LeadlineError, type Problem, problemsOf } from "../../object/problem.ts";
 import { mayBeReference } from "../../source/find.ts";
 import type { HelmOptions } from "../../source/options.ts";
 import type { DiffOptions } from "../diff.ts";
 import { type Setting, settingOf } from "../setting.ts";
+import { supplyDependencies } from "./dependencies.ts";
 import { type Snapshot, snapshot } from "./git.ts";
 
 export interface OldSide {
   setting: Setting;
   helm?: HelmOptions;
+  /** Makes up for what git does not hold, and tells whether the sources are worth another try. */
+  mend?(problems: Problem[]): Promise<boolean>;
 }
 
 /** What OLD means: a path, else a git revision, else a chart's reference. Nothing where the revision lacks it. */
@@ -21,7 +24,8 @@ export async function oldSide(options: DiffOptions, now: Setting, scratch: strin
 
   const given = (options.sources ?? []).filter((source) => typeof source === "string");
   const [, revision = old, path] = /^([^:]+):(.*)$/.exec(old) ?? [];
-  const copy = await snapshot(revision, folderOf(resolve(cwd, given[0] ?? now.project?.file ?? ".")), scratch, signal);
+  const folder = folderOf(resolve(cwd, given[0] ?? now.project?.file ?? "."));
+  const copy = (await snapshot(revision, folder, scratch, signal)) ?? (await snapshot(revision, cwd, scratch, signal));
   if (!copy) {
     // `origin/main` has the shape of `repository/chart`, and is one only where NEW is too.
     if (mayBeReference(old, cwd) && given.some((source) => !existsSync(resolve(cwd, source)))) return asSource();
@@ -29,10 +33,20 @@ export async function oldSide(options: DiffOptions, now: Setting, scratch: strin
     throw new LeadlineError({ code: "source-not-found", message });
   }
 
+  const absent = given.find(
+    (source) => source !== "-" && !existsSync(resolve(cwd, source)) && !mayBeReference(source, cwd),
+  );
+  if (absent !== undefined && !helm?.repo) {
+    const message = "There is no such file or folder. Only OLD may be a revision: NEW is read from the checkout.";
+    throw new LeadlineError({ code: "source-not-found", message, source: absent });
+  }
+
   const then = copy.locate(cwd) ?? copy.root;
   mkdirSync(then, { recursive: true });
   const values = await valuesAt(copy, cwd, helm?.values ?? []);
-  const side = (setting: Setting): OldSide => ({ setting, helm: { ...helm, values } });
+  const mend = (problems: Problem[]) =>
+    supplyDependencies(problems, { root: copy.root, copy: then, checkout: cwd, scratch, signal });
+  const side = (setting: Setting): OldSide => ({ setting, helm: { ...helm, values }, mend });
   const project = now.project && copy.locate(resolve(cwd, now.project.file));
   if (given.length === 0 && path === undefined) {
     if (!project || !existsSync(project)) return undefined;

@@ -38,12 +38,16 @@ export function outputOf({ chart }: Helm, outcome: Outcome, doing: string, tidy 
     throw new LeadlineError({ code: "helm-missing", message, source: chart });
   }
   const reason = tidy(outcome.reason.replace(/\s*Use --debug flag.*/, ""));
-  const advice = reason.includes("missing in charts/") ? `\nRun: helm dependency build ${chart}` : "";
+  const advice = lacksDependencies(reason) ? `\nRun: helm dependency build ${chart}` : "";
   throw new LeadlineError({
     code: "helm-failed",
     message: `Helm could not ${doing}: ${reason}${advice}`,
     source: chart,
   });
+}
+
+export function lacksDependencies(message: string): boolean {
+  return message.includes("missing in charts/");
 }
 
 /** The flags that give templates the cluster's own capabilities and a working `lookup`. */

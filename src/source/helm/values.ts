@@ -1,5 +1,5 @@
 /** Hands a chart its values, and keeps them out of Helm's errors. */
-import { writeFileSync } from "node:fs";
+import { statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { entries, type Json } from "../../object/json.ts";
 import { readDocuments } from "../documents.ts";
@@ -34,6 +34,17 @@ export function prepareValues({ cwd, scratch }: Helm, { values = [], set = [], s
       return files.reduce((text, { path, name }) => text.replaceAll(path, () => name), masked);
     },
   };
+}
+
+/** The files, with a copy in place of each pipe, for a command that renders a chart more than once. */
+export function rereadable(files: string[], cwd: string, scratch: string): string[] {
+  return files.map((name, index) => {
+    const stats = name.includes("://") ? undefined : statSync(resolve(cwd, name), { throwIfNoEntry: false });
+    if (!stats || stats.isFile() || stats.isDirectory()) return name;
+    const copy = join(scratch, `piped-values-${index}.yaml`);
+    writeFileSync(copy, readText(resolve(cwd, name), name), { mode: 0o600 });
+    return copy;
+  });
 }
 
 function textsIn(value: Json): string[] {
