@@ -112,9 +112,11 @@ async function bringAbout(run: Run, { stack }: Draft, step: DeclaredStep): Promi
 }
 
 async function awaitReady(run: Run, ledger: Ledger, step: Step, object: Manifest): Promise<boolean> {
-  if (await run.attempt(step.ref, () => run.waiter(step.site).ready(step.address, object, step.ref))) return true;
+  const { site, address, ref, key } = step;
+  const fully = ledger.entries.get(key)?.survivors?.until === "ready";
+  if (await run.attempt(ref, () => run.waiter(site).ready(address, object, ref, { fully }))) return true;
   const hasFailed = run.problems.some(
-    (problem) => problem.code === "rollout-failed" && problem.object && keyOf(problem.object) === step.key,
+    (problem) => problem.code === "rollout-failed" && problem.object && keyOf(problem.object) === key,
   );
   // Once it has removed itself, nothing else would tell the next apply that its work is not done.
   if (hasFailed && kindOf(step.ref).removesItself?.(object)) ledger.amend(step, { manifest: undefined });

@@ -1,5 +1,5 @@
-import { LeadlineError } from "../object/problem.ts";
 import { refusalProblem } from "../cluster/refusal.ts";
+import { LeadlineError } from "../object/problem.ts";
 import type { DeclaredStep, Step } from "../plan/draft.ts";
 import { ifAllowed } from "../plan/observe.ts";
 import { podLabelsOf } from "../plan/traffic.ts";
@@ -26,7 +26,7 @@ export async function survivorsOf({
   return {
     until,
     objects: [...new Map(objects.map((object) => [object.uid, object])).values()],
-    podLabels: podLabelsOf(live),
+    podLabels: [...(entry?.survivors?.podLabels ?? []), podLabelsOf(live) ?? {}],
   };
 }
 

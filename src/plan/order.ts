@@ -71,12 +71,13 @@ function orderHandover(workload: DeclaredStep, steps: DeclaredStep[]): void {
   const survivors = replacement?.survivors?.until === "ready" ? replacement.survivors : undefined;
   if (!survivors && entry?.survivors?.until !== "ready") return;
   const isServing = entry?.survivors !== undefined || survivors?.serving === true;
-  const [old, next] = [entry?.survivors?.podLabels ?? podLabelsOf(live), podLabelsOf(futureOf(workload))];
+  const olds = [...(entry?.survivors?.podLabels ?? []), ...(survivors ? [podLabelsOf(live)] : [])];
+  const next = podLabelsOf(futureOf(workload));
 
-  for (const service of steps.filter(
-    (step) => areNeighbours(step, workload) && routes(step.live, old) && routes(futureOf(step), next),
-  )) {
-    if (routes(futureOf(service), old)) wait(workload, service);
+  for (const service of steps.filter((step) => areNeighbours(step, workload) && routes(futureOf(step), next))) {
+    const selected = olds.filter((old) => routes(service.live, old));
+    if (selected.length === 0) continue;
+    if (selected.every((old) => routes(futureOf(service), old))) wait(workload, service);
     else if (survivors?.drained && !routes(service.live, next)) {
       const reason = `it winds down its old pods while ${describe(service.ref)} selects only those, and no selector of that Service covers both old and new`;
       workload.replacement = { ...replacement, impact: "downtime", reason };

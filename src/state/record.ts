@@ -45,8 +45,8 @@ export interface Entry extends ObjectRef {
 export interface Survivors {
   until: "adopted" | "ready";
   objects: { resource: ResourceName; name: string; uid: string }[];
-  /** The labels of the pods that still serve. */
-  podLabels?: Json;
+  /** The labels of each set of pods that still serves, the oldest first. */
+  podLabels: Json[];
 }
 
 export interface RecordedCluster {

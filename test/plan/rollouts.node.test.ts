@@ -65,6 +65,34 @@ describe.concurrent("a handover", () => {
     },
   );
 
+  test("does not take leadline/wait's word that the new pods are ready", async () => {
+    const stack = await newStack();
+    await stack.apply(app({ app: "old" }, { app: "old" }), { wait: true });
+    const [next, switched] = app({ app: "new" }, { app: "new" }, { podAnnotations: stuck });
+    await expect(stack.apply([marked(next, { wait: "skip" }), switched], { timeoutMs: 2000 })).rejects.toThrow(
+      "Not done: update Service",
+    );
+    expect((await replicaSets(stack)).map(({ metadata }) => metadata.labels.app).sort()).toEqual(["new", "old"]);
+  });
+
+  test("holds the Service back when the new pods of an unfinished one are replaced in their turn", async () => {
+    const stack = await newStack();
+    await stack.apply(app({ app: "first" }, { app: "first" }), { wait: true });
+    const [, held] = app({ app: "first" }, { app: "first" });
+    const onProgress = ({ type, object }) => type === "written" && object.kind === "Deployment" && stop.abort();
+    const stop = new AbortController();
+    const [second, toSecond] = app({ app: "second" }, { app: "second" });
+    await expect(stack.apply([second, held], { onProgress, signal: stop.signal })).rejects.toThrow("Interrupted");
+    await stack.patch("service/web", { spec: toSecond.spec });
+    await stack.kubectl(["rollout", "status", "deployment/web"]);
+
+    expect(await eventsOf(stack, app({ app: "third" }, { app: "third" }), { forceConflicts: true })).toEqual([
+      "written Deployment",
+      "ready Deployment",
+      "written Service",
+    ]);
+  });
+
   test("keeps a count that is not declared", async () => {
     const stack = await newStack({ wait: true });
     await stack.apply([deployment("web", { replicas: 2 })]);
