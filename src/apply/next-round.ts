@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, keyOf, toRef } from "../object/manifest.ts";
 import { formatPath, valueAt } from "../object/path.ts";
-import { LeadlineError, type Problem } from "../object/problem.ts";
+import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import { type Draft, declaredSteps, isOpen, type Step, type Unknown } from "../plan/draft.ts";
 import { NEEDS_CONSENT } from "../plan/guards/consent.ts";
 import { type Change, IMPACTS } from "../plan/plan.ts";
@@ -39,7 +39,8 @@ export async function awaitValues(run: Run, draft: Draft, postponed: Set<Step>):
 const SETTLING_MS = 5_000;
 
 /** Plans what is left, and holds that to what was approved. */
-export async function planNextRound(approved: Draft, done: Set<string>, replan: () => Promise<Draft>): Promise<Draft> {
+export async function planNextRound(run: Run, approved: Draft, replan: () => Promise<Draft>): Promise<Draft> {
+  const { done } = run;
   const changes = new Map(approved.plan.changes.map((change) => [keyOf(change), change]));
   const open = new Set(
     declaredSteps(approved.steps)
@@ -49,7 +50,7 @@ export async function planNextRound(approved: Draft, done: Set<string>, replan: 
   const wasOpen = (change: Change): boolean => open.has(keyOf(change)) || approved.unreached.has(change.cluster ?? "");
 
   for (const started = performance.now(); ; await sleep(300)) {
-    const draft = await replan();
+    const draft = await (approved.unreached.size > 0 ? onceItAnswers(run, replan) : replan());
     const left = new Map(draft.steps.filter(({ key }) => !done.has(key)).map(({ key, change }) => [key, change]));
     const isApproved = (now: Change): boolean =>
       IMPACTS.indexOf(now.impact) <= IMPACTS.indexOf(changes.get(keyOf(now))?.impact ?? "none");
@@ -65,6 +66,23 @@ export async function planNextRound(approved: Draft, done: Set<string>, replan: 
       ["invalid-object", "denied", "unknown-kind", "webhook-unavailable"].includes(code),
     );
     if (!mayPass || performance.now() - started > SETTLING_MS) throw new LeadlineError(problems);
+  }
+}
+
+/** A new cluster's kubeconfig may be written minutes before its API server starts, as Cluster API does it. */
+async function onceItAnswers(run: Run, replan: () => Promise<Draft>): Promise<Draft> {
+  const deadline = performance.now() + run.timeoutMs;
+  for (let isFirst = true; ; isFirst = false) {
+    try {
+      return await replan();
+    } catch (error) {
+      const [problem] = problemsOf(error);
+      const mayPass = problem?.code === "unreachable" || problem?.code === "server-error";
+      if (!mayPass || performance.now() > deadline || run.isStopped()) throw error;
+      const message = `Waiting for a cluster to answer. ${problem.message}`;
+      if (isFirst) run.onProgress({ type: "warning", problem: { ...problem, message } });
+      await sleep(1000);
+    }
   }
 }
 

@@ -50,7 +50,7 @@ export async function inRounds(
     await awaitValues(run, draft, round.postponed);
     if (run.isStopped()) return draft;
     await ledger.save();
-    draft = await planNextRound(approved, run.done, () => replan(ledger.stored));
+    draft = await planNextRound(run, approved, () => replan(ledger.stored));
     round = await startRound(run, ledger, draft, []);
   }
 

@@ -79,7 +79,7 @@ async function carryOut(job: Job, stored?: Stored): Promise<ApplyResult> {
     command: deployment.command,
     hooks: declaration.objects.filter(({ hook }) => hook),
     async replan(now) {
-      await session.cluster.discovery({ refresh: true });
+      await session.rediscover();
       return draftFor(session, declaration, now, options, deployment.occasion);
     },
   }).catch((error: unknown) => {

@@ -13,6 +13,8 @@ import { type Setting, settingOf, stackNameOf } from "./setting.ts";
 export interface Session extends Home, Setting {
   access: Access;
   open: Open;
+  /** Asks every cluster again what it serves. One that fails to answer is asked again when it is next needed. */
+  rediscover(): Promise<unknown>;
   /** Aborts every request. It follows the caller's signal until `shield` is called. */
   connection: AbortController;
   /** From now on an interrupt lets requests finish. */
@@ -73,6 +75,10 @@ export async function withSessionIn<T>(
           stack: { namespace: cluster.namespace, name },
           access,
           open,
+          rediscover: () =>
+            Promise.allSettled(
+              [cluster, ...others.values()].map(async (one) => (await one).discovery({ refresh: true })),
+            ),
           connection,
           shield,
         });

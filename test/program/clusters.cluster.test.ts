@@ -56,14 +56,14 @@ async function deployed() {
 }
 
 /** Another loopback address for a sandbox, which can be taken down. */
-async function relay({ server }: Sandbox): Promise<{ server: string; close: () => void }> {
+async function relay({ server }: Sandbox, ownPort = 0): Promise<{ server: string; close: () => void }> {
   const { hostname, port } = new URL(server);
   const sockets: Socket[] = [];
   const listener = createServer((client) => {
     const upstream = connect(Number(port), hostname);
     for (const socket of [client, upstream]) sockets.push(socket.on("error", () => {}));
     client.pipe(upstream).pipe(client);
-  }).listen(0, "127.0.0.1");
+  }).listen(ownPort, "127.0.0.1");
   await once(listener, "listening");
   const close = (): void => {
     listener.close();
@@ -213,6 +213,28 @@ test("an unknown kubeconfig defers its objects, and deletes none", async () => {
   await Promise.all([it.apply(body([it.hello])), controller]);
   expect(await uidOf(it.away)).toBe(it.uid);
   expect(pending(await it.plan(body([it.hello])))).toEqual({});
+});
+
+test("a kubeconfig that arrives before its cluster answers is waited on", async () => {
+  const it = await twoClusters();
+  const { server, close } = await relay(edge);
+  close();
+  const body = (s: StackScope) => {
+    const access = s.read(
+      { apiVersion: "v1", kind: "Secret", metadata: { name: "early" } },
+      { after: [s.add(configMap("request"))] },
+    );
+    s.cluster("edge", { kubeconfig: fromBase64(access.out.data.value) }).add(it.hello);
+  };
+  const events = [];
+  const controller = async () => {
+    await eventually("the request", () => it.live("configmap/request"));
+    await writeSecret("early", { value: read(kubeconfigWith({ server }, edge.kubeconfig)) }, it);
+    await eventually("the wait", async () => events.some(({ problem }) => problem?.code === "unreachable"));
+    await relay(edge, Number(new URL(server).port));
+  };
+  await Promise.all([it.apply(body, { onProgress: (event) => events.push(event) }), controller()]);
+  expect(await uidOf(it.away)).toBeDefined();
 });
 
 describe("another cluster under the same name", () => {
