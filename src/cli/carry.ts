@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline/promises";
 import { type Command, InvalidArgumentError } from "commander";
 import { stringifyJson } from "../object/json.ts";
 import { LeadlineError } from "../object/problem.ts";
@@ -8,6 +7,7 @@ import { printable } from "../report/printable.ts";
 import { createProgress, type Progress } from "../report/progress.ts";
 import { styleFor } from "../report/style.ts";
 import { interruptSignal } from "./interrupt.ts";
+import { answerTo } from "./prompt.ts";
 import { failAsJson, printJson, refused, showPlan } from "./show.ts";
 
 export interface CarryFlags {
@@ -93,10 +93,7 @@ async function ask(plan: Plan, needs: Consent[], flags: CarryFlags, signal: Abor
   // Harm takes more than a reflex to agree to.
   const expected = needs.length > 0 ? [needs.join(",")] : ["y", "yes"];
   const question = needs.length > 0 ? `This needs your consent. Type ${expected[0]} to go ahead: ` : "Go ahead? [y/N] ";
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  const closed = new Promise<string>((resolve) => prompt.once("close", () => resolve("")));
-  const answer = await Promise.race([prompt.question(`\n${question}`, { signal }).catch(() => ""), closed]);
-  prompt.close();
+  const answer = await answerTo(`\n${question}`, signal);
   return expected.includes(answer.replaceAll(" ", "").toLowerCase()) && needs;
 }
 

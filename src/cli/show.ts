@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { stringifyJson } from "../object/json.ts";
 import { LeadlineError } from "../object/problem.ts";
@@ -31,8 +32,14 @@ export async function showPlan(plan: Plan, flags: FormatFlags): Promise<void> {
 
 /** Ends a command whose refused plan has been printed. */
 export function refused(plan: Plan, flags: FormatFlags): void {
-  if (formatOf(flags) === "terminal" && process.stdout.isTTY) process.exitCode = 1;
+  if (formatOf(flags) === "terminal" && goTogether()) process.exitCode = 1;
   else throw new LeadlineError(plan.problems);
+}
+
+/** Whether results and errors end up in one place: a terminal, or a CI job's log. */
+function goTogether(): boolean {
+  const [out, errors] = [fstatSync(process.stdout.fd), fstatSync(process.stderr.fd)];
+  return process.stdout.isTTY || (out.ino !== 0 && out.ino === errors.ino && out.dev === errors.dev);
 }
 
 export function printJson(value: unknown): void {

@@ -62,7 +62,7 @@ export function scrub(text: string, { values }: Secrets): string {
 
 /** The value that stands at `path` in its object, with each secret in it replaced. */
 export function mask(value: Json, path: Path, secrets: Secrets): Json {
-  if (secrets.paths.some((secret) => isWithin(path, secret))) return SECRET;
+  if (secrets.paths.some((secret) => isWithin(path, secret)) || isChecksumOfSecret(value, path)) return SECRET;
   const inside = secrets.paths.filter((secret) => isWithin(secret, path)).map((secret) => secret.slice(path.length));
   const masked = inside.reduce(
     (rest, at) => (valueAt(rest, at) === undefined ? rest : withValue(rest, at, SECRET)),
@@ -72,6 +72,13 @@ export function mask(value: Json, path: Path, secrets: Secrets): Json {
     return secrets.derived.length > 0 ? blank(masked, secrets) : masked;
   // Tools keep copies of whole objects in annotations, as JSON or encoded, and with older values too.
   return typeof masked === "string" && (masked.includes("{") || masked.length > 120) ? SECRET : blank(masked, secrets);
+}
+
+/** Charts put a plain hash of a Secret in an annotation, to restart pods. Guesses could be tried against that. */
+function isChecksumOfSecret(value: Json, path: Path): boolean {
+  const [map, key] = path.slice(-2);
+  const isNamed = map === "annotations" && typeof key === "string" && /secret|credential|password|token/i.test(key);
+  return isNamed && typeof value === "string" && /^[\da-f]{32,}$/.test(value);
 }
 
 function blank(value: Json, secrets: Secrets): Json {

@@ -13,6 +13,7 @@ import type { DeclaredStep } from "./draft.ts";
 import { type About, explain, faultProblems, problemAbout } from "./explain.ts";
 import { annotationProblems } from "./guards/annotations.ts";
 import { conflictProblems } from "./guards/conflicts.ts";
+import { leftFieldProblems } from "./guards/left-fields.ts";
 import { adoptionProblems, standingOf } from "./guards/ownership.ts";
 import { assess } from "./impact.ts";
 import { assumingUnchanged, type Inputs, unknownFields } from "./inputs.ts";
@@ -67,6 +68,8 @@ export async function ask(
     step.asked = { subject, decision };
     describeDecision(step, about, subject, decision, exists);
     if (exists) problems.push(...conflictProblems(about, subject.manifest, decision.conflicts, choices));
+    if (exists && !decision.refusal)
+      problems.push(...leftFieldProblems(about, subject.manifest, live, decision.future));
     if (exists && !decision.refusal) await assess(planning, survey, step, live, decision);
   } else
     step.change = {

@@ -86,6 +86,9 @@ export function explain(
       `${name} is in Namespace ${refusal.about.name}, which does not exist. Add it to the sources, or create it.`,
     );
   }
+  if (refusal.reason === "Conflict") {
+    return problem("busy", `Cannot ${doing} ${name}, since others keep writing to it: ${said}.`);
+  }
   if (isDeadWebhook(refusal)) {
     return problem(
       "webhook-unavailable",

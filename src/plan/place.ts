@@ -5,6 +5,7 @@ import type { StackId } from "../object/managers.ts";
 import { describe, keyOf, type ObjectRef, refOf, toRef } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
 import { type Problem, problemsOf } from "../object/problem.ts";
+import { namesStateOf } from "../state/home.ts";
 import type { Entry } from "../state/record.ts";
 import { catalogueOf } from "./catalogue.ts";
 import type { Placed, Site, Target } from "./draft.ts";
@@ -40,7 +41,7 @@ export function place(site: Site, { stack, objects, reads: declaredReads, entrie
     });
     const key = keyOf(ref);
     const address = known && { resource: known.resource, namespace: ref.namespace, name: ref.name };
-    const faults = address ? faultsInAddress(address) : [catalogue.whyUnknown(named)];
+    const faults = address ? [...faultsInAddress(address), ...reservedName(stack, ref)] : [catalogue.whyUnknown(named)];
     if (known && address && faults.length === 0) return { ...known, key, ref, site, address };
     problems.push(...faults.map((fault) => ({ ...fault, object: ref, source: placeOf(origin) })));
     for (const other of [key, keyOf({ ...ref, namespace: undefined })]) recorded.delete(other);
@@ -102,4 +103,10 @@ function faultsInAddress(address: Address): Problem[] {
   } catch (error) {
     return problemsOf(error);
   }
+}
+
+function reservedName(stack: StackId, ref: ObjectRef): Problem[] {
+  if (!namesStateOf(stack, ref)) return [];
+  const message = `${describe(ref)} is where the stack keeps its record or its lock. Rename it, or leave it out of the sources.`;
+  return [{ code: "reserved-name", message }];
 }

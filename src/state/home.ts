@@ -3,7 +3,7 @@ import type { Address, Answer, Cluster } from "../cluster/cluster.ts";
 import { refusalProblem } from "../cluster/refusal.ts";
 import type { ResourceName } from "../kinds/kind.ts";
 import type { StackId } from "../object/managers.ts";
-import type { Manifest } from "../object/manifest.ts";
+import { groupKindOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
 
 /** Where a stack keeps its record and its lock. */
@@ -30,6 +30,13 @@ export function stateAddress({ stack }: Home, resource: ResourceName, name = sta
 
 export function isStateOf(stack: StackId, { metadata }: Manifest): boolean {
   return metadata.namespace === stack.namespace && metadata.labels?.[RECORD_LABEL] === stack.name;
+}
+
+/** Whether an object has the name of the stack's lock, of its record, or of a part of that. */
+export function namesStateOf(stack: StackId, ref: ObjectRef): boolean {
+  if (ref.cluster || ref.namespace !== stack.namespace || !ref.name.startsWith(stateName(stack))) return false;
+  const isPart = /^(\.[\da-f]{12}\.\d+)?$/.test(ref.name.slice(stateName(stack).length));
+  return isPart && [SECRETS, LEASES].some((resource) => groupKindOf(resource) === groupKindOf(ref));
 }
 
 export function accepted<T>(answer: Answer<T>, doing: string): T {

@@ -87,6 +87,17 @@ describe.concurrent("annotations", () => {
     ]);
   });
 
+  test("leave does not let its value go with a renamed container", async () => {
+    const stack = await newStack({ adopt: true });
+    await stack.create([deployment("web", { container: { env: [{ name: "KEY", value: "only-copy" }] } })]);
+    const leave = "spec.template.spec.containers[name=app].env[name=KEY].value";
+    const declared = (name) => [marked(deployment("web", { container: { name, env: [{ name: "KEY" }] } }), { leave })];
+    await stack.apply(declared("app"));
+    expect((await stack.plan(declared("renamed"))).problems).toMatchObject([
+      { code: "drops-left-field", field: leave },
+    ]);
+  });
+
   test("restart-on-config rolls pods when a Secret or another's ConfigMap changes, and only then", async () => {
     const stack = await newStack();
     const envFrom = [{ secretRef: { name: "login" } }, { configMapRef: { name: "theirs" } }];

@@ -116,3 +116,9 @@ describe.concurrent("one clear message, and no write", () => {
     );
   });
 });
+
+test("a stack may not declare its own record", async () => {
+  expect(await failure(`${GOOD}apiVersion: v1\nkind: Secret\nmetadata: {name: leadline.s}\n`)).toMatch(
+    /^stack.yaml:5 reserved-name Secret \S+leadline.s is where the stack keeps its record/,
+  );
+});

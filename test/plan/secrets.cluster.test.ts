@@ -132,3 +132,15 @@ test("nor where a derived value is added, moved, refused and removed", async () 
   }
   expect(refused).toEqual([false, false, true, false]);
 });
+
+test("nor does a chart's checksum of a Secret, though that of a ConfigMap shows", async () => {
+  const stack = await newStack();
+  const declared = (secret, config) => [
+    deployment("web", {
+      podAnnotations: { "checksum/secret": secret.repeat(64), "checksum/config": config.repeat(64) },
+    }),
+  ];
+  await stack.apply(declared("a", "b"));
+  const { fields } = (await stack.plan(declared("c", "d"))).changes[0];
+  expect(fields.map(({ after }) => after)).toEqual(["d".repeat(64), "(secret)"]);
+});

@@ -100,8 +100,10 @@ function previousTools(
   const share = ({ fields }: Owner): number => declared.filter((path) => subset(fields, path)).length;
   const tools = owners.filter(({ entry }) => deployTool(entry));
   const largest = Math.max(...tools.map(share));
+  const wholes = tools.filter(({ entry }) => deployTool(entry) === "whole");
+  if (largest === 0 && wholes.length > 0) return wholes;
   // A tool that has little of what is declared, beside one that has most of it, only patched the object.
-  return tools.filter((owner) => deployTool(owner.entry) === "whole" || share(owner) * 2 >= largest);
+  return tools.filter((owner) => wholes.includes(owner) || share(owner) * 2 >= largest);
 }
 
 /** Of a previous tool's fields, those that it may have declared. A client-side write owns the server's defaults too. */
