@@ -28,6 +28,7 @@ export async function replace(
   const propagation = replacement?.survivors?.serving ? "Orphan" : "Background";
   const race = startRace(run, step, "delete");
   let { decision } = asked;
+  await run.confirmLock();
   while (decision.basis) {
     const { basis } = decision;
     if (change.impact !== "data-loss" && !replacement?.survivors && (await lossOnDelete(stack, site, basis)))

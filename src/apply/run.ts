@@ -73,9 +73,10 @@ export function startRun(options: RunOptions, lock: Lock | undefined): Run {
     for (const found of problemsOf(error)) {
       // What stops every request is said once.
       if (found.code === "interrupted" || problems.some(({ message }) => message === found.message)) continue;
-      const problem = object ? { object, ...found } : found;
+      const isOfObject = object && found.code !== "lock-lost";
+      const problem = isOfObject ? { object, ...found } : found;
       problems.push(problem);
-      if (object) onProgress({ type: "failed", object, problem });
+      if (isOfObject) onProgress({ type: "failed", object, problem });
       setTimeout(() => failed.abort(), GRACE_MS).unref();
     }
   };

@@ -1,5 +1,4 @@
 /** Holding a stack's lock: a Lease that is renewed until it is released or lost. */
-import { setTimeout as sleep } from "node:timers/promises";
 import { textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
@@ -23,10 +22,11 @@ export interface Lock {
 }
 
 /** `age` is the time since the request that took or last renewed the Lease was sent. */
-export function hold(home: Home, me: string, lease: Manifest, age: () => number): Lock {
+export async function hold(home: Home, me: string, lease: Manifest, age: () => number): Promise<Lock> {
   const { cluster } = home;
   const at = stateAddress(home, LEASES);
   const [lost, released] = [new AbortController(), new AbortController()];
+  let retrying = new AbortController();
   const lose = (why: string): void => {
     const message = `This apply stopped writing, since ${why}. Run it again.`;
     if (!released.signal.aborted) lost.abort(new LeadlineError({ code: "lock-lost", message }));
@@ -42,23 +42,25 @@ export function hold(home: Home, me: string, lease: Manifest, age: () => number)
     return holder === me;
   }
 
+  /** Ends the retries of the renewal before it. */
   async function renew(): Promise<void> {
-    const [sent, body] = [stopwatch(), leaseFor(home, me, lease)];
-    const answer = await cluster.update(at, body, { ...WRITE, urgent: true, unless: released.signal });
-    if (answer.ok) lease = answer.object;
-    else await look();
-    // This tells a renewal whose reply was lost, too.
-    if (textAt(lease, "spec.renewTime") === textAt(body, "spec.renewTime")) age = sent;
-  }
-
-  async function keepRenewing(): Promise<void> {
-    while (!lost.signal.aborted && !released.signal.aborted) {
-      // A failure is as good as any other missed renewal: the watchdog counts the time.
-      await sleep(RENEW_MS, undefined, { signal: released.signal })
-        .then(renew)
-        .catch(() => {});
+    retrying.abort();
+    retrying = new AbortController();
+    const unless = retrying.signal;
+    // A conflict over a Lease that is still ours means that an earlier renewal landed, and its reply was lost.
+    for (let isDue = !lost.signal.aborted; isDue; isDue = (await look()) && !unless.aborted) {
+      const sent = stopwatch();
+      const answer = await cluster.update(at, leaseFor(home, me, lease), { ...WRITE, urgent: true, unless });
+      if (answer.ok) {
+        if (sent() < age()) [lease, age] = [answer.object, sent];
+        return;
+      }
+      if (answer.refusal.status !== 404 && answer.refusal.status !== 409) return;
     }
   }
+
+  /** A failure is as good as any other missed renewal: the watchdog counts the time. */
+  const tryToRenew = (): Promise<unknown> => renew().catch(() => {});
 
   async function remove(): Promise<void> {
     const { uid, resourceVersion } = lease.metadata;
@@ -78,15 +80,20 @@ export function hold(home: Home, me: string, lease: Manifest, age: () => number)
     lost.signal.throwIfAborted();
   }
 
-  void keepRenewing();
-  const watchdog = setInterval(expire, 500).unref();
+  // Taking it may have used up the time for which it can be trusted.
+  if (age() > RENEW_MS) await tryToRenew();
+  // No renewal waits for the one before, which may never be answered.
+  const timers = [setInterval(() => void tryToRenew(), RENEW_MS), setInterval(expire, 500)].map((timer) =>
+    timer.unref(),
+  );
   return {
     lost: lost.signal,
     check,
     confirm: () => look().then(check),
     async release() {
       released.abort();
-      clearInterval(watchdog);
+      retrying.abort();
+      for (const timer of timers) clearInterval(timer);
       await remove().catch(problemsOf);
     },
   };

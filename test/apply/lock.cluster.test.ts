@@ -98,6 +98,29 @@ describe.concurrent("the lock", () => {
     expect((await rig.record()).history.at(-1)?.status).toBe("started");
   });
 
+  test("once lost, stops its holder from beginning a replace", async () => {
+    const [rig, proxy] = await Promise.all([newRig(), newProxy()]);
+    const frozen = (value: string) => [{ ...configMap("app", { value }), immutable: true }];
+    await rig.apply(frozen("1"));
+    proxy.decide = ({ writes, path }) =>
+      writes && path.includes("/secrets") ? breakLock(rig.home).then(() => undefined) : undefined;
+    expect((await failure(rig.apply(frozen("2"), { kubeconfig: proxy.kubeconfig }))).codes[0]).toBe("lock-lost");
+    expect(await rig.data("app")).toEqual({ value: "1" });
+  });
+
+  test("is kept when a renewal is never answered", async () => {
+    const [rig, way] = await Promise.all([newRig(), slowWay()]);
+    const holdSlow = way.proxy.decide;
+    let renewals = 0;
+    way.proxy.decide = (request) => {
+      if (request.method !== "PUT" || !request.path.includes("/leases/")) return holdSlow(request);
+      if (++renewals > 1) way.letGo();
+      return renewals === 1 ? { do: "hang" } : undefined;
+    };
+    expect((await rig.apply([configMap("slow")], { kubeconfig: way.kubeconfig })).revision).toBe(1);
+    await rig.expectTidy();
+  });
+
   test("once taken by another, ends its holder's requests, and is left to the other", async () => {
     const [rig, way] = await Promise.all([newRig(), slowWay()]);
     const loser = failure(rig.apply([configMap("slow")], { kubeconfig: way.kubeconfig }));
