@@ -1,12 +1,14 @@
 import { ownedState } from "../object/content.ts";
+import type { Referent } from "../object/declaration.ts";
 import { numberAt } from "../object/json.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf, type Manifest, refOf } from "../object/manifest.ts";
-import type { DeclaredStep, Draft, Step } from "../plan/draft.ts";
+import { type DeclaredStep, type Draft, declaredSteps, type Step } from "../plan/draft.ts";
 import type { Home } from "../state/home.ts";
 import type { Lock } from "../state/lock.ts";
 import { type AppliedObject, type Entry, type Revision, type StackRecord, withRevision } from "../state/record.ts";
 import { readObjects, type Stored, writeRecord } from "../state/store.ts";
+import { assignedIn } from "./assigned.ts";
 
 /** The record while an apply changes it. Nothing reaches the cluster before `save`. */
 export interface Ledger {
@@ -57,6 +59,7 @@ export function createLedger(
   const manager = managerOf(home.stack);
   const applied = new Map<string, AppliedObject>();
   let clusters = stored.record.clusters;
+  let steps = new Map<Referent, DeclaredStep>();
 
   const ledger: Ledger = {
     stored,
@@ -65,6 +68,7 @@ export function createLedger(
     open(draft) {
       ledger.entries = new Map(draft.entries.map((entry) => [keyOf(entry), entry]));
       clusters = draft.clusters;
+      steps = new Map(declaredSteps(draft.steps).map((step) => [step.declared, step]));
     },
     expect({ key, ref, change, secrets, asked }, more) {
       const isNew = change.action === "create" || change.action === "replace" || change.adopts !== undefined;
@@ -81,7 +85,13 @@ export function createLedger(
     settle(step, object) {
       const { key, manifest, ref, tainted } = step;
       ledger.entries.set(key, entryOf(step, object, manager, ledger.entries.get(key)));
-      applied.set(key, { manifest, cluster: ref.cluster, ...(tainted.length > 0 && { secrets: tainted }) });
+      const assigned = assignedIn(step, steps);
+      applied.set(key, {
+        manifest,
+        cluster: ref.cluster,
+        ...(tainted.length > 0 && { secrets: tainted }),
+        ...(assigned.length > 0 && { assigned }),
+      });
     },
     amend({ key }, changes) {
       const entry = ledger.entries.get(key);

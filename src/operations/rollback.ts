@@ -1,3 +1,4 @@
+import { followAssigned } from "../apply/assigned.ts";
 import { describe, keyOf } from "../object/manifest.ts";
 import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import type { Choices, Draft } from "../plan/draft.ts";
@@ -67,7 +68,9 @@ function rollbackTo(session: Session, number: number): Deployment {
     async declare({ record }) {
       const revision = record.history.find(({ revision }) => revision === number);
       if (!revision) throw noRevision(session, `no revision ${number}`, record.history);
-      const declaration = recalled(record, await readObjects(session, revision), `revision ${number}`);
+      const applied = await readObjects(session, revision);
+      const declaration = recalled(record, applied, `revision ${number}`);
+      followAssigned(declaration.objects, applied);
       const lost = declaration.objects.find(
         ({ cluster }) => cluster && !declaration.clusters?.some(({ name }) => name === cluster),
       );

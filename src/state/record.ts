@@ -83,6 +83,15 @@ export interface AppliedObject {
   cluster?: string;
   secrets?: Path[];
   hook?: Hook;
+  assigned?: Assigned[];
+}
+
+/** What is at `path` was worked out from a `field` that another object does not spell out, when that had this `value`. */
+export interface Assigned {
+  path: Path;
+  from: ObjectRef;
+  field: Path;
+  value: Json;
 }
 
 /** Compressed JSON, in the Secrets `NAME.0`, `NAME.1` and so on. */

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { destroy, plan } from "../../src/index.ts";
+import { apply, destroy, plan, stack, text, toBase64 } from "../../src/index.ts";
+import { textAt } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
 import { rollback } from "../../src/operations/rollback.ts";
 import { pack } from "../../src/state/blobs.ts";
@@ -36,6 +37,24 @@ describe.concurrent("a rollback", () => {
     await rollback({ ...rig.options, revision: 2 });
     expect(await rig.data("app")).toEqual({ v: "2" });
     expect((await statuses(rig)).slice(2)).toEqual(["3 rollback to 1 succeeded", "4 rollback to 2 succeeded"]);
+  });
+
+  test("gives an object the new address of a Service that it brings back, or says that it cannot", async () => {
+    const rig = await newRig();
+    const program = stack("shop", (s) => {
+      const db = s.add({ apiVersion: "v1", kind: "Service", metadata: { name: "db" }, spec: { ports: [{ port: 1 }] } });
+      const ip = db.out.spec.clusterIP;
+      const data = { host: ip, url: text`db://${ip}:1`, encoded: toBase64(ip) };
+      s.add({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "app" }, data });
+    });
+    await apply({ ...rig.options, sources: [program] });
+    for (const revision of [1, 3]) {
+      await rig.apply([configMap("app")]);
+      const { plan } = await rollback({ ...rig.options, revision });
+      const host = textAt(await rig.get("Service", "db"), "spec.clusterIP");
+      expect(await rig.data("app")).toMatchObject({ host, url: `db://${host}:1` });
+      if (revision === 1) expect(plan.changes[0]?.notes?.join()).toContain("data.encoded of ConfigMap");
+    }
   });
 
   test("on failure undoes what was done, and still fails", async () => {
