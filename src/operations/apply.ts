@@ -12,7 +12,9 @@ export async function apply(given: ApplyOptions = {}): Promise<ApplyResult> {
   const saved = given.plan === undefined ? undefined : (await import("./saved-plan.ts")).openPlan(given.plan, given);
   const options = saved?.options ?? given;
   return withSession({ sources: [], ...options }, async (session) => {
-    const { declaration, stored } = await gather(session, saved ? await saved.complete(session) : options);
+    const { declaration, stored } = saved
+      ? await saved.gather(session, async (whole) => (await gather(session, whole)).declaration)
+      : await gather(session, options);
     const recover = options.rollbackOnFailure ? goBack(session, options) : undefined;
     return deploy(
       session,

@@ -1,14 +1,15 @@
-/** A saved plan holds no manifests. Applying one plans the same sources again, and goes on if nothing has moved. */
+/** Applying a saved plan plans the same sources again, and goes on if nothing has moved. */
 import { resolve } from "node:path";
 import type { Declaration } from "../object/declaration.ts";
 import type { Draft } from "../plan/draft.ts";
-import { readRecord } from "../state/store.ts";
+import { readRecord, type Stored } from "../state/store.ts";
 import type { ApplyOptions, PlanOptions } from "./options.ts";
 import { readPlanFile, writePlanFile } from "./saved-plan/file.ts";
-import { askAgain, hideHelm, restoreHelm } from "./saved-plan/helm.ts";
+import { declaredAgain, inputOf } from "./saved-plan/input.ts";
 import { checkCluster, checkObjects, checkRecord } from "./saved-plan/moved.ts";
-import { optionsOf, requestOf } from "./saved-plan/request.ts";
-import { hasSecrets, keyIn, sealOf, shareableChanges } from "./seal.ts";
+import { optionsOf, refuseOtherHelm, requestOf } from "./saved-plan/request.ts";
+import { askAgain, unveil, veil } from "./saved-plan/veil.ts";
+import { declaresSecrets, hasSecrets, keyIn, sealOf, shareableChanges } from "./seal.ts";
 import type { Session } from "./session.ts";
 
 /** Writes the file. What it cannot promise is added to the plan's warnings. */
@@ -22,7 +23,11 @@ export function savePlan(
   const { plan, stored } = draft;
   const path = resolve(session.cwd, file);
   const asked = requestOf(options, session, path);
-  const request = { ...asked, ...hideHelm(asked.helm, keyIn(stored), hasSecrets(draft)) };
+  const request = veil(
+    { ...asked, input: inputOf(asked, declaration) },
+    keyIn(stored),
+    hasSecrets(draft) || declaresSecrets(declaration),
+  );
   if (!keyIn(stored) && hasSecrets(draft)) {
     const message =
       "A new stack has no key yet, so the saved plan cannot tell whether a secret value changes before it is applied.";
@@ -35,8 +40,11 @@ export function savePlan(
 export interface OpenedPlan {
   /** Enough to reach the stack. */
   options: ApplyOptions;
-  /** Checks the cluster and the revision, and gives the options with what needed the record's key. */
-  complete(session: Session): Promise<ApplyOptions>;
+  /** Checks the cluster and the revision, and then has the sources `read`, with the options that needed the record's key. */
+  gather(
+    session: Session,
+    read: (options: ApplyOptions) => Promise<Declaration>,
+  ): Promise<{ declaration: Declaration; stored: Stored }>;
   /** Throws unless a fresh plan of the same sources is the saved one, saying what moved. */
   check(draft: Draft, declaration: Declaration): void;
 }
@@ -46,11 +54,13 @@ export function openPlan(file: string, given: ApplyOptions): OpenedPlan {
   const options = optionsOf(saved.request, given, file);
   return {
     options,
-    async complete(session) {
+    async gather(session, read) {
       await checkCluster(saved, session.cluster, file);
       const stored = await readRecord(session);
       checkRecord(saved, stored, file);
-      return { ...options, helm: restoreHelm(saved.request, given.helm, stored.record.key) };
+      const request = unveil(saved.request, given.helm, stored.record.key);
+      refuseOtherHelm(request, given.helm, file);
+      return { declaration: await declaredAgain(request, () => read({ ...options, helm: request.helm })), stored };
     },
     check(draft, declaration) {
       checkRecord(saved, draft.stored, file);

@@ -2,13 +2,13 @@
 import { createHmac } from "node:crypto";
 import { kindOf } from "../kinds/kinds.ts";
 import { content, toolBookkeeping } from "../object/content.ts";
-import type { Declaration } from "../object/declaration.ts";
+import type { Declaration, Declared, Expression } from "../object/declaration.ts";
 import { SECRET } from "../object/field-change.ts";
 import { project } from "../object/field-set.ts";
 import { canonical, entries, isObject, type Json, stringifyJson } from "../object/json.ts";
 import { managersOf } from "../object/managers.ts";
 import type { Manifest } from "../object/manifest.ts";
-import { type Path, valueAt, without, withValue } from "../object/path.ts";
+import { formatPath, type Path, valueAt, without, withValue } from "../object/path.ts";
 import { secretsOf } from "../object/secrets.ts";
 import { REPLICAS } from "../plan/decide/ownership.ts";
 import type { Draft, Step } from "../plan/draft.ts";
@@ -17,6 +17,7 @@ import { configHashPath } from "../plan/links.ts";
 import { type Change, isPending } from "../plan/plan.ts";
 import type { Stored } from "../state/store.ts";
 import type { Mark, Seal } from "./saved-plan/file.ts";
+import { formulaOf } from "./saved-plan/formula.ts";
 
 /** Charts put a plain hash of a Secret in an annotation, to restart pods. Guesses could be tried against that. */
 const CHECKSUM = /[0-9a-f]{32,}/g;
@@ -31,11 +32,16 @@ export function hasSecrets({ steps, hooks, unreached }: Draft): boolean {
   return unreached.size > 0 || [...steps.map(aboutStep), ...hooks].some(({ secrets }) => secrets.paths.length > 0);
 }
 
+/** Whether the sources hold any, even in an object that the plan leaves out, as with a target. */
+export function declaresSecrets({ objects }: Declaration): boolean {
+  return objects.some(({ manifest }) => ownSecrets(manifest).length > 0);
+}
+
 export function stackMark(stored: Stored): string {
   return hash(keyIn(stored), "stack");
 }
 
-export function sealOf(draft: Draft, { objects }: Declaration): Seal {
+export function sealOf(draft: Draft, { objects, outputs = [] }: Declaration): Seal {
   const { stored, steps, hooks, clusters, identity } = draft;
   const key = keyIn(stored);
   // Anyone can work out a hash with no key, so it must cover nothing that comes from a secret.
@@ -45,10 +51,22 @@ export function sealOf(draft: Draft, { objects }: Declaration): Seal {
     return isBlind ? blinded(rest, secrets) : rest;
   };
 
+  function formula(expression: Expression, isSecret = false): Json {
+    const { fields, result = null } = formulaOf(expression);
+    if (key) return [fields, result];
+    return isSecret || expression.secret ? [fields] : [fields, withoutChecksums(result)];
+  }
+
+  /** Stands for the values that an object takes from others, while they are not known. */
+  function formulasOf({ manifest, inputs = [] }: Declared): Json {
+    return inputs.map(({ path, value }) => [formatPath(path), formula(value, kindOf(manifest).secrets !== undefined)]);
+  }
+
   function markOf(step: Step): Mark {
     const secrets = aboutStep(step).secrets.paths;
     const manifest = step.type === "declared" ? step.manifest : undefined;
-    const declared = manifest && hash(key, hashable(manifest, secrets));
+    const formulas = step.type === "declared" && step.unknowns.length > 0 ? formulasOf(step.declared) : [];
+    const declared = manifest && hash(key, [hashable(manifest, secrets), formulas]);
     const { live } = step;
     if (!live || !isPending(step.change)) return { declared };
     const steady = hashable(content(live, churnIn(live, manifest)), secrets);
@@ -66,8 +84,9 @@ export function sealOf(draft: Draft, { objects }: Declaration): Seal {
   }
 
   function unreachedMark(name: string): string {
-    const manifests = objects.filter(({ cluster }) => cluster === name).map(({ manifest }) => manifest);
-    return hash(key, key ? manifests : manifests.map((one) => blinded(one, ownSecrets(one))));
+    const there = objects.filter(({ cluster }) => cluster === name);
+    const manifests = there.map(({ manifest }) => (key ? manifest : blinded(manifest, ownSecrets(manifest))));
+    return hash(key, [manifests, there.map(formulasOf)]);
   }
 
   return {
@@ -76,6 +95,7 @@ export function sealOf(draft: Draft, { objects }: Declaration): Seal {
     clusters: Object.fromEntries(clusters.map(({ name, identity }) => [name, identity])),
     stack: stackMark(stored),
     objects: Object.fromEntries(steps.map((step) => [step.key, markOf(step)])),
+    outputs: Object.fromEntries(outputs.map(({ name, value }) => [name, hash(key, formula(value))])),
     hooks: Object.fromEntries(hooks.map((hook) => [hook.key, hash(key, hashable(hook.manifest, hook.secrets.paths))])),
   };
 }

@@ -128,20 +128,77 @@ describe.concurrent("a saved plan", () => {
     expect((await rig.get("Secret", "db"))?.data).toEqual({ password: btoa("actual") });
   });
 
-  test("keeps Helm's --set from view: left out for a new stack, and encrypted after that", async () => {
+  async function withChart() {
     process.env.PATH = `${dirname(await tool("helm"))}${delimiter}${process.env.PATH}`;
     const rig = await newRig();
     mkdirSync(join(rig.cwd, "chart/templates"), { recursive: true });
     writeFileSync(join(rig.cwd, "chart/Chart.yaml"), "apiVersion: v2\nname: db\nversion: 1.0.0\n");
     writeFileSync(join(rig.cwd, "chart/templates/db.yaml"), JSON.stringify(secret("db", "{{ .Values.password }}")));
+    writeFileSync(join(rig.cwd, "chart/templates/app.yaml"), JSON.stringify(configMap("app")));
     const setting = (password: string) => ({ sources: ["chart"], helm: { set: [`password=${password}`] } });
+    return [rig, setting] as const;
+  }
 
+  test("keeps Helm's --set from view: left out for a new stack, and encrypted after that", async () => {
+    const [rig, setting] = await withChart();
     expect((await save(rig, [], setting("first-value"))).text).not.toContain("first-value");
     expect((await failure(applySaved(rig))).codes).toEqual(["values-withheld"]);
     await applySaved(rig, { helm: setting("first-value").helm });
     expect((await save(rig, [], setting("second-value"))).text).not.toContain("second-value");
     await applySaved(rig);
     expect((await rig.get("Secret", "db"))?.data).toEqual({ password: btoa("second-value") });
+  });
+
+  test("leaves out --set for a Secret that is not a target, and takes no other values", async () => {
+    const [rig, setting] = await withChart();
+    const { text } = await save(rig, [], { ...setting("first-value"), targets: ["ConfigMap/app"] });
+    expect(text).not.toContain("first-value");
+    const helm = { ...setting("first-value").helm, setString: ["other=value"] };
+    expect((await failure(applySaved(rig, { helm }))).codes).toEqual(["conflicting-options"]);
+  });
+
+  test("of standard input needs that again only for a new stack's secrets, and refuses other input", async () => {
+    const rig = await newRig();
+    const piped = (args: string[], ...objects: Manifest[]) =>
+      leadline(args, {
+        cwd: rig.cwd,
+        kubeconfig: rig.options.kubeconfig,
+        stdin: objects.map((one) => JSON.stringify(one)).join("\n---\n"),
+      });
+    const [planning, applying] = [
+      ["plan", "-", ...rig.flags, "--out", "shop.plan"],
+      ["apply", "--plan", "shop.plan"],
+    ];
+
+    await piped(planning, secret("db", "first-value"));
+    expect((await piped(applying)).stderr).toContain("values-withheld");
+    await piped(planning, configMap("app"));
+    expect((await piped(applying, configMap("app", { a: "2" }))).stderr).toContain("stale-plan");
+    expect(await piped(applying)).toMatchObject({ status: 0 });
+    await piped(planning, secret("db", "second-value"));
+    expect(readFileSync(join(rig.cwd, "shop.plan"), "utf8")).not.toContain("second-value");
+    await piped(applying);
+    expect((await rig.get("Secret", "db"))?.data).toEqual({ password: btoa("second-value") });
+  });
+
+  test("is bound to a program's outputs, and to what it makes of a value that is not known yet", async () => {
+    const rig = await newRig();
+    const program = (scheme: string, output: string): void =>
+      writeFileSync(
+        join(rig.cwd, "stack.ts"),
+        `import { stack, text } from "leadline";
+        export default stack("shop", (s) => {
+          const url = text\`${scheme}://\${s.add(${JSON.stringify(configMap("first"))}).out.metadata.uid}\`;
+          s.add({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "app" }, data: { url } });
+          s.output("note", "${output}");
+        });`,
+      );
+    program("https", "planned");
+    await save(rig, [], { sources: ["stack.ts"] });
+    program("http", "edited");
+    expect((await failure(applySaved(rig))).message).toMatch(/app is declared differently.*output note is declared/s);
+    program("https", "planned");
+    expect((await applySaved(rig)).revision).toBe(1);
   });
 
   test("is bound to what a program declares for a cluster that cannot be reached yet", async () => {

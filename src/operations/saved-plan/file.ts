@@ -2,6 +2,7 @@
 import { renameSync, rmSync, writeFileSync } from "node:fs";
 import * as v from "valibot";
 import { digest, isObject, type Json, numberAt, own, parseJson, stringifyJson } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
 import { LeadlineError, messageOf } from "../../object/problem.ts";
 import { CONSENTS, type Plan } from "../../plan/plan.ts";
 import { readText } from "../../source/text.ts";
@@ -27,10 +28,14 @@ export const RequestShape = v.object({
   sources: texts,
   images: texts,
   helm: v.optional(v.object({ values: texts, set: texts, setString: texts, version: text, repo: text, release: text })),
-  /** The Helm options that may hold secrets, encrypted under the record's key. */
+  /** What standard input declared, where that was the only source. */
+  input: v.optional(
+    v.array(v.object({ manifest: v.custom<Manifest>(isObject), file: v.string(), line: v.optional(v.number()) })),
+  ),
+  /** `helm` and `input`, where they may hold secrets, encrypted under the record's key. */
   veiled: text,
-  /** Where there is no key yet: those of them that were left out, and must be given again. */
-  withheld: v.optional(v.array(v.picklist(["set", "setString", "repo"]))),
+  /** Where there is no key yet: what was left out instead, and must be given again. */
+  withheld: v.optional(v.array(v.picklist(["set", "setString", "repo", "input"]))),
   allow: v.optional(v.array(v.picklist(CONSENTS))),
   adopt: flag,
   adoptFrom: texts,
@@ -54,6 +59,7 @@ const SealShape = v.object({
   stack: v.string(),
   objects: v.record(v.string(), MarkShape),
   hooks: v.record(v.string(), v.string()),
+  outputs: v.optional(v.record(v.string(), v.string())),
   /** What is declared for each cluster that cannot be reached yet, whose objects have no marks. */
   unreached: v.optional(v.record(v.string(), v.string())),
 });

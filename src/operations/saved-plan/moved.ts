@@ -50,6 +50,9 @@ export function checkObjects(saved: SavedPlan, draft: Draft, now: Seal, file: st
   });
   const others = [
     ...(equal(before.hooks, now.hooks) || objects.length > 0 ? [] : ["The Helm hooks are declared differently now."]),
+    ...Object.keys({ ...before.outputs, ...now.outputs })
+      .filter((name) => before.outputs?.[name] !== now.outputs?.[name])
+      .map((name) => `The output ${name} is declared differently now.`),
     ...Object.entries(before.unreached ?? {})
       .filter(([name, mark]) => mark !== (now.unreached?.[name] ?? mark))
       .map(([name]) => `The objects for cluster ${name} are declared differently now.`),

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import * as v from "valibot";
 import { LeadlineError } from "../../object/problem.ts";
+import type { HelmOptions } from "../../source/options.ts";
 import type { ApplyOptions, PlanOptions } from "../options.ts";
 import type { Session } from "../session.ts";
 import { type Request, RequestShape } from "./file.ts";
@@ -46,9 +47,19 @@ function refuseOthers(request: Request, given: ApplyOptions, file: string): void
   const isOther =
     names.some((name) => given[name] && given[name] !== request[name]) ||
     lists.some((name) => given[name]?.length && given[name].join() !== request[name]?.join());
-  if (!isOther) return;
+  if (isOther) throw conflicting(file);
+}
+
+/** `request` is unveiled. The plan's own files of values may be named again, by any path. */
+export function refuseOtherHelm({ helm }: Request, given: HelmOptions = {}, file: string): void {
+  const names = ["set", "setString", "version", "repo", "release"] as const;
+  const isOther = names.some((name) => given[name]?.length && String(given[name]) !== String(helm?.[name]));
+  if (isOther || (given.values?.length ?? 0) > (helm?.values?.length ?? 0)) throw conflicting(file);
+}
+
+function conflicting(file: string): LeadlineError {
   const message = "A saved plan says what to do, and to which stack. Leave out the other flags, or make a new plan.";
-  throw new LeadlineError({ code: "conflicting-options", message, source: file });
+  return new LeadlineError({ code: "conflicting-options", message, source: file });
 }
 
 /** The first of the folders that has the most of the plan's files. The seal tells whether they are the same ones. */

@@ -1,0 +1,58 @@
+/** What a saved plan needs and must not show, since it may hold secrets: Helm's values, and standard input. */
+import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
+import { parseJson, stringifyJson } from "../../object/json.ts";
+import { LeadlineError } from "../../object/problem.ts";
+import type { HelmOptions } from "../../source/options.ts";
+import type { Request } from "./file.ts";
+
+const NAMES = { set: "--set", setString: "--set-string", repo: "--repo", input: "its standard input" };
+const [NONCE_BYTES, TAG_BYTES] = [12, 16];
+
+/** It is encrypted under the record's `key`. With none, it is left out, unless there is no secret about. */
+export function veil(request: Request, key: string | undefined, hasSecrets: boolean): Request {
+  const hidesValues = key !== undefined || hasSecrets;
+  const options = [
+    ...(["set", "setString"] as const).filter((name) => hidesValues && request.helm?.[name]?.length),
+    ...(request.helm?.repo?.includes("@") ? (["repo"] as const) : []),
+  ];
+  const withheld = [...options, ...(hidesValues && request.input ? (["input"] as const) : [])];
+  if (withheld.length === 0) return request;
+  const { helm, input } = request;
+  const shown = { ...request, helm: { ...helm }, input: undefined };
+  for (const name of options) delete shown.helm[name];
+  return key === undefined
+    ? { ...shown, withheld }
+    : { ...shown, veiled: encrypt(stringifyJson({ helm, input }), key) };
+}
+
+/** `key` is known to be the one that the plan was made with. */
+export function unveil(request: Request, given: HelmOptions = {}, key: string): Request {
+  if (request.veiled !== undefined) return { ...request, ...(parseJson(decrypt(request.veiled, key)) as object) };
+  const options = request.withheld?.filter((name) => name !== "input") ?? [];
+  const lacking = options.filter((name) => !given[name]?.length);
+  if (lacking.length > 0) throw new LeadlineError({ code: "values-withheld", message: askAgain(lacking) });
+  return { ...request, helm: { ...request.helm, ...Object.fromEntries(options.map((name) => [name, given[name]])) } };
+}
+
+export function askAgain(withheld: NonNullable<Request["withheld"]>): string {
+  const names = withheld.map((name) => NAMES[name]).join(" and ");
+  return `The plan of a new stack leaves out ${names}, which may hold secrets. Pass the same to apply.`;
+}
+
+function cipherKey(key: string): Buffer {
+  return createHash("sha256").update(`veil ${key}`).digest();
+}
+
+function encrypt(text: string, key: string): string {
+  const nonce = randomBytes(NONCE_BYTES);
+  const cipher = createCipheriv("aes-256-gcm", cipherKey(key), nonce);
+  const body = Buffer.concat([cipher.update(text), cipher.final()]);
+  return Buffer.concat([nonce, body, cipher.getAuthTag()]).toString("base64");
+}
+
+function decrypt(veiled: string, key: string): string {
+  const bytes = Buffer.from(veiled, "base64");
+  const decipher = createDecipheriv("aes-256-gcm", cipherKey(key), bytes.subarray(0, NONCE_BYTES));
+  decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
+  return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+}
