@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { whyNotGone } from "../../src/kinds/readiness/assess.ts";
 import { readinessOf, waitAnnotationProblem } from "../../src/kinds/readiness/readiness.ts";
 import type { Json, JsonObject } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
@@ -172,4 +173,9 @@ describe("leadline/wait", () => {
     const secret = { ...live("Secret", {}, {}, "data.state=b2s="), data: { state: "aHVudGVyMg==" } };
     expect(verdict(secret)).toBe("waiting: data.state has another value");
   });
+});
+
+test("a workload that is deleted around its pods is not said to be held by a finalizer", () => {
+  const metadata = { name: "web", deletionTimestamp: "2030-01-02T03:04:05Z", finalizers: ["orphan"] };
+  expect(whyNotGone({ apiVersion: "apps/v1", kind: "Deployment", metadata })).toContain("keeps running");
 });

@@ -70,6 +70,14 @@ describe("rollouts recorded on a real node", () => {
     expect(replay(recording).verdict.state).toBe("failed");
   });
 
+  test("a crash is seen in the pod, though the Deployment's status has yet to follow", () => {
+    const recording = readRecording("crash-after-seeming-ready");
+    const isWeb = ({ object }: Change): boolean => object.kind === "Deployment";
+    const ready = recording.findIndex((change) => isWeb(change) && readinessOf(change.object).state === "ready");
+    const stale = recording.filter((change, at) => at <= ready || !isWeb(change));
+    expect(replay(stale as Recording).verdict).toMatchObject({ state: "failed", trouble: { cause: "crash-loop" } });
+  });
+
   test("a trouble shows in the progress long before it fails the wait", () => {
     const { verdict } = replay(readRecording("unschedulable"), { seconds: 10 });
     expect(verdict).toMatchObject({ state: "waiting", message: expect.stringContaining("Insufficient cpu") });

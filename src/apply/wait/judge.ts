@@ -17,7 +17,8 @@ export function createJudge(written: Manifest): (moment: Moment, now: number) =>
 
   return ({ current, last = written, look, incomplete, expired }, now) => {
     const exists = current !== undefined && current.metadata.uid === written.metadata.uid;
-    const { readiness, troubles, failureLingersMs } = exists ? assess(current, look) : assessGone(last, look);
+    const doubt = clock.unsettled(now).length > 0;
+    const { readiness, troubles, failureLingersMs } = exists ? assess(current, look, doubt) : assessGone(last, look);
     clock.note(troubles, now);
     const overdue = troubles.find((each) => clock.age(each) >= each.patienceMs);
     const worthSaying = (each: Trouble): boolean =>

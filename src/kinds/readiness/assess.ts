@@ -5,7 +5,7 @@ import { conditionsOf, UNOBSERVED } from "./conditions.ts";
 import type { Look } from "./evidence.ts";
 import type { Trouble } from "./trouble.ts";
 import { readinessOf, rulesOf } from "./readiness.ts";
-import { failed, READY, type Readiness } from "./rules.ts";
+import { failed, READY, type Readiness, waiting } from "./rules.ts";
 
 export interface Assessment {
   readiness: Readiness;
@@ -15,14 +15,19 @@ export interface Assessment {
   failureLingersMs: number;
 }
 
-/** An object's readiness in the light of the objects around it: its pods, their events, its storage class. */
-export function assess(object: Manifest, look: Look): Assessment {
+/**
+ * An object's readiness in the light of the objects around it: its pods, their events, its storage class.
+ * With `doubt`, its pods outweigh a status that says ready, which trails them by a controller or two.
+ */
+export function assess(object: Manifest, look: Look, doubt = false): Assessment {
   const rules = rulesOf(object);
   const wish = wishOf(object).type;
   const patient = wish === "patient";
-  const own = readinessOf(object);
-  const excusable = own.state === "waiting" && !object.metadata.deletionTimestamp && (patient || wish === "usual");
-  const readiness = excusable && rules.excused?.(object, look) ? READY : own;
+  const usual = !object.metadata.deletionTimestamp && (patient || wish === "usual");
+  let readiness = readinessOf(object);
+  if (usual && readiness.state === "waiting" && rules.excused?.(object, look)) readiness = READY;
+  if (usual && readiness.state === "ready" && doubt && rules.troubles?.(object, look).some(({ steadyMs }) => steadyMs))
+    readiness = waiting("not all its containers are up");
   // Until the controller has seen the change, the status points at the previous rollout's pods.
   const found = readiness.state === "ready" || readiness === UNOBSERVED ? [] : (rules.troubles?.(object, look) ?? []);
   const troubles = found
@@ -48,6 +53,7 @@ export function whyNotGone(object: Manifest): string {
   const namespace = groupKindOf(object) === "Namespace";
   const finalizers = [...(object.metadata.finalizers ?? []), ...(namespace ? listAt(object, "spec.finalizers") : [])];
   const names = finalizers.filter((name) => typeof name === "string");
+  if (names.length === 1 && names[0] === "orphan") return "it is letting go of what it owns, which keeps running";
   const held = `it is held by the ${names.length === 1 ? "finalizer" : "finalizers"} ${names.join(", ")}`;
   const conditions = namespace ? conditionsOf(object).filter(({ status }) => status === "True") : [];
   return [
