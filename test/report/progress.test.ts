@@ -15,7 +15,11 @@ const EVENTS: ProgressEvent[] = [
   { type: "differs", object: web, fields: [changed("spec.replicas", 2, 9007199254740993n)] },
   { type: "waiting", object: web, message: "2 of 3 pods are ready" },
   { type: "ready", object: web },
-  { type: "failed", object: job, problem: { code: "job-failed", message: "It failed.\nlast log line" } },
+  {
+    type: "failed",
+    object: job,
+    problem: { code: "job-failed", message: "Job shop/migrate failed: It gave up.\nlast log line" },
+  },
   { type: "skipped", object: toRef(change("Service/web")), action: "create", reason: "Job shop/migrate failed" },
   { type: "warning", problem: { code: "deprecated", message: "Old." } },
 ];
@@ -54,7 +58,7 @@ test("a log has a time on every line", () => {
       "      ~ replicas   2 → 9007199254740993",
       "waiting    Deployment shop/web: 2 of 3 pods are ready",
       "ready      Deployment shop/web",
-      "failed     Job shop/migrate: It failed.",
+      "failed     Job shop/migrate: It gave up.",
       "skipped    Service shop/web: Job shop/migrate failed",
       "warning: Old. [deprecated]",
     ].map((line) => `2030-01-02T03:04:05Z ${line}`),

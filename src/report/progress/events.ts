@@ -34,8 +34,10 @@ export function eventLines(event: ProgressEvent): Line[] {
         status("differs", "warning", event.object, "the server stored something other than the plan showed"),
         ...indented(fieldLines(event.fields, "values"), 2),
       ];
-    case "failed":
-      return [status("failed", "danger", event.object, event.problem.message.split(/\r?\n/)[0])];
+    case "failed": {
+      const [first = ""] = event.problem.message.split(/\r?\n/);
+      return [status("failed", "danger", event.object, first.replace(`${describe(event.object)} failed: `, ""))];
+    }
     case "skipped":
       return [status("skipped", "warning", event.object, event.reason)];
     case "warning":
