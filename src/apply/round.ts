@@ -3,6 +3,7 @@ import { kindOf } from "../kinds/kinds.ts";
 import { describe, keyOf, type Manifest } from "../object/manifest.ts";
 import { type DeclaredStep, type Draft, declaredSteps, type HookStep, isOpen, type Step } from "../plan/draft.ts";
 import { isPending } from "../plan/plan.ts";
+import { unfinishedHandover } from "../plan/warnings.ts";
 import type { Ledger } from "./ledger.ts";
 import { takeAway } from "./remove.ts";
 import { replace } from "./replace.ts";
@@ -73,8 +74,11 @@ export async function startRound(run: Run, ledger: Ledger, draft: Draft, hooks: 
   /** The pods that a replaced workload left running go once it is ready, and what follows it has been switched. */
   async function endHandover(step: DeclaredStep): Promise<void> {
     const survivors = ledger.entries.get(step.key)?.survivors;
-    if (!survivors || !(await ready(step))) return;
-    if (declared.some((other) => other.after.has(step) && !run.done.has(other.key))) return;
+    if (!survivors) return;
+    if (!(await ready(step)) || declared.some((other) => other.after.has(step) && !run.done.has(other.key))) {
+      if (run.done.has(step.key)) run.onProgress({ type: "warning", problem: unfinishedHandover(step) });
+      return;
+    }
     await sleep(DRAIN_MS);
     if (await run.attempt(step.ref, () => retire(run, step, survivors))) ledger.amend(step, { survivors: undefined });
   }

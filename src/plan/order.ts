@@ -3,7 +3,7 @@ import { namespaceRef } from "../kinds/namespace.ts";
 import type { Referent } from "../object/declaration.ts";
 import { describe, keyOf, type ObjectRef } from "../object/manifest.ts";
 import { NEEDS_ROOM, NEEDS_TERMS } from "./decide/dry-run.ts";
-import { type DeclaredStep, declaredSteps, futureOf, type Milestone, type Step } from "./draft.ts";
+import { type DeclaredStep, declaredSteps, futureOf, isOpen, type Milestone, type Step } from "./draft.ts";
 import type { Links } from "./links.ts";
 import { areNeighbours, podLabelsOf, routes } from "./traffic.ts";
 
@@ -33,6 +33,7 @@ export function order(steps: Step[], links: Links): void {
   for (const step of declared.filter(({ ref }) => kindOf(ref).intercepts)) {
     orderBehindWebhook(step, beside(step, kindOf(step.ref).needs?.(step.manifest)), declared);
   }
+  for (const step of declared.filter(({ ref }) => kindOf(ref).governs === "quota")) orderQuota(step, declared);
   for (const step of declared)
     if (step.after.size > 0) step.change.after = [...step.after.keys()].map(({ ref }) => ref);
 }
@@ -91,7 +92,7 @@ function orderHandover(workload: DeclaredStep, steps: DeclaredStep[]): void {
   }
 }
 
-/** Defaults come before what they apply to. A quota comes first only for what needs the room that it makes. */
+/** Defaults come before what they apply to, and a quota before what needs the room that it makes. */
 function orderTerms(step: DeclaredStep, steps: Step[]): void {
   if (!step.asked?.decision.write) return;
   const { governs } = kindOf(step.ref);
@@ -105,9 +106,27 @@ function orderTerms(step: DeclaredStep, steps: Step[]): void {
       const makesRoom = other.ref.kind === step.ref.kind || kindOf(other.ref).governs === "quota";
       if (needsRoom(step) && makesRoom && other.change.action === "delete") wait(step, other);
     } else if (governs === "defaults" ? kindOf(other.ref).podTemplate : governs && needsRoom(other)) wait(other, step);
-    // Until a controller has counted a new quota's use, it refuses everything.
-    else if (governs === "quota" && other.asked?.decision.write) wait(step, other);
   }
+}
+
+/**
+ * Until a controller has counted a quota's use, it may refuse anything, so it is written after its neighbours. Workloads
+ * are the exception: their pods are tried again, and must not get in ahead of the limit.
+ */
+function orderQuota(quota: DeclaredStep, steps: DeclaredStep[]): void {
+  if (!quota.asked?.decision.write) return;
+  const written = steps.filter((step) => areNeighbours(step, quota) && step.asked?.decision.write);
+  const workloads = isHeldUp(quota) ? [] : written.filter(({ ref }) => kindOf(ref).podTemplate?.length);
+  for (const step of workloads) wait(step, quota);
+  // What is held up may be waiting for one of those workloads to run, though nothing says so.
+  for (const step of written) if (workloads.length === 0 || !isHeldUp(step)) wait(quota, step);
+}
+
+/** Whether a step waits for more than writes: for a value, or for something to be ready. */
+function isHeldUp(step: Step, seen = new Set<Step>()): boolean {
+  if (step.type === "dropped" || seen.has(step)) return false;
+  seen.add(step);
+  return isOpen(step) || [...step.after].some(([other, until]) => until !== "written" || isHeldUp(other, seen));
 }
 
 /** What a webhook judges waits for it to answer, unless the webhook's own server may need it in order to start. */

@@ -13,12 +13,21 @@ export function stackWarnings(steps: Step[]): Problem[] {
       .filter(({ change }) => ["update", "replace", "delete"].includes(change.action))
       .map((step) => [step.key, step]),
   );
-  if (changing.size === 0) return [];
+  const unfinished = declaredSteps(steps)
+    .filter(({ entry }) => entry?.survivors?.until === "ready")
+    .map(unfinishedHandover);
+  if (changing.size === 0) return unfinished;
   const relabelled = [...changing.values()].filter((step) => !equal(podLabelsOf(step.live), podLabelsOf(endOf(step))));
-  return declaredSteps(steps).flatMap((step) => [
-    ...withoutPods(step, steps, relabelled),
-    ...aboutNeeds(step, changing),
-  ]);
+  return [
+    ...unfinished,
+    ...declaredSteps(steps).flatMap((step) => [...withoutPods(step, steps, relabelled), ...aboutNeeds(step, changing)]),
+  ];
+}
+
+/** The old pods are in no object of the plan, so nothing else shows them. */
+export function unfinishedHandover(step: DeclaredStep): Problem {
+  const message = `The pods that ${describe(step.ref)} had before it was replaced are still running. The apply that finds its new pods ready stops them, and so does deleting it.`;
+  return problemAbout(aboutStep(step), "unfinished-handover", message);
 }
 
 function endOf(step: Step): Manifest | undefined {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { eventually } from "../support/run.ts";
-import { actions, deployment, job, marked, newStack, service } from "./stack.ts";
+import { actions, codes, configMap, deployment, job, marked, newStack, service } from "./stack.ts";
 
 const slow = { "sandbox.leadline/delay": "1s" };
 const stuck = { "sandbox.leadline/status": "unready" };
@@ -47,9 +47,12 @@ describe.concurrent("a handover", () => {
     async (next) => {
       const stack = await newStack();
       await stack.apply(app({ app: "old" }, { app: "old" }), { wait: true });
-      await expect(
-        stack.apply(app({ app: "new" }, { app: "new" }, { podAnnotations: stuck }), { timeoutMs: 5000 }),
-      ).rejects.toThrow("Not done: update Service");
+      const broken = app({ app: "new" }, { app: "new" }, { podAnnotations: stuck });
+      const warnings = [];
+      const onProgress = ({ type, problem }) => type === "warning" && warnings.push(problem);
+      await expect(stack.apply(broken, { timeoutMs: 5000, onProgress })).rejects.toThrow("Not done: update Service");
+      expect(codes(warnings)).toEqual(["unfinished-handover"]);
+      expect(codes((await stack.plan(broken)).warnings)).toEqual(["unfinished-handover"]);
       expect((await stack.get("service/web")).spec.selector).toEqual({ app: "old" });
       const old = async () => (await replicaSets(stack)).filter(({ metadata }) => metadata.labels.app === "old");
       expect(await old()).toMatchObject([{ status: { readyReplicas: 1 } }]);
@@ -146,6 +149,19 @@ describe.concurrent("other workloads", () => {
       "Not done: update Deployment",
     );
     expect((await stack.get("deployment/web")).spec.template.spec.containers[0].image).toBe("app:1");
+  });
+
+  test("a new quota is written before the workloads that it limits, and after what need not wait", async () => {
+    const stack = await newStack();
+    const quota = { apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "q" }, spec: { hard: { pods: "1" } } };
+    const late = marked(configMap("late"), { after: "Service/web" });
+    const { changes } = await stack.plan([deployment("web"), quota, service("web"), late]);
+    expect(Object.fromEntries(changes.map(({ kind, after = [] }) => [kind, after.map((ref) => ref.kind)]))).toEqual({
+      Service: [],
+      ConfigMap: ["Service"],
+      ResourceQuota: ["Service"],
+      Deployment: ["ResourceQuota"],
+    });
   });
 
   test("a Job that ran and removed itself runs again only when its manifest changes", async () => {
