@@ -5,7 +5,7 @@ import type { Draft } from "../plan/draft.ts";
 import { readRecord, type Stored } from "../state/store.ts";
 import type { ApplyOptions, PlanOptions } from "./options.ts";
 import { readPlanFile, writePlanFile } from "./saved-plan/file.ts";
-import { declaredAgain, inputOf } from "./saved-plan/input.ts";
+import { declaredAgain, withInput } from "./saved-plan/input.ts";
 import { checkCluster, checkObjects, checkRecord } from "./saved-plan/moved.ts";
 import { optionsOf, refuseOtherHelm, requestOf } from "./saved-plan/request.ts";
 import { askAgain, unveil, veil } from "./saved-plan/veil.ts";
@@ -23,11 +23,7 @@ export function savePlan(
   const { plan, stored } = draft;
   const path = resolve(session.cwd, file);
   const asked = requestOf(options, session, path);
-  const request = veil(
-    { ...asked, input: inputOf(asked, declaration) },
-    keyIn(stored),
-    hasSecrets(draft) || declaresSecrets(declaration),
-  );
+  const request = veil(withInput(asked, declaration), keyIn(stored), hasSecrets(draft) || declaresSecrets(declaration));
   if (!keyIn(stored) && hasSecrets(draft)) {
     const message =
       "A new stack has no key yet, so the saved plan cannot tell whether a secret value changes before it is applied.";
@@ -60,7 +56,11 @@ export function openPlan(file: string, given: ApplyOptions): OpenedPlan {
       checkRecord(saved, stored, file);
       const request = unveil(saved.request, given.helm, stored.record.key);
       refuseOtherHelm(request, given.helm, file);
-      return { declaration: await declaredAgain(request, () => read({ ...options, helm: request.helm })), stored };
+      const readSources = () => read({ ...options, helm: request.helm });
+      return {
+        declaration: await (given.sources?.length ? readSources() : declaredAgain(request, readSources)),
+        stored,
+      };
     },
     check(draft, declaration) {
       checkRecord(saved, draft.stored, file);

@@ -5,8 +5,8 @@ import { describe, expect, test } from "vitest";
 import { apply, destroy, type PlanOptions, plan } from "../../src/index.ts";
 import { dig } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
-import { leadline } from "../support/cli.ts";
-import { scratchFolder } from "../support/run.ts";
+import { CLI, leadline } from "../support/cli.ts";
+import { must, scratchFolder } from "../support/run.ts";
 import { tool } from "../support/tools.ts";
 import { configMap, deployment, failure, newRig, type Rig, secret } from "./rig.ts";
 
@@ -157,6 +157,26 @@ describe.concurrent("a saved plan", () => {
     expect((await failure(applySaved(rig, { helm }))).codes).toEqual(["conflicting-options"]);
   });
 
+  test("that a chart's random value makes stale says so", async () => {
+    const [rig] = await withChart();
+    writeFileSync(
+      join(rig.cwd, "chart/templates/db.yaml"),
+      JSON.stringify(configMap("db", { salt: "{{ randAlpha 12 }}" })),
+    );
+    await save(rig, [], { sources: ["chart"] });
+    expect((await failure(applySaved(rig))).message).toContain("data.salt is random at each render");
+  });
+
+  test("keeps what a pipe that the shell named declared", async () => {
+    const rig = await newRig();
+    const script = `"$@" plan <(cat ${rig.write([configMap("app")])}) ${rig.flags.join(" ")} --out p && "$@" apply --plan p`;
+    await must("bash", ["-c", script, "-", process.execPath, CLI], {
+      cwd: rig.cwd,
+      env: { KUBECONFIG: rig.options.kubeconfig },
+    });
+    expect(await rig.names("ConfigMap")).toEqual(["app"]);
+  });
+
   test("of standard input needs that again only for a new stack's secrets, and refuses other input", async () => {
     const rig = await newRig();
     const piped = (args: string[], ...objects: Manifest[]) =>
@@ -218,6 +238,14 @@ describe.concurrent("a saved plan", () => {
     await save(rig, [], { sources: ["stack.ts"] });
     program("edited");
     expect((await failure(applySaved(rig))).message).toContain("for cluster edge are declared differently");
+  });
+
+  test("of format 1 is sealed as it always was, or a new release would find every older plan stale", async () => {
+    const role = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", metadata: { name: "sealed" } };
+    expect(JSON.parse((await save(await newRig(), [role])).text).seal).toMatchObject({
+      stack: "QW3YbdJiUYlBWD_H0hKEIy",
+      objects: { "/ClusterRole.rbac.authorization.k8s.io//sealed": { declared: "8FiNyZqWGlsLVSTsIBVZ4Q" } },
+    });
   });
 
   test("of format 1 opens, and is refused by any cluster but its own", async () => {

@@ -1,12 +1,18 @@
-/** Standard input cannot be read a second time, so a plan that has no other source keeps what it declared. */
+/** A pipe cannot be read a second time, so a plan that has no other source keeps what it declared. */
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Declaration } from "../../object/declaration.ts";
 import { LeadlineError, problemsOf } from "../../object/problem.ts";
 import type { Request } from "./file.ts";
 import { askAgain } from "./veil.ts";
 
-export function inputOf({ sources }: Request, { objects }: Declaration): Request["input"] {
-  if (sources?.join() !== "-") return undefined;
-  return objects.map(({ manifest, origin: { file, line } }) => ({ manifest, file, line }));
+/** A pipe that the shell named, as with `<(...)`, counts as standard input from here on. */
+export function withInput(request: Request, { objects }: Declaration): Request {
+  const [source, ...others] = request.sources ?? [];
+  if (source === undefined || others.length > 0) return request;
+  if (source !== "-" && !statSync(resolve(request.cwd, source), { throwIfNoEntry: false })?.isFIFO()) return request;
+  const input = objects.map(({ manifest, origin: { file, line } }) => ({ manifest, file, line }));
+  return { ...request, sources: ["-"], input };
 }
 
 /** Reads the sources. What the plan kept takes the place of standard input only where nothing is piped in. */

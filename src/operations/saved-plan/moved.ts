@@ -7,7 +7,7 @@ import { managersOf, stackOf } from "../../object/managers.ts";
 import { describe, keyOf, type Manifest, toRef } from "../../object/manifest.ts";
 import { formatPath } from "../../object/path.ts";
 import { LeadlineError, type Problem } from "../../object/problem.ts";
-import type { Draft } from "../../plan/draft.ts";
+import type { Draft, Step } from "../../plan/draft.ts";
 import { revisionOf } from "../../state/record.ts";
 import type { Stored } from "../../state/store.ts";
 import { shareableChanges, stackMark } from "../seal.ts";
@@ -38,13 +38,13 @@ export function checkObjects(saved: SavedPlan, draft: Draft, now: Seal, file: st
   const before = saved.seal;
   const planned = new Map(saved.changes.map((change) => [keyOf(change), change]));
   const current = new Map<string, SavedChange>(shareableChanges(draft).map((change) => [keyOf(change), change]));
-  const lives = new Map(draft.steps.map(({ key, live }) => [key, live]));
+  const steps = new Map(draft.steps.map((step) => [step.key, step]));
 
   const objects = [...new Map([...planned, ...current])].flatMap(([key, change]) => {
     const [was, is] = [planned.get(key), current.get(key)];
     const what =
       was && is
-        ? whatMoved({ ...was, ...before.objects[key] }, { ...is, ...now.objects[key] }, lives.get(key))
+        ? whatMoved({ ...was, ...before.objects[key] }, { ...is, ...now.objects[key] }, steps.get(key))
         : `${was ? "is no longer" : "was not"} part of the plan.`;
     return what ? [{ ...stale(file, `${describe(change)} ${what}`), object: toRef(change) }] : [];
   });
@@ -66,7 +66,7 @@ export function checkObjects(saved: SavedPlan, draft: Draft, now: Seal, file: st
 
 type Sealed = SavedChange & Mark;
 
-function whatMoved(was: Sealed, is: Sealed, live: Manifest | undefined): string | undefined {
+function whatMoved(was: Sealed, is: Sealed, step: Step | undefined): string | undefined {
   const shown = new Map(was.fields?.map(({ path, after }) => [path, after]));
   const fields = is.fields ?? [];
   const doesTheSame =
@@ -80,7 +80,9 @@ function whatMoved(was: Sealed, is: Sealed, live: Manifest | undefined): string 
   const isRedeclared = was.declared !== is.declared;
   return [
     isRedeclared ? "is declared differently now." : "has changed in the cluster.",
-    ...(live && !isRedeclared ? writers(was, is, live) : []),
+    // A value that is random at each render makes every plan stale, and only its note says so.
+    ...(step?.type === "declared" && isRedeclared ? (step.declared.notes ?? []) : []),
+    ...(step?.live && !isRedeclared ? writers(was, is, step.live) : []),
     ...(was.action === is.action ? [] : [`Its action was ${was.action}, and is now ${is.action}.`]),
     ...details.slice(0, MOST_FIELDS),
   ].join(" ");
