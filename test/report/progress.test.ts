@@ -91,6 +91,19 @@ test.each([24, 6])("the live view of 1,000 objects fits in %i rows", async (rows
   expect(vi.getTimerCount()).toBe(0);
 });
 
+test("the rows below a message that grows are drawn again, in their new place", async () => {
+  const { writes, onProgress, close } = start("live");
+  await vi.dynamicImportSettled();
+  onProgress({ type: "ready", object: job });
+  onProgress({ type: "waiting", object: web, message: "a wait" });
+  vi.advanceTimersByTime(100);
+  writes.length = 0;
+  onProgress({ type: "waiting", object: web, message: "a long wait ".repeat(10) });
+  vi.advanceTimersByTime(100);
+  expect(writes.join("")).toContain("1 done, 1 waiting (0s)");
+  close();
+});
+
 test("a live view that is closed at once still tells what went wrong, and then writes nothing", async () => {
   const { writes, onProgress, close } = start("live");
   EVENTS.forEach(onProgress);

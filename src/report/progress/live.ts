@@ -25,6 +25,15 @@ export function createLiveView(
     const width = Math.min(style.width, stream.columns || Infinity);
     return boardRows(board, height, Math.floor((Date.now() - began) / 1000), { ...style, width }).join("\n");
   };
+  let drawnRows = 0;
+  const redraw = (): void => {
+    const text = frame();
+    const rows = text.split("\n").length;
+    // log-update skips the last rows where they read the same, even when a change of height has moved them.
+    if (rows !== drawnRows) update?.clear();
+    drawnRows = rows;
+    update?.(text);
+  };
   const keep = (lines: Line[]): void => {
     update?.clear();
     stream.write(draw(lines, style));
@@ -34,7 +43,7 @@ export function createLiveView(
     if (closed) return;
     // Hiding the cursor would install signal handlers, and the apply has its own.
     update = createLogUpdate(stream, { showCursor: true });
-    timer = setInterval(() => board.size > 0 && update?.(frame()), FRAME_MS).unref();
+    timer = setInterval(() => board.size > 0 && redraw(), FRAME_MS).unref();
   });
 
   return {
