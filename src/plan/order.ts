@@ -1,6 +1,7 @@
 import { isCustom, kindOf } from "../kinds/kinds.ts";
 import { namespaceRef } from "../kinds/namespace.ts";
 import type { Referent } from "../object/declaration.ts";
+import { own, stringifyJson } from "../object/json.ts";
 import { describe, keyOf, type ObjectRef } from "../object/manifest.ts";
 import { NEEDS_ROOM, NEEDS_TERMS } from "./decide/dry-run.ts";
 import { type DeclaredStep, declaredSteps, futureOf, isOpen, type Milestone, type Step } from "./draft.ts";
@@ -135,22 +136,37 @@ function orderBehindWebhook(webhook: DeclaredStep, services: DeclaredStep[], ste
     services.some((service) => areNeighbours(step, service) && routes(service.manifest, podLabelsOf(step.manifest))),
   );
   for (const server of servers) wait(webhook, server);
-  for (const step of steps) {
-    const isJudged =
-      step.ref.cluster === webhook.ref.cluster && kindOf(webhook.ref).intercepts?.(webhook.manifest, step.resource);
-    if (!isJudged || !step.asked?.decision.write) continue;
+  const judged = steps.filter(
+    ({ ref, resource, asked }) =>
+      ref.cluster === webhook.ref.cluster &&
+      kindOf(webhook.ref).intercepts?.(webhook.manifest, resource) &&
+      asked?.decision.write,
+  );
+  const needed = new Set(judged.filter((step) => [...services, ...servers].some((part) => mayNeed(part, step))));
+  for (const step of needed) wait(webhook, step);
+  for (const step of judged) {
     step.isIntercepted = true;
-    const mayServe =
-      !isCustom(step.ref) && services.some(({ ref }) => (step.ref.namespace ?? ref.namespace) === ref.namespace);
-    if (mayServe) wait(webhook, step);
-    else if (wait(step, webhook)) {
-      for (const server of servers) wait(step, server, "available");
-      if (webhook.change.action === "unchanged" || !step.change.verified) continue;
-      step.change = {
-        ...step.change,
-        verified: false,
-        unverified: `${describe(webhook.ref)}, which judges it, is written in the same deploy`,
-      };
-    }
+    if (needed.has(step) || !wait(step, webhook)) continue;
+    for (const server of servers) wait(step, server, "available");
+    if (webhook.change.action === "unchanged" || !step.change.verified) continue;
+    step.change = {
+      ...step.change,
+      verified: false,
+      unverified: `${describe(webhook.ref)}, which judges it, is written in the same deploy`,
+    };
   }
+}
+
+/** Whether a server may ask the API for an object, as it would for one that it names or shares a label with. */
+function mayNeed(server: DeclaredStep, step: DeclaredStep): boolean {
+  if (isCustom(step.ref)) return false;
+  if (step.ref.namespace === undefined) return true;
+  if (step.ref.namespace !== server.ref.namespace) return false;
+  const { labels = {} } = step.manifest.metadata;
+  return (
+    Object.entries(labels).some(([key, value]) => own(server.manifest.metadata.labels, key) === value) ||
+    stringifyJson(server.manifest)
+      .split(/[^\w.-]+/)
+      .includes(step.ref.name)
+  );
 }

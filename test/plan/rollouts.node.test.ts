@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { withValue } from "../../src/object/path.ts";
 import { eventually } from "../support/run.ts";
 import { actions, codes, configMap, deployment, job, marked, newStack, service } from "./stack.ts";
 
@@ -162,6 +163,34 @@ describe.concurrent("other workloads", () => {
       ResourceQuota: ["Service"],
       Deployment: ["ResourceQuota"],
     });
+  });
+
+  test("a webhook follows what its server may need, and the rest of that namespace waits for it", async () => {
+    const stack = await newStack();
+    const labelled = (object) => withValue(object, ["metadata", "labels"], { part: "hook" });
+    const webhook = {
+      apiVersion: "admissionregistration.k8s.io/v1",
+      kind: "ValidatingWebhookConfiguration",
+      metadata: { name: stack.namespace },
+      webhooks: [
+        {
+          name: "judge.example.com",
+          admissionReviewVersions: ["v1"],
+          sideEffects: "None",
+          clientConfig: { service: { namespace: stack.namespace, name: "web" } },
+          rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"], operations: ["CREATE"] }],
+        },
+      ],
+    };
+    const server = [
+      labelled(deployment("web", { container: { args: ["--rules=named"] } })),
+      service("web", { app: "web" }),
+    ];
+    const maps = [configMap("named"), labelled(configMap("alike")), configMap("judged")];
+    const { changes } = await stack.plan([...maps, ...server, webhook]);
+    const after = (name) => changes.find((change) => change.name === name).after.map((ref) => ref.name);
+    expect(after(stack.namespace)).toEqual(expect.arrayContaining(["named", "alike"]));
+    expect(after("judged")).toEqual([stack.namespace, "web"]);
   });
 
   test("a Job that ran and removed itself runs again only when its manifest changes", async () => {
