@@ -1,3 +1,4 @@
+import { kindOf } from "../kinds/kinds.ts";
 import type { Expression, Referent } from "../object/declaration.ts";
 import { isObject } from "../object/json.ts";
 import { describe, type ObjectRef, refOf } from "../object/manifest.ts";
@@ -16,8 +17,7 @@ export function refTo(referent: Referent): ObjectRef {
 }
 
 export function isSecret(referent: Referent): boolean {
-  const { apiVersion, kind } = refTo(referent);
-  return apiVersion === "v1" && kind === "Secret";
+  return kindOf(refTo(referent)).secrets !== undefined;
 }
 
 /** Marks a value as standing for objects, which is what `after` takes. */

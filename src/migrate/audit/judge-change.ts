@@ -1,5 +1,6 @@
 /** Judges a change to an object that exists and keeps its name. */
 import { kindOf } from "../../kinds/kinds.ts";
+import { isOfTheNetwork } from "../../kinds/rehearsal.ts";
 import { content } from "../../object/content.ts";
 import { diff } from "../../object/diff.ts";
 import type { Manifest } from "../../object/manifest.ts";
@@ -9,7 +10,6 @@ import { addressOf, type Decision, type Subject } from "../../plan/decide/subjec
 import type { Case, Court } from "./case.ts";
 import { cannotJudge, type Objection, type Verdict } from "./finding.ts";
 import * as say from "./objections.ts";
-import { isAboutAddress } from "./stand-ins.ts";
 import { applierOf } from "./subject.ts";
 
 export async function judgeChange(
@@ -21,8 +21,8 @@ export async function judgeChange(
   const decision = await decide(subject);
   const { action, refusal, differences, future } = decision;
   if (refusal && say.isOurLack(refusal)) return cannotJudge(say.lack(refusal));
-  if (staging && refusal && isAboutAddress(refusal)) {
-    return cannotJudge("The sandbox cannot tell whether the new address is free. Audit against the live cluster.");
+  if (staging && refusal && isOfTheNetwork(live, refusal)) {
+    return cannotJudge("It needs addresses or ports that the sandbox's network lacks. Audit against the live cluster.");
   }
   if (refusal) {
     const verdict = cannotJudge(

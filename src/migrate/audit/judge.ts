@@ -1,4 +1,5 @@
 /** Puts one claim to the server, by dry runs alone, and says where the two disagree. */
+import { isOfTheNetwork } from "../../kinds/rehearsal.ts";
 import { diff } from "../../object/diff.ts";
 import { describe, refOf } from "../../object/manifest.ts";
 import { decide } from "../../plan/decide.ts";
@@ -8,7 +9,6 @@ import { type Case, type Court, isSameObject, keyOfSide } from "./case.ts";
 import { cannotJudge, type Verdict } from "./finding.ts";
 import { judgeChange, judgePatch, notesOf } from "./judge-change.ts";
 import * as say from "./objections.ts";
-import { isAboutAddress } from "./stand-ins.ts";
 import { subjectOf } from "./subject.ts";
 
 export async function judge(court: Court, current: Case): Promise<Verdict> {
@@ -75,7 +75,7 @@ async function judgeCreate(court: Court, current: Case, obstacle?: string): Prom
   const named = withSomeName(after);
   const decision = await decide(subjectOf(current, named, court.cluster, court.deployFor(named.manifest)));
   if (decision.refusal && say.isOurLack(decision.refusal)) return { ...verdict, notes: [say.lack(decision.refusal)] };
-  const foreignAddress = current.staging && decision.refusal && isAboutAddress(decision.refusal);
+  const foreignAddress = current.staging && decision.refusal && isOfTheNetwork(named.manifest, decision.refusal);
   const objections = decision.refusal && !foreignAddress ? [say.refused(decision.refusal)] : [];
   return { ...verdict, objections, notes: notesOf(decision) };
 }

@@ -2,17 +2,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Answer, Cluster } from "../../cluster/cluster.ts";
 import { kindOf } from "../../kinds/kinds.ts";
+import { isOfTheNetwork, rehearsalOf, standInsFor } from "../../kinds/rehearsal.ts";
 import { tidy, withoutServerFields } from "../../object/content.ts";
 import { toFieldsV1 } from "../../object/field-set.ts";
-import { dig, type Json, listAt, textAt } from "../../object/json.ts";
+import { dig, textAt } from "../../object/json.ts";
 import { keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { overlay } from "../../object/overlay.ts";
-import { withValue } from "../../object/path.ts";
 import { declaredFields } from "../../plan/decide/ownership.ts";
 import type { Claim, ToolPlan } from "../claim.ts";
 import { type Draft, type Resolved, resolve } from "../draft.ts";
 import { fill } from "./carry.ts";
-import { harmless, isAboutAddress, standInsFor } from "./stand-ins.ts";
 
 /** How the staging of one claim went. */
 export interface Staging {
@@ -57,6 +56,10 @@ function concrete({ manifest, schema }: Resolved): Manifest {
   return kindOf(object).normalize?.(object) ?? object;
 }
 
+function harmless(object: Manifest): Manifest {
+  return rehearsalOf(object).harmless?.(object) ?? object;
+}
+
 async function stageClaim({ before, seen, writer, partial, claimed }: Claim, cluster: Cluster): Promise<Staging> {
   const declared = before && claimed !== "delete" ? await resolve(before, cluster) : undefined;
   if (!declared) return { notes: [] };
@@ -69,7 +72,7 @@ async function stageClaim({ before, seen, writer, partial, claimed }: Claim, clu
 
   const applier = writer.method === "apply" ? (writer.manager ?? "pulumi-kubernetes-00000000") : undefined;
   const create = (object: Manifest) => cluster.create(at, withoutServerFields(object), { manager: "HashiCorp" });
-  let made = await settled(() => create(whole));
+  let made = await settled(whole, create);
   if (!made.ok && partial && made.refusal.reason === "AlreadyExists") {
     made = await cluster.apply(at, manifest, { manager: applier ?? "HashiCorp", force: true });
   } else if (made.ok) {
@@ -86,20 +89,12 @@ async function stageClaim({ before, seen, writer, partial, claimed }: Claim, clu
   }
   if (!made.ok) return { failure: made.refusal.message, notes };
 
-  const status = statusOf(whole);
+  const status = rehearsalOf(whole).status?.(whole);
   if (status) await cluster.patch({ ...at, subresource: "status" }, { status }, { manager: "rehearsal" });
   if (status && !dig(whole, "status.phase"))
     notes.push(`The claim names its volume, so the rehearsal takes it for bound.`);
-  if (whole.kind === DEFINITION) await served(made.object, cluster);
+  if (kindOf(whole).defines) await served(made.object, cluster);
   return { notes };
-}
-
-/** A claim is bound if it names its volume. No other status bears on what the server accepts. */
-function statusOf(object: Manifest): Json | undefined {
-  if (object.kind !== "PersistentVolumeClaim" || !textAt(object, "spec.volumeName")) return undefined;
-  if ((textAt(object, "status.phase") ?? "Bound") !== "Bound") return undefined;
-  const capacity = dig(object, "status.capacity") ?? dig(object, "spec.resources.requests");
-  return withValue({ phase: "Bound", accessModes: listAt(object, "spec.accessModes") }, ["capacity"], capacity);
 }
 
 /** Makes what the object needs and the sandbox lacks, and gives the assumptions that this adds. */
@@ -123,10 +118,11 @@ async function support(object: Manifest, cluster: Cluster, planned = new Set<str
 const STAND_IN = "stand-in";
 
 /** Admission and the address allocator learn of what was just made a moment later. */
-async function settled(write: () => Promise<Answer>): Promise<Answer> {
+async function settled(object: Manifest, write: (object: Manifest) => Promise<Answer>): Promise<Answer> {
   for (let tries = 1; ; tries++) {
-    const answer = await write();
-    const early = !answer.ok && (isAboutAddress(answer.refusal) || answer.refusal.message.includes("no PriorityClass"));
+    const answer = await write(object);
+    const early =
+      !answer.ok && (isOfTheNetwork(object, answer.refusal) || answer.refusal.message.includes("no PriorityClass"));
     if (!early || tries === 10) return answer;
     await sleep(100);
   }

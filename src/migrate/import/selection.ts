@@ -1,27 +1,24 @@
 import pLimit from "p-limit";
-import type { Cluster, Resource } from "../../cluster/cluster.ts";
+import type { Cluster } from "../../cluster/cluster.ts";
+import { kindOf } from "../../kinds/kinds.ts";
+import { isInEveryNamespace, NAMESPACES } from "../../kinds/namespace.ts";
 import { managersOf } from "../../object/managers.ts";
 import { describe, groupKindOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { problemsOf } from "../../object/problem.ts";
 import type { Holdings, LeftOut } from "../holding.ts";
 import { isControlPlane } from "./declared.ts";
 
-/** Records of what happened, which nobody deploys. */
-const TRANSIENT = /^(Event(\.events\.k8s\.io)?|Lease\.coordination\.k8s\.io|PodMetrics\.metrics\.k8s\.io)$/;
-
 /** What people put in a namespace, as against what controllers made from that. */
 export async function readSelection(cluster: Cluster, namespace: string, labelSelector?: string): Promise<Holdings> {
-  const kinds = new Map<string, Resource>();
-  for (const resource of (await cluster.discovery()).resources) {
-    const kind = groupKindOf(resource);
-    const stored = resource.namespaced && resource.verbs.includes("list") && resource.verbs.includes("patch");
-    if (stored && !TRANSIENT.test(kind) && !kinds.has(kind)) kinds.set(kind, resource);
-  }
+  const { resources } = await cluster.discovery();
+  const stored = resources.filter(({ verbs }) => verbs.includes("list") && verbs.includes("patch"));
+  const container = { apiVersion: NAMESPACES.apiVersion, kind: NAMESPACES.kind, metadata: { name: namespace } };
+  const places = kindOf(container).contents?.places(container, stored) ?? [];
   const leftOut: LeftOut[] = [];
-  const lists = await pLimit(8).map(kinds, ([kind, resource]) =>
-    cluster.list({ resource, namespace }, { labelSelector, metadataOnly: true }).catch((error: unknown) => {
+  const lists = await pLimit(8).map(places, (place) =>
+    cluster.list(place, { labelSelector, metadataOnly: true }).catch((error: unknown) => {
       if (problemsOf(error)[0]?.code !== "forbidden") throw error;
-      leftOut.push({ address: `every ${kind}`, reason: "you may not list them" });
+      leftOut.push({ address: `every ${groupKindOf(place.resource)}`, reason: "you may not list them" });
       return [];
     }),
   );
@@ -37,10 +34,9 @@ export async function readSelection(cluster: Cluster, namespace: string, labelSe
 }
 
 function isDeployed(object: Manifest): boolean {
-  const { name, ownerReferences = [], deletionTimestamp, labels = {} } = object.metadata;
+  const { ownerReferences = [], deletionTimestamp, labels = {} } = object.metadata;
   const managers = managersOf(object);
   if (ownerReferences.length > 0 || deletionTimestamp) return false;
-  if (managers.length > 0 ? managers.every(isControlPlane) : object.kind === "ServiceAccount" && name === "default")
-    return false;
+  if (managers.length > 0 ? managers.every(isControlPlane) : isInEveryNamespace(refOf(object))) return false;
   return labels.owner !== "helm" && !Object.keys(labels).some((key) => key.startsWith("leadline/"));
 }

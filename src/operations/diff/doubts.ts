@@ -1,20 +1,16 @@
 import { kindOf } from "../../kinds/kinds.ts";
+import { isOfTheNetwork, rehearsalOf } from "../../kinds/rehearsal.ts";
 import type { Declared } from "../../object/declaration.ts";
 import { describe, keyOf, refOf } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
 import type { Step } from "../../plan/draft.ts";
 import type { Change, Plan } from "../../plan/plan.ts";
 
-/** Refusals that come from how the sandbox's own network is set up. */
-const OF_THE_NETWORK = /not configured (for dual-stack|on this cluster)|not in the valid range|failed to allocate IP/;
-
 /** Marks as unverified each verdict that rests on something which a real cluster has and a rehearsal lacks. */
 export function withDoubts(plan: Plan, steps: Step[], declared: Declared[]): Plan {
   const byKey = new Map(steps.map((step) => [step.key, step]));
   const webhooks = declared.filter(({ manifest }) => kindOf(manifest).intercepts);
-  const local = plan.problems.filter(
-    ({ object, message }) => object?.kind === "Service" && OF_THE_NETWORK.test(message),
-  );
+  const local = plan.problems.filter((problem) => problem.object && isOfTheNetwork(problem.object, problem));
   const changes = plan.changes.map((change) => {
     const step = byKey.get(keyOf(change));
     const unverified = local.some(({ object }) => object && keyOf(object) === keyOf(change))
@@ -22,7 +18,7 @@ export function withDoubts(plan: Plan, steps: Step[], declared: Declared[]): Pla
       : step && change.verified && doubtOf(change, step, webhooks);
     return unverified ? { ...change, verified: false, unverified } : change;
   });
-  const policy = declared.find(({ manifest }) => manifest.kind.endsWith("AdmissionPolicyBinding"));
+  const policy = declared.find(({ manifest }) => rehearsalOf(manifest).gate === "policy");
   const message = "A rehearsal does not enforce the sources' admission policies, so the cluster may refuse more.";
   const warnings: Problem[] = policy ? [{ code: "policy-not-rehearsed", message }] : [];
   const problems = plan.problems.filter((problem) => !local.includes(problem));
@@ -35,9 +31,8 @@ function doubtOf({ action, impact }: Change, { ref, live, address }: Step, webho
   if (kind.contents && (action === "delete" || action === "replace") && impact !== "data-loss")
     return "in the cluster it may hold others' objects, which would go with it";
   if (action === "delete") return undefined;
-  if (live && ref.kind === "PersistentVolumeClaim")
-    return "the rehearsal assumes that the claim is bound, and that a class which is not in the sources lets it grow";
-  if (live && ref.kind === "PersistentVolume") return "the verdict may differ for a volume that is bound";
+  const { doubt } = rehearsalOf(ref);
+  if (live && doubt) return doubt;
   if (live && kind.removesItself?.(live)) return "it removes itself once it has run, and is then created, not replaced";
   const webhook = webhooks.find(({ manifest }) => kindOf(manifest).intercepts?.(manifest, address.resource));
   return webhook && `${describe(refOf(webhook.manifest))} has a say in it, and no webhook runs in a rehearsal`;

@@ -1,4 +1,4 @@
-import { kindOf } from "../../kinds/kinds.ts";
+import { rehearsalOf } from "../../kinds/rehearsal.ts";
 import type { Declaration, Read } from "../../object/declaration.ts";
 import { keyOf, type ObjectRef } from "../../object/manifest.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -53,7 +53,7 @@ export async function rehearse(
 
 /** Whether an object has a say in the server's answers about others. */
 function isGate(ref: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
-  return kindOf(ref).teardown === "extension" || ref.kind.endsWith("AdmissionPolicyBinding");
+  return rehearsalOf(ref).gate !== undefined;
 }
 
 /** The plan, with the verdicts on gates taken from another. */

@@ -13,7 +13,7 @@ import { CONSENTS } from "../../plan/plan.ts";
 import type { Stored } from "../../state/store.ts";
 import { draftFor } from "../plan.ts";
 import type { Session } from "../session.ts";
-import { bindIfClaim } from "./props.ts";
+import { settle } from "./props.ts";
 
 export const EVERY_CONSENT: Choices = {
   allow: [...CONSENTS],
@@ -42,7 +42,7 @@ export async function stage(
     const answer = await send(step, write, basis, manager);
     if (!answer.ok) return explain(aboutStep(step), answer.refusal, "create");
     entries.push(entryOf(step, answer.object, manager, undefined));
-    await bindIfClaim(session.cluster, step.address, answer.object);
+    await settle(session.cluster, step.address, answer.object);
     return [];
   }
 
