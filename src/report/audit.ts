@@ -2,15 +2,13 @@ import { type Audit, disagrees, type Finding, TOOL_NAMES } from "../migrate/audi
 import { stringifyJson } from "../object/json.ts";
 import { describe } from "../object/manifest.ts";
 import { draw } from "./draw.ts";
-import { indented, type Line, type Span, spaced, textLine, textOf } from "./line.ts";
-import { fit } from "./markdown/fit.ts";
+import { indented, type Line, type Span, spaced, textLine } from "./line.ts";
+import { row } from "./markdown/code.ts";
+import { commentOf } from "./markdown/page.ts";
 import { printableJson } from "./printable.ts";
 import type { Style } from "./style.ts";
 import { fieldLines } from "./view/fields.ts";
 import { count } from "./words.ts";
-
-/** What fits in a pull request comment, less the headings. */
-const COMMENT_BYTES = 63_000;
 
 export function renderAudit(audit: Audit, options: Style & { format: "terminal" | "markdown" | "json" }): string {
   switch (options.format) {
@@ -80,24 +78,17 @@ function linesOf(finding: Finding, { tool }: Audit): Line[] {
   ];
 }
 
-/** Text from a plan or a cluster stands only in code fences, where GitHub reads no markup and notifies nobody. */
 function markdown(audit: Audit): string {
-  const row = ({ depth, mark = { text: " " }, label = "", spans, aside }: Line): string => {
-    const line = { depth: 0, mark, spans: [{ text: "  ".repeat(depth) + label + textOf(spans) }], aside };
-    return draw([line], { color: false, width: Infinity }).trimEnd();
-  };
-  const groups = groupsOf(audit);
-  const items = groups.map(({ findings }) => findings.map((finding) => linesOf(finding, audit).map(row)));
-  const blocks = fit(items, COMMENT_BYTES).lists.map((rows, index) => {
-    const { title, findings = [] } = groups[index] ?? {};
-    const longest = (rows.join("\n").match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-    const code = [`${"`".repeat(longest + 1)}diff`, ...rows, "`".repeat(longest + 1)].join("\n");
-    const heading = `${title} (${findings.length})`;
-    return title === "Confirmed"
-      ? `<details><summary>${heading}</summary>\n\n${code}\n\n</details>`
-      : `#### ${heading}\n\n${code}`;
-  });
   const title = header({ ...audit, cluster: audit.cluster && { ...audit.cluster, context: "the live cluster" } });
   const warnings = audit.warnings.map((warning) => `> [!WARNING]\n> ${warning}`);
-  return `${[`### ${title}`, `**${summary(audit)}**`, ...warnings, ...blocks].join("\n\n")}\n`;
+  const parts = groupsOf(audit).map(({ title, findings }) => ({
+    title: `${title} (${findings.length})`,
+    open: title !== "Confirmed",
+    items: findings.map((finding) => linesOf(finding, audit).map(row)),
+  }));
+  return commentOf(
+    [`### ${title}`, `**${summary(audit)}**`, ...warnings],
+    parts,
+    (cuts) => `This audit is cut to fit in a comment: ${cuts}. The terminal shows all of it.`,
+  );
 }

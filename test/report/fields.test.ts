@@ -2,13 +2,15 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { FieldChange } from "../../src/object/field-change.ts";
 import { equal, type Json } from "../../src/object/json.ts";
-import { renderFields } from "../../src/report/fields.ts";
-import { MARKS, textOf } from "../../src/report/line.ts";
+import { draw } from "../../src/report/draw.ts";
+import { indented, MARKS, textOf } from "../../src/report/line.ts";
+import { fieldLines } from "../../src/report/view/fields.ts";
 import { lineDiff } from "../../src/report/view/line-diff.ts";
 import { changed, many, POD } from "./plans.ts";
 
-const show = (field: FieldChange, verbose = false): string =>
-  renderFields([field], { color: false, width: Infinity, verbose });
+const drawn = (fields: FieldChange[], verbose = false): string =>
+  draw(indented(fieldLines(fields, verbose ? "nothing" : "fields"), 2), { color: false, width: Infinity });
+const show = (field: FieldChange, verbose = false): string => drawn([field], verbose);
 /** The lines under the parent's path, without indentation or padding. */
 const said = (field: FieldChange): string[] =>
   show(field)
@@ -173,10 +175,7 @@ describe("text", () => {
 
 test("a parent's own fields come before its children's", () => {
   const paths = [`${POD}.args[0]`, "spec.replicas", `${POD}.image`, "metadata.labels.a"];
-  const text = renderFields(
-    paths.map((path) => changed(path, "a", "b")),
-    { color: false, width: 80 },
-  );
+  const text = drawn(paths.map((path) => changed(path, "a", "b")));
   expect(text.match(/^ {4}\S+/gm)?.map((line) => line.trim())).toEqual([
     "spec",
     "spec.template.spec.containers[app]",

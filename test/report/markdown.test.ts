@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Plan } from "../../src/plan/plan.ts";
+import { renderAudit } from "../../src/report/audit.ts";
 import { change, changed, many, POD, plan, render, SHOP, saturated } from "./plans.ts";
 
 const markdown = (shown: Plan, verbose = false): Promise<string> => render(shown, { format: "markdown", verbose });
@@ -86,4 +87,18 @@ test.each<[string, Plan]>([
   expect(Buffer.byteLength(text)).toBeLessThanOrEqual(65_536);
   expect(text).toMatch(/ cut\b/);
   expect(prose(text)).not.toMatch(/[`漢😀]/u);
+});
+
+test("an audit that is cut to fit says so", () => {
+  const findings = Array.from({ length: 3000 }, (_, index) => ({
+    address: `kubernetes_config_map_v1.settings_${index}`,
+    claimed: "update" as const,
+    needed: "update" as const,
+    reason: "The server accepts the change in place.",
+    objections: [],
+  }));
+  const style = { format: "markdown", color: false, width: Infinity } as const;
+  const text = renderAudit({ formatVersion: 1, tool: "terraform", findings, warnings: [] }, style);
+  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(65_000);
+  expect(text).toMatch(/This audit is cut to fit in a comment: [\d,]+ items left out/);
 });

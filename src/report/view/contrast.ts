@@ -1,4 +1,5 @@
 import type { Span, Tone } from "../line.ts";
+import { commonEnds } from "./common-ends.ts";
 
 const LONGEST = 320;
 const AROUND = 40;
@@ -25,11 +26,7 @@ export function clipped(text: string, tone: Tone | undefined, whole: boolean): S
 
 /** An old and a new text, with the words that differ made strong. Long ones are cut around the difference. */
 export function contrast(before: string, after: string, whole: boolean): [Shown, Shown] {
-  const most = Math.min(before.length, after.length);
-  let head = 0;
-  while (head < most && before[head] === after[head]) head++;
-  let tail = 0;
-  while (tail < most - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  let { head, tail } = commonEnds(before, after);
   for (let steps = 0; steps < AROUND && WORD.test(before[head - 1] ?? ""); steps++) head--;
   for (let steps = 0; steps < AROUND && tail > 0 && WORD.test(before.at(-tail) ?? ""); steps++) tail--;
 

@@ -1,5 +1,6 @@
 import { diffArrays } from "diff";
 import { type Line, MARKS, textLine } from "../line.ts";
+import { commonEnds } from "./common-ends.ts";
 import { clipped, contrast } from "./contrast.ts";
 
 const CONTEXT = 2;
@@ -51,11 +52,7 @@ function showEnd(text: string): string {
 }
 
 function hunks(before: string[], after: string[]): Hunk[] {
-  const most = Math.min(before.length, after.length);
-  let head = 0;
-  while (head < most && before[head] === after[head]) head++;
-  let tail = 0;
-  while (tail < most - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const { head, tail } = commonEnds(before, after);
   const [old, fresh] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
   const parts = diffArrays(old, fresh, BOUNDS) ?? [
     { value: old, removed: true, added: false },
