@@ -3,6 +3,7 @@ import { suggestion } from "../object/suggest.ts";
 import type { SourceChoices, StackOptions } from "../operations/options.ts";
 import type { Choices } from "../plan/draft.ts";
 import { CONSENTS, type Consent } from "../plan/plan.ts";
+import type { HelmOptions } from "../source/options.ts";
 
 export interface ClusterFlags {
   kubeconfig?: string;
@@ -71,13 +72,7 @@ export function stackOptions(flags: StackFlags & { json?: boolean }): StackOptio
   return { stack, namespace, project, env, kubeconfig, context, sandbox, throwaway, ...(debug && { onRequest }) };
 }
 
-export interface SourceFlags {
-  values?: string[];
-  set?: string[];
-  setString?: string[];
-  version?: string;
-  repo?: string;
-  release?: string;
+export interface SourceFlags extends HelmOptions {
   image?: string[];
 }
 
@@ -110,7 +105,9 @@ export interface ConsentFlags extends Omit<Choices, "targets"> {
 export function addAllowFlags(command: Command): Command {
   return command
     .optionsGroup("Consent:")
-    .option("--allow <harms>", `consent to any of ${CONSENTS.join(", ")}, with commas between`, parseConsents)
+    .addOption(
+      new Option("--allow <harms>", "consent to these, with commas between").choices(CONSENTS).argParser(parseConsents),
+    )
     .option("--target <kind/name>", "consider only these objects; * matches any text", collect)
     .optionsGroup("Options:");
 }

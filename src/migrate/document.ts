@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import * as v from "valibot";
-import { isObject, type Json, type JsonObject, parseJson } from "../object/json.ts";
+import { jsonIn } from "../cluster/refusal.ts";
+import { isObject, type Json, type JsonObject } from "../object/json.ts";
 import { formatPath } from "../object/path.ts";
 import { LeadlineError, messageOf } from "../object/problem.ts";
 
@@ -24,7 +25,7 @@ export async function readDocument(path: string, wanted: string): Promise<ToolDo
 export function parseDocument(bytes: Buffer, file: string, wanted: string): ToolDocument {
   const text = decode(bytes);
   // CI wrappers print lines of their own around the document.
-  const content = attempt(text) ?? attempt(/^\{[^]*\}(?=\s*$)/m.exec(text.replace(/^::.*$/gm, ""))?.[0] ?? "");
+  const content = jsonIn(text) ?? jsonIn(/^\{[^]*\}(?=\s*$)/m.exec(text.replace(/^::.*$/gm, ""))?.[0] ?? "");
   if (isObject(content)) return { file, content };
   throw unrecognized(file, `${content === undefined ? diagnose(text) : "This JSON is not an object."} ${wanted}`);
 }
@@ -35,14 +36,6 @@ function decode(bytes: Buffer): string {
   if ((first === 0xff && second === 0xfe) || second === 0) return new TextDecoder("utf-16le").decode(bytes);
   if ((first === 0xfe && second === 0xff) || first === 0) return new TextDecoder("utf-16be").decode(bytes);
   return new TextDecoder().decode(bytes);
-}
-
-function attempt(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function diagnose(text: string): string {

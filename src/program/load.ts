@@ -9,20 +9,13 @@ import { type Recording, stackScope } from "./recorder.ts";
 import { checkReferents } from "./referents.ts";
 import { definitionOf, isStack, type Stack, stackOf } from "./stack.ts";
 
-export { isStack, type Stack };
-
 export interface RunOptions {
   /** For what the program includes. Its `namespace` is the program's `s.namespace`. */
   sources: SourceOptions;
   env?: string;
 }
 
-/** Imports a program and runs its function. `api` is what `import "leadline"` gives it. */
-export async function loadProgram(file: string, options: RunOptions & { api: object }): Promise<Declaration> {
-  return runProgram(await importProgram(resolve(options.sources.cwd ?? "", file), options.api), options);
-}
-
-/** Runs a program's top level, as its files are now, and gives the stack that it exports. */
+/** Runs a program's top level, as its files are now, and gives the stack that it exports. `api` is its `leadline` module. */
 export async function importProgram(file: string, api: object): Promise<Stack> {
   const path = resolve(file);
   const origin = { file: shownPath(path) };

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { loopbackCertificate } from "./certificates.ts";
 
 /** The user of the sandbox's kubeconfig. */
-export const ADMIN = "admin";
+const ADMIN = "admin";
 /** The user of the controllers, the scheduler and the node, so that an audit log can leave them out. */
 export const SYSTEM = "leadline:sandbox";
 

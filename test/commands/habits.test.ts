@@ -114,6 +114,7 @@ test("bash completes commands, flags and choices, and leaves files to the shell"
   expect(await offered("diff old new --det")).toBe("--detailed-exitcode");
   expect(await offered("plan --format m")).toBe("markdown");
   expect(await offered("plan --format = h")).toBe("html");
+  expect(await offered("apply --allow d")).toBe("downtime data-loss");
   expect(await offered("sandbox ")).toBe("up down status kubeconfig");
   expect(await offered("sandbox up --no")).toBe("--no-node");
   expect(await offered("plan ")).toBe("");

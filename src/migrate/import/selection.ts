@@ -14,6 +14,7 @@ export async function readSelection(cluster: Cluster, namespace: string, labelSe
   const stored = resources.filter(({ verbs }) => verbs.includes("list") && verbs.includes("patch"));
   const container = { apiVersion: NAMESPACES.apiVersion, kind: NAMESPACES.kind, metadata: { name: namespace } };
   const places = kindOf(container).contents?.places(container, stored) ?? [];
+  places.sort((a, b) => a.resource.kind.localeCompare(b.resource.kind));
   const leftOut: LeftOut[] = [];
   const lists = await pLimit(8).map(places, (place) =>
     cluster.list(place, { labelSelector, metadataOnly: true }).catch((error: unknown) => {

@@ -65,7 +65,7 @@ export function declareInterface(name: string, schema: WrittenSchema, into: Name
 
 const EMBEDDED = { apiVersion: { type: "string" }, kind: { type: "string" }, metadata: { type: "object" } };
 
-export function isStructure(schema: WrittenSchema): boolean {
+function isStructure(schema: WrittenSchema): boolean {
   return Object.keys(schema.properties ?? {}).length > 0;
 }
 

@@ -1,6 +1,6 @@
 import { LeadlineError } from "../../object/problem.ts";
 
-export const DEFAULT_VERSION = "1.34.3";
+const DEFAULT_VERSION = "1.34.3";
 /** Of the same series as conda-forge's, which is what the tests run on. */
 export const ETCD_VERSION = "3.4.37";
 
