@@ -11,7 +11,7 @@ import { secretsOf } from "../../object/secrets.ts";
 import { catalogueOf } from "../../plan/catalogue.ts";
 import type { Change, Plan } from "../../plan/plan.ts";
 import { present } from "../../plan/present.ts";
-import { offline } from "../render.ts";
+import { offline } from "../render/offline.ts";
 
 export interface Rehearsal {
   old: Declared[];
