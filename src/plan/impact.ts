@@ -1,3 +1,4 @@
+import { RefusedError } from "../cluster/refusal.ts";
 import type { Replacement } from "../kinds/kind.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { isKept } from "../object/annotations.ts";
@@ -85,6 +86,8 @@ export async function lossOnDelete(stack: StackId, site: Site, live: Manifest): 
   const unlisted: string[] = [];
   const lists = kind.contents.places(live, served).map((place) =>
     cluster.list(place, { metadataOnly: true }).catch((error: unknown) => {
+      // Its CRD has gone since the kinds were discovered, as it has when the same apply deletes both.
+      if (error instanceof RefusedError && error.refusal.status === 404) return [];
       if (!problemsOf(error).every(({ code }) => code === "forbidden" || code === "server-error")) throw error;
       unlisted.push(place.resource.plural);
       return [];

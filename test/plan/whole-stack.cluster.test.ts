@@ -100,3 +100,21 @@ describe.concurrent("order", () => {
     });
   });
 });
+
+test("a Namespace is destroyed after a CRD, whose kind can by then no longer be listed", async () => {
+  const stack = await newStack();
+  const [group, namespace] = [`${stack.namespace}.example.com`, `${stack.namespace}-apps`];
+  const version = { name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } };
+  await stack.apply([
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
+    {
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: `routes.${group}` },
+      spec: { group, scope: "Namespaced", names: { kind: "Route", plural: "routes" }, versions: [version] },
+    },
+    { apiVersion: `${group}/v1`, kind: "Route", metadata: { name: "web", namespace } },
+  ]);
+  await stack.destroy({ wait: true });
+  expect(await stack.get(`namespace/${namespace}`)).toBeNull();
+});
