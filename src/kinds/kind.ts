@@ -28,6 +28,8 @@ export interface Kind {
   defaults?(live: Manifest): Path[];
   /** Values that do harm once stale. Where nobody declares one, it is worked out afresh at every change. */
   rederived?: Path[];
+  /** What a controller filled in for a value that the manifest now changes. It goes, to be filled in again. */
+  outdated?(live: Manifest, manifest: Manifest): Path[];
 
   // Harm
 
@@ -39,6 +41,8 @@ export interface Kind {
   dataLoss?(live: Manifest): string | undefined;
   /** For a kind whose deletion takes other objects with it. */
   contents?: Contents;
+  /** For a kind that the cluster keeps, though deleted, for as long as something uses it. */
+  users?(live: Manifest): Users | undefined;
   /** Whether it may be ready and yet still at work that it is meant to finish, as a hook's Pod is. */
   isRunning?(live: Manifest): boolean;
   /** Whether it removes itself once it has done its work. */
@@ -109,6 +113,12 @@ export interface Contents {
   ): { resource: R; namespace?: string }[];
   /** Whether something that it holds is no loss, since the cluster made it. `all` is everything that it holds. */
   isIncidental?(object: Manifest, all: Manifest[]): boolean;
+}
+
+export interface Users {
+  resource: ResourceName;
+  namespace?: string;
+  includes(object: Manifest): boolean;
 }
 
 export interface Need extends ObjectRef {

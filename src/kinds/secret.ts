@@ -3,6 +3,7 @@ import type { Manifest } from "../object/manifest.ts";
 import type { Kind } from "./kind.ts";
 
 const isToken = (object: Manifest): boolean => object.type === "kubernetes.io/service-account-token";
+const accountOf = (object: Manifest) => own(object.metadata.annotations, "kubernetes.io/service-account.name");
 
 export const secret: Kind = {
   secrets: ["data", "stringData"],
@@ -23,9 +24,18 @@ export const secret: Kind = {
 
   allocated: (object) => (isToken(object) ? ["token", "ca.crt", "namespace"].map((key) => ["data", key]) : []),
 
+  // With the old account's UID beside the new one's name, a controller would delete it.
+  outdated: (live, manifest) =>
+    isToken(live) && accountOf(manifest) !== undefined && accountOf(manifest) !== accountOf(live)
+      ? [
+          ["metadata", "annotations", "kubernetes.io/service-account.uid"],
+          ["data", "token"],
+        ]
+      : [],
+
   // A token made before its account is deleted at once.
   needs(object) {
-    const name = own(object.metadata.annotations, "kubernetes.io/service-account.name");
+    const name = accountOf(object);
     return typeof name === "string"
       ? [
           {

@@ -35,6 +35,13 @@ export const persistentVolumeClaim: Kind = {
   derived: bindingMarks,
   allocated: (object) => (isBound(object) ? [VOLUME_NAME] : []),
   dataLoss: () => "the data in its volume may go with it",
+  users: ({ metadata: { namespace, name } }) => ({
+    resource: { apiVersion: "v1", kind: "Pod", plural: "pods" },
+    namespace,
+    includes: (pod) =>
+      Boolean(textAt(pod, "spec.nodeName")) &&
+      listAt(pod, "spec.volumes").some((volume) => textAt(volume, "persistentVolumeClaim.claimName") === name),
+  }),
   usage: (object, resource) =>
     resource.endsWith("requests.storage") ? amountOf(dig(object, "spec.resources.requests.storage")) : undefined,
   exclusive: (object) =>
@@ -46,5 +53,19 @@ export const persistentVolume: Kind = {
   needs: storageClassOf,
   derived: bindingMarks,
   allocated: (object) => (isBound(object) ? [["spec", "claimRef"]] : []),
+  // With the old claim's UID beside the new one's name, it would count as released, and be reclaimed.
+  outdated(live, manifest) {
+    const differs = (key: string) => textAt(live, `spec.claimRef.${key}`) !== textAt(manifest, `spec.claimRef.${key}`);
+    const isMoved = textAt(manifest, "spec.claimRef.name") && ["namespace", "name"].some(differs);
+    return isMoved ? ["uid", "resourceVersion"].map((key) => ["spec", "claimRef", key]) : [];
+  },
   dataLoss: () => "the data in it may go with it",
+  users: (live) =>
+    isBound(live)
+      ? {
+          resource: CLAIMS,
+          namespace: textAt(live, "spec.claimRef.namespace"),
+          includes: (claim) => claim.metadata.uid === textAt(live, "spec.claimRef.uid"),
+        }
+      : undefined,
 };

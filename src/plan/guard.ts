@@ -6,9 +6,10 @@ import { type Draft, declaredSteps } from "./draft.ts";
 import { claimProblems } from "./guards/claims.ts";
 import { consentProblems } from "./guards/consent.ts";
 import { deletionProblems } from "./guards/deletion.ts";
+import { inUseProblems } from "./guards/in-use.ts";
 import { massDeleteProblems } from "./guards/mass-delete.ts";
 import { stateRightsProblems, writeRightsProblems } from "./guards/rights.ts";
-import { keptProblems, stillUsedProblems, vitalProblems } from "./guards/still-used.ts";
+import { keptProblems, ownerProblems, stillUsedProblems, vitalProblems } from "./guards/still-used.ts";
 import { order } from "./order.ts";
 import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
@@ -28,6 +29,7 @@ export async function guard(
       holders,
     ),
   );
+  const inUse = await Promise.all(declaredSteps(steps).map((step) => inUseProblems(step, steps)));
   order(steps, links);
 
   const record = {
@@ -61,8 +63,10 @@ export async function guard(
       ...consentProblems(step, choices),
     ]),
     ...claims,
+    ...inUse.flat(),
     ...keptProblems(steps),
     ...vitalProblems(steps),
+    ...ownerProblems(steps),
     ...asked.flat(),
     ...(isDestroy
       ? []

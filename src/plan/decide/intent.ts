@@ -40,12 +40,17 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
 
   const carried = [...left, ...(isScalable(subject) && manifest.spec ? [REPLICAS] : [])].filter(undeclared);
   const moved = reassigned(live, manifest).filter(undeclared);
-  const stays = (path: Path): boolean => undeclared(path) && !moved.some((other) => overlaps(path, other));
+  const outdated = (kind.outdated?.(live, manifest) ?? []).filter(undeclared);
+  const stays = (path: Path): boolean =>
+    undeclared(path) && ![...moved, ...outdated].some((other) => overlaps(path, other));
   const kept = isOn(manifest, "create-only")
     ? everythingBut(live)
     : [...carried, ...(kind.allocated?.(live) ?? []).filter(stays)];
   const stale = fieldsAt([...(kind.rederived ?? []), ...moved].filter((path) => !subset(theirs, path)));
-  const held = filterFields(union([ownership.held, stale]), (path) => !kept.some((other) => isWithin(path, other)));
+  const held = filterFields(
+    union([ownership.held, stale, fieldsAt(outdated)]),
+    (path) => !kept.some((other) => isWithin(path, other)),
+  );
 
   const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
   const pruned = without(live, [...removals, ...(subject.adopt ? toolBookkeeping(live) : [])]);
@@ -68,6 +73,7 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
     candidate,
     needsFullUpdate:
       ownership.absorbed.length > 0 ||
+      outdated.length > 0 ||
       ours.length !== 1 ||
       ours[0]?.operation !== "Apply" ||
       kept.some((path) => subset(ownership.held, path)) ||

@@ -1,8 +1,9 @@
 import { kindOf } from "../../kinds/kinds.ts";
 import { isKept } from "../../object/annotations.ts";
+import { listAt, textAt } from "../../object/json.ts";
 import { describe, keyOf, type ObjectRef } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
-import { declaredSteps, type Step } from "../draft.ts";
+import { declaredSteps, futureOf, type Step } from "../draft.ts";
 import { aboutStep, problemAbout } from "../explain.ts";
 
 /** A Namespace or a CRD is not deleted from under what stays: declared objects, and the stack's own record. */
@@ -52,4 +53,21 @@ export function vitalProblems(steps: Step[]): Problem[] {
       return [problemAbout(aboutStep(step), "still-used", message)];
     }),
   );
+}
+
+/** Nor is the last owner of a declared object deleted or replaced: the garbage collector would take that too. */
+export function ownerProblems(steps: Step[]): Problem[] {
+  const cascades = (step: Step): boolean =>
+    step.type === "dropped"
+      ? step.change.action === "delete"
+      : step.change.action === "replace" && !step.replacement?.survivors?.serving;
+  const going = new Map(steps.filter(cascades).map((step) => [step.live?.metadata.uid, step]));
+  return (going.size > 0 ? declaredSteps(steps) : []).flatMap((step) => {
+    const references = step.unknowns.length > 0 ? [] : listAt(futureOf(step), "metadata.ownerReferences");
+    const owners = references.map((reference) => going.get(textAt(reference, "uid")));
+    const [owner] = owners;
+    if (!owner || owners.includes(undefined)) return [];
+    const message = `${describe(owner.ref)} would be ${owner.change.action}d, and with it ${describe(step.ref)}, which it owns and the stack still declares. First remove it from that object's ownerReferences.`;
+    return [problemAbout(aboutStep(owner), "still-used", message)];
+  });
 }
