@@ -74,6 +74,8 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
     needsFullUpdate:
       ownership.absorbed.length > 0 ||
       outdated.length > 0 ||
+      // What an apply removes goes by the CRD, and the dry run sees the old one.
+      (subject.deploy?.definition === "changed" && dropped.length > 0) ||
       ours.length !== 1 ||
       ours[0]?.operation !== "Apply" ||
       kept.some((path) => subset(ownership.held, path)) ||

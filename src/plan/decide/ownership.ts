@@ -1,4 +1,4 @@
-import { kindOf } from "../../kinds/kinds.ts";
+import { isCustom, kindOf } from "../../kinds/kinds.ts";
 import { LAST_APPLIED, withoutServerFields } from "../../object/content.ts";
 import {
   type FieldSet,
@@ -15,7 +15,8 @@ import { isObject, parseJson } from "../../object/json.ts";
 import { CLIENT_SIDE_APPLY, deployTool, managersOf, UNTRACKED } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
 import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
-import type { Schema } from "../../object/schema.ts";
+import { type Schema, schemaAt } from "../../object/schema.ts";
+import { rekeyed } from "./rekeyed.ts";
 import { prepare, type Subject } from "./subject.ts";
 
 /** Who has which of a live object's fields. */
@@ -52,16 +53,16 @@ export function ownershipOf(subject: Subject, live: Manifest): Ownership {
     const everything = declaredFields(withoutServerFields(live), subject.schema);
     return { held: declaredBy({ manager: UNTRACKED }, everything, subject, live), absorbed: [], others: [] };
   }
-  const owners = entries.map((entry) => ({ entry, fields: storedFields(entry, live) }));
+  const owners = entries.map((entry) => ({ entry, fields: storedFields(entry, live, subject.schema) }));
   const ours = owners.filter(({ entry }) => entry.manager === subject.manager);
   const rest = owners.filter((owner) => !ours.includes(owner));
   const previous = previousTools(subject, rest, ours.length > 0);
+  const held = union([
+    ...ours.map(({ fields }) => fields),
+    ...previous.map(({ entry, fields }) => declaredBy(entry, fields, subject, live)),
+  ]);
   return {
-    held: union([
-      ...ours.map(({ fields }) => fields),
-      ...previous.map(({ entry, fields }) => declaredBy(entry, fields, subject, live)),
-      respelled(subject, live, previous, owners),
-    ]),
+    held: union([held, respelled(subject, live, previous, owners), onceWhole(subject, live, held, owners)]),
     absorbed: previous.map(({ entry }) => entry),
     others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledUnseen(subject, live, owners)],
   };
@@ -77,14 +78,29 @@ function respelled({ schema }: Subject, live: Manifest, previous: Owner[], owner
       entry?.apiVersion !== live.apiVersion && leaves(fields).some((path) => valueAt(live, path) === undefined),
   );
   if (strangers.length === 0 || strangers.some((owner) => !previous.includes(owner))) return NO_FIELDS;
+  return ownerless(live, schema, owners);
+}
+
+/** When a CRD starts to merge a list or a map entry by entry, whoever had it whole is left with none of its entries. */
+function onceWhole({ manifest, schema }: Subject, live: Manifest, held: FieldSet, owners: Owner[]): FieldSet {
+  const declared = declaredFields(manifest, schema);
+  const wholes = (isCustom(live) ? leaves(held) : []).filter(
+    (path) => !schemaAt(schema, path)?.properties && subset(declared, path)?.children.size,
+  );
+  if (wholes.length === 0) return NO_FIELDS;
+  return filterFields(ownerless(live, schema, owners), (path) => wholes.some((whole) => isWithin(path, whole)));
+}
+
+function ownerless(live: Manifest, schema: Schema | undefined, owners: Owner[]): FieldSet {
   return filterFields(
     declaredFields(withoutServerFields(live), schema),
     (path) => path[0] !== "metadata" && !owners.some(({ fields }) => subset(fields, path)),
   );
 }
 
-function storedFields(entry: ManagedFields, live: Manifest): FieldSet {
+function storedFields(entry: ManagedFields, live: Manifest, schema: Schema | undefined): FieldSet {
   const [fields, { storedAt }] = [parseFields(entry.fieldsV1), kindOf(live)];
+  if (isCustom(live)) return rekeyed(fields, live, schema);
   return storedAt ? union([fields, fieldsAt(leaves(fields).map(storedAt))]) : fields;
 }
 
