@@ -21,7 +21,8 @@ test.concurrent.for(SCENARIOS)("$name", async ({ name, before, objects, fails, q
     await sleep(1000 * before.settle);
   }
 
-  const { status, stdout, stderr, seconds } = await stack.apply(objects, "--timeout", "3m");
+  // After a quota refuses a pod, its controller may take 164 s to try again.
+  const { status, stdout, stderr, seconds } = await stack.apply(objects, "--timeout", "270s");
   await annotate(`exit status ${status} after ${seconds} s`);
   expect(status, stderr).toBe(fails ? 1 : 0);
   expect(stdout + stderr).not.toContain(PASSWORD);
