@@ -14,7 +14,8 @@ const SERVER_METADATA = new Set(
 
 /** An object without what the server and its controllers keep on it, as an exported file still has. */
 export function withoutServerFields({ status: _, ...object }: Manifest): Manifest {
-  const metadata = Object.fromEntries(Object.entries(object.metadata).filter(([key]) => !SERVER_METADATA.has(key)));
+  const metadata: JsonObject = {};
+  for (const [key, value] of entries(object.metadata)) if (!SERVER_METADATA.has(key)) setOwn(metadata, key, value);
   return { ...object, metadata: metadata as Metadata };
 }
 
@@ -72,5 +73,6 @@ export function tidy<T extends Json>(value: T, schema: Schema | undefined, freeF
 function withDefaultKeys(entry: Json, keys: string[], schema: Schema | undefined): Json {
   if (!isObject(entry)) return entry;
   const missing = keys.filter((key) => !own(entry, key) && fieldSchema(schema, key)?.default);
+  if (missing.length === 0) return entry;
   return { ...entry, ...Object.fromEntries(missing.map((key) => [key, fieldSchema(schema, key)?.default])) };
 }

@@ -5,11 +5,12 @@ import { entryStep, fieldSchema, isAtomic, listKeys, propertySchema, type Schema
 /** A set of field paths as a tree. It is what `managedFields` spells as `fieldsV1`, and is keyed the same way. */
 export interface FieldSet {
   /** Whether the path to here is itself in the set, and not only on the way to others. */
-  member: boolean;
-  children: Map<string, FieldSet>;
+  readonly member: boolean;
+  readonly children: ReadonlyMap<string, FieldSet>;
 }
 
 export const NO_FIELDS: FieldSet = { member: false, children: new Map() };
+const LEAF: FieldSet = { member: true, children: new Map() };
 
 function keyOfStep(step: Step): string {
   if (typeof step === "string") return `f:${step}`;
@@ -32,11 +33,14 @@ function stepOfKey(key: string): Step {
 }
 
 export function parseFields(fieldsV1: Json | undefined, isRoot = true): FieldSet {
-  const below = entries(fieldsV1).filter(([key]) => key !== ".");
-  return {
-    member: !isRoot && (below.length === 0 || own(fieldsV1, ".") !== undefined),
-    children: new Map(below.map(([key, child]) => [keyOfStep(stepOfKey(key)), parseFields(child, false)])),
-  };
+  const keys = isObject(fieldsV1) ? Object.keys(fieldsV1) : [];
+  if (keys.length === 0) return isRoot ? NO_FIELDS : LEAF;
+  const children = new Map<string, FieldSet>();
+  for (const key of keys) {
+    if (key === ".") continue;
+    children.set(key.startsWith("f:") ? key : keyOfStep(stepOfKey(key)), parseFields(own(fieldsV1, key), false));
+  }
+  return { member: !isRoot && children.size < keys.length, children };
 }
 
 export function toFieldsV1({ member, children }: FieldSet): JsonObject {
@@ -46,8 +50,8 @@ export function toFieldsV1({ member, children }: FieldSet): JsonObject {
 
 /** The fields that applying `value` would own. */
 export function fieldsOf(value: Json, schema: Schema | undefined, member = false): FieldSet {
+  if (isAtomic(value, schema)) return LEAF;
   const children = new Map<string, FieldSet>();
-  if (isAtomic(value, schema)) return { member: true, children };
   if (Array.isArray(value)) {
     const keys = listKeys(schema) ?? [];
     for (const entry of value) {
@@ -69,14 +73,16 @@ export function fieldsAt(paths: Path[]): FieldSet {
     member: false,
     children: new Map([[keyOfStep(step), child]]),
   });
-  return union(paths.map((path) => path.reduceRight(wrap, { member: true, children: new Map() })));
+  return union(paths.map((path) => path.reduceRight(wrap, LEAF)));
 }
 
 export function isEmpty(set: FieldSet): boolean {
   return !set.member && set.children.size === 0;
 }
 
-export function union(sets: FieldSet[]): FieldSet {
+export function union(all: FieldSet[]): FieldSet {
+  const sets = all.filter((set) => !isEmpty(set));
+  if (sets.length <= 1) return sets[0] ?? NO_FIELDS;
   const children = new Map<string, FieldSet>();
   for (const [key, child] of sets.flatMap((set) => [...set.children])) {
     const earlier = children.get(key);
@@ -113,12 +119,15 @@ export function leaves(set: FieldSet, path: Path = []): Path[] {
  * every plan, so it reads `fieldsV1` as it comes.
  */
 export function project(value: Json | undefined, fieldsV1: Json | undefined): Json {
-  const keys = isObject(fieldsV1) ? Object.keys(fieldsV1).filter((key) => key !== ".") : [];
-  if (keys.length === 0 || value === undefined) return value ?? null;
-  if (!Array.isArray(value)) return keys.map((key) => project(own(value, key.slice(2)), own(fieldsV1, key)));
+  if (typeof value !== "object" || value === null || !isObject(fieldsV1)) return value ?? null;
+  const keys = Object.keys(fieldsV1).filter((key) => key !== ".");
+  if (keys.length === 0) return value;
+  if (!Array.isArray(value)) return keys.map((key) => project(own(value, key.slice(2)), fieldsV1[key]));
   const steps = keys.map(stepOfKey);
-  return value.flatMap((entry, index) => {
+  const owned: Json[] = [];
+  value.forEach((entry, index) => {
     const key = keys[steps.findIndex((step) => (isObject(step) ? matches(entry, step) : step === index))];
-    return key === undefined ? [] : [project(entry, own(fieldsV1, key))];
+    if (key !== undefined) owned.push(project(entry, fieldsV1[key]));
   });
+  return owned;
 }

@@ -23,14 +23,18 @@ export function setOwn(object: JsonObject, key: string, value: Json): void {
 }
 
 export function entries(value: Json | undefined): [string, Json][] {
-  return isObject(value)
-    ? Object.entries(value).filter((entry): entry is [string, Json] => entry[1] !== undefined)
-    : [];
+  const found: [string, Json][] = [];
+  if (!isObject(value)) return found;
+  for (const key of Object.keys(value)) {
+    const child = value[key];
+    if (child !== undefined) found.push([key, child]);
+  }
+  return found;
 }
 
 /** The value under a dotted path of plain keys, such as `spec.template.spec`. */
 export function dig(value: Json | undefined, path: string): Json | undefined {
-  return path.split(".").reduce(own, value);
+  return path.includes(".") ? path.split(".").reduce(own, value) : own(value, path);
 }
 
 export function textAt(value: Json | undefined, path: string): string | undefined {
@@ -52,8 +56,14 @@ export function equal(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b) return true;
   if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => equal(item, b[i]));
   if (!isObject(a) || !isObject(b)) return false;
-  const fields = entries(a);
-  return fields.length === entries(b).length && fields.every(([key, value]) => equal(value, own(b, key)));
+  let unmatched = 0;
+  for (const key in a) {
+    if (a[key] === undefined) continue;
+    if (!Object.hasOwn(b, key) || !equal(a[key], b[key])) return false;
+    unmatched--;
+  }
+  for (const key in b) if (b[key] !== undefined) unmatched++;
+  return unmatched === 0;
 }
 
 /** An integer in its one spelling as `Json`. */

@@ -45,10 +45,13 @@ function identities(list: Json[], schema: Schema | undefined): string[] {
 /** Whether some list has two entries with one key. That is often valid, but server-side apply cannot send it. */
 export function hasDuplicateKeys(value: Json, schema: Schema | undefined): boolean {
   if (isAtomic(value, schema)) return false;
-  if (!Array.isArray(value))
-    return entries(value).some(([key, child]) => hasDuplicateKeys(child, fieldSchema(schema, key)));
+  if (!Array.isArray(value)) {
+    return entries(value).some(
+      ([key, child]) => typeof child === "object" && hasDuplicateKeys(child, fieldSchema(schema, key)),
+    );
+  }
   return (
-    new Set(identities(value, schema)).size < value.length ||
+    (value.length > 1 && new Set(identities(value, schema)).size < value.length) ||
     value.some((entry) => hasDuplicateKeys(entry, schema?.items))
   );
 }

@@ -57,15 +57,14 @@ export function parsePath(text: string): Path {
 
 /** Compares naming fields by their spelling, so that a parsed `[port=80]` finds the number 80. */
 function spelledAlike(a: Json | undefined, b: Json | undefined): boolean {
-  if (typeof a === "object" || typeof b === "object") return equal(a, b);
-  return a === b || (a !== undefined && b !== undefined && String(a) === String(b));
+  if (typeof a === typeof b || typeof a === "object" || typeof b === "object") return equal(a, b);
+  return a !== undefined && b !== undefined && String(a) === String(b);
 }
 
 /** Whether a list entry is the one that a step names. The server leaves out a naming field that is empty. */
 export function matches(entry: Json | undefined, step: JsonObject): boolean {
-  return Object.entries(step).every(([key, value]) =>
-    spelledAlike(key === "" ? entry : (own(entry, key) ?? ""), value),
-  );
+  for (const key in step) if (!spelledAlike(key === "" ? entry : (own(entry, key) ?? ""), step[key])) return false;
+  return true;
 }
 
 function sameStep(a: Step, b: Step | undefined): boolean {

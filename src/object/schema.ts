@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, own } from "./json.ts";
+import { isObject, type Json, type JsonObject, own, setOwn } from "./json.ts";
 import { childAt, type Path } from "./path.ts";
 
 /** An OpenAPI v3 schema as Kubernetes publishes it, with every reference resolved. It may contain itself. */
@@ -65,7 +65,9 @@ export function listKeys(schema: Schema | undefined): string[] | undefined {
 
 /** The step that names one entry of a list with these keys. */
 export function entryStep(entry: Json, keys: string[]): JsonObject {
-  return Object.fromEntries(keys.map((key) => [key, key === "" ? entry : (own(entry, key) ?? "")]));
+  const step: JsonObject = {};
+  for (const key of keys) setOwn(step, key, key === "" ? entry : (own(entry, key) ?? ""));
+  return step;
 }
 
 /** Whether a value is owned and replaced as a whole, instead of field by field or entry by entry. */

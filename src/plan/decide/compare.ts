@@ -33,10 +33,10 @@ export function compare(
   const shown = invented.reduce((object, path) => withValue(object, path, UNKNOWN), future);
   const all = diff(content(live, bookkeeping), content(shown, bookkeeping), schema);
 
-  const ours = parseFields(managersOf(live).find((entry) => entry.manager === manager)?.fieldsV1);
+  const ours = () => parseFields(managersOf(live).find((entry) => entry.manager === manager)?.fieldsV1);
   const derived = [live, future]
     .flatMap((object) => kindOf(object).derived?.(object) ?? [])
-    .filter((path) => undeclared(path) && !subset(ours, path));
+    .filter((path) => undeclared(path) && all.some((one) => isWithin(one.path, path)) && !subset(ours(), path));
   const telling = all.filter(({ path }) => !derived.some((other) => isWithin(path, other)));
   return telling.length > 0 ? telling : all;
 }

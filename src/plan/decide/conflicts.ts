@@ -13,6 +13,7 @@ import type { Conflict } from "./subject.ts";
  */
 export function conflictsOf(intent: Intent, future: Manifest, cleared: Path[], schema: Schema | undefined): Conflict[] {
   const { live, manifest, others } = intent;
+  if (others.length === 0) return [];
   const overwritten = overlay(live, manifest, schema);
   return others.flatMap(({ entry: owner, fields }) => {
     const conflict = (path: Path): Conflict => ({

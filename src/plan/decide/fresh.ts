@@ -3,6 +3,7 @@ import { kindOf } from "../../kinds/kinds.ts";
 import { diff } from "../../object/diff.ts";
 import { leaves } from "../../object/field-set.ts";
 import { parseJson, stringifyJson } from "../../object/json.ts";
+import { lazy } from "../../object/lazy.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { type Path, valueAt, withValue } from "../../object/path.ts";
 import { dryCreate } from "./dry-run.ts";
@@ -17,8 +18,8 @@ export type Fresh = () => Promise<Manifest | undefined>;
  * since the server may work a default out from those.
  */
 export function freshCreates(subject: Subject, intent: Intent, body: Manifest): Record<"alone" | "amongOthers", Fresh> {
-  const alone = once(() => dryCreateAside(subject, body));
-  const amongOthers = once(async () => {
+  const alone = lazy(() => dryCreateAside(subject, body));
+  const amongOthers = lazy(async () => {
     const added = addedByOthers(intent, body).filter(([root]) => root !== "metadata");
     const whole = added.reduce((object, path) => withValue(object, path, valueAt(intent.candidate, path)), body);
     return (whole === body ? undefined : await dryCreateAside(subject, whole)) ?? alone();
@@ -31,11 +32,6 @@ export function addedByOthers({ candidate, others }: Intent, body: Manifest): Pa
   return others
     .flatMap(({ fields }) => leaves(fields))
     .filter((path) => valueAt(body, path) === undefined && valueAt(candidate, path) !== undefined);
-}
-
-function once(ask: Fresh): Fresh {
-  let answer: ReturnType<Fresh> | undefined;
-  return () => (answer ??= ask());
 }
 
 /** The server shows the object that it would create only under a name that is free. */

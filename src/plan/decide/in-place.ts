@@ -83,17 +83,15 @@ function asCreated({ candidate, manifest, declared, dropped }: Intent, fresh: Ma
  * The declared and dropped fields that an accepted update left as they were, though a fresh create would not have.
  * The comparison tells them from a default that came back, a respelling, and a rewrite by admission.
  */
-async function ignoredIn(
-  future: Manifest,
-  { live, manifest, declared, dropped }: Intent,
-  fresh: Fresh,
-): Promise<Path[]> {
+async function ignoredIn(future: Manifest, intent: Intent, fresh: Fresh): Promise<Path[]> {
+  const { live, manifest, dropped } = intent;
   const untouched = (path: Path): boolean => equal(valueAt(future, path), valueAt(live, path));
   const holds = (object: Manifest, path: Path): boolean =>
     carries(valueAt(object, path), valueAt(manifest, path) ?? null);
   const isAbsent = (object: Manifest, path: Path): boolean => valueAt(object, path) === undefined;
   const stayed = dropped.filter(untouched);
-  const unmet = leaves(declared).filter((path) => !holds(future, path) && untouched(path));
+  const doubtful = carries(future, manifest) ? [] : leaves(intent.declared);
+  const unmet = doubtful.filter((path) => !holds(future, path) && untouched(path));
   const created = stayed.length + unmet.length > 0 ? await fresh() : undefined;
   if (!created) return [];
   return [

@@ -3,6 +3,7 @@ import { isOn, pathsOf } from "../../object/annotations.ts";
 import { toolBookkeeping } from "../../object/content.ts";
 import { branches, type FieldSet, fieldsAt, filterFields, leaves, subset, union } from "../../object/field-set.ts";
 import { entries, isObject, type Json } from "../../object/json.ts";
+import { lazy } from "../../object/lazy.ts";
 import { managersOf } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { hasDuplicateKeys, overlay } from "../../object/overlay.ts";
@@ -47,30 +48,37 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
     ? everythingBut(live)
     : [...carried, ...(kind.allocated?.(live) ?? []).filter(stays)];
   const stale = fieldsAt([...(kind.rederived ?? []), ...moved].filter((path) => !subset(theirs, path)));
-  const held = filterFields(
-    union([ownership.held, stale, fieldsAt(outdated)]),
-    (path) => !kept.some((other) => isWithin(path, other)),
-  );
+  const claimed = union([ownership.held, stale, fieldsAt(outdated)]);
+  const held =
+    kept.length > 0 ? filterFields(claimed, (path) => !kept.some((other) => isWithin(path, other))) : claimed;
 
   const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
   const pruned = without(live, [...removals, ...(subject.adopt ? toolBookkeeping(live) : [])]);
-  const dropped = leaves(held).filter((path) => undeclared(path) && valueAt(pruned, path) === undefined);
-  const declared = declaredFields(manifest, schema);
-  // What is kept may lie within a declared value that is written whole, as a Job's UID does in its selector.
-  const candidate = kept.reduce(
-    (object, path) => withValue(object, path, valueAt(object, path) ?? valueAt(pruned, path)),
-    overlay(pruned, manifest, schema),
+  const dropped =
+    pruned === live ? [] : leaves(held).filter((path) => undeclared(path) && valueAt(pruned, path) === undefined);
+  // A plain apply settles most objects, and needs neither of these.
+  const declared = lazy(() => declaredFields(manifest, schema));
+  const candidate = lazy(() =>
+    // What is kept may lie within a declared value that is written whole, as a Job's UID does in its selector.
+    kept.reduce(
+      (object, path) => withValue(object, path, valueAt(object, path) ?? valueAt(pruned, path)),
+      overlay(pruned, manifest, schema),
+    ),
   );
   const ours = managersOf(live).filter((entry) => entry.manager === manager);
   return {
     ...ownership,
     live,
     manifest,
-    declared,
+    get declared() {
+      return declared();
+    },
     kept,
     carried,
     dropped,
-    candidate,
+    get candidate() {
+      return candidate();
+    },
     needsFullUpdate:
       ownership.absorbed.length > 0 ||
       outdated.length > 0 ||
@@ -79,7 +87,7 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
       ours.length !== 1 ||
       ours[0]?.operation !== "Apply" ||
       kept.some((path) => subset(ownership.held, path)) ||
-      dropped.some((path) => subset(theirs, path) || isLastIn(candidate, declared, path)) ||
+      dropped.some((path) => subset(theirs, path) || isLastIn(candidate(), declared(), path)) ||
       hasDuplicateKeys(manifest, schema) ||
       hasDuplicateKeys(live, schema),
   };
@@ -164,7 +172,8 @@ function droppedFrom(
 
   const below = branches(held).flatMap(([step, fields]) => {
     const child = childAt(live, step);
-    if (child === undefined) return [];
+    // A single field that is still declared has nothing to remove.
+    if (child === undefined || (fields.children.size === 0 && childAt(declared, step) !== undefined)) return [];
     return [
       {
         step,
