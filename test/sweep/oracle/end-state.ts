@@ -38,6 +38,12 @@ export function departures(life: Life, next: Version, before: Manifest | undefin
   const isOurs = (path: string): boolean => declared.has(path) || declared.get(declaredAround(path)) === WHOLE;
   const theirs = [...byHand.keys()].filter((path) => is.get(path) === byHand.get(path) && !isOurs(path));
   const holdsHandEdit = (path: string): boolean => theirs.some((other) => isWithin(other, path));
+  const holdsOldDefault = (map: string): boolean =>
+    map === "/metadata/labels" &&
+    ![...declared.keys()].some((path) => parentOf(path) === map) &&
+    [...is.keys()].some(
+      (path) => parentOf(path) === map && isKept(path) && !declaredBefore.has(path) && !byHand.has(path),
+    );
 
   function isExempt(path: string): boolean {
     if (isTheClusters(after, path)) return true;
@@ -49,6 +55,9 @@ export function departures(life: Life, next: Version, before: Manifest | undefin
     // What a missing list or map should hold is judged entry by entry.
     if (!is.has(path) && [...fresh.keys()].some((other) => parentOf(other) === path)) return true;
     if (path === REPLICAS) return isKept(path);
+    if (isOurs(path) && byHand.has(path) && isKept(path)) return false;
+    // The server gives some kinds their template's labels only while they have none, and one that stays prevents that.
+    if (!is.has(path) && holdsOldDefault(parentOf(path))) return true;
     if (holdsHandEdit(path) || (isKept(path) && !says(declaredBefore, path))) return true;
     // Around what others set there may be other defaults, but no value that the manifest dropped.
     const isLeftOver = isKept(path) && isValue(is.get(path));

@@ -73,7 +73,7 @@ export async function judgeReplace(cluster: Cluster, life: Life, next: Version, 
   );
 }
 
-/** A valid manifest may be refused only where a PUT is forbidden, or is refused for the object's status. */
+/** A valid manifest may be refused only where a PUT is forbidden, or is refused for the object's status or a taken port. */
 export async function judgeRefusal(
   cluster: Cluster,
   life: Life,
@@ -84,7 +84,9 @@ export async function judgeRefusal(
   const put = live && (await updatesOf(cluster, life, next, live)).PUT;
   const isDue =
     put?.ok === false &&
-    (put.refusal.status === 403 || put.refusal.causes.some(({ field }) => field?.startsWith("status.")));
+    (put.refusal.status === 403 ||
+      put.refusal.message.includes("is already allocated") ||
+      put.refusal.causes.some(({ field }) => field?.startsWith("status.")));
   if (problem.code === "conflict") return faultsOf("conflict", [`nobody edited it, and yet: ${problem.message}`]);
   return faultsOf("refusal", isDue ? [] : [`a valid manifest was refused: ${problem.message}`]);
 }
