@@ -88,6 +88,15 @@ export function parseJson(text: string): Json {
   ) as Json;
 }
 
+/** Nothing for text that is not JSON. */
+export function jsonIn(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** `JSON.stringify` that writes a `bigint` as a number. */
 export function stringifyJson(value: unknown, indent?: number): string {
   try {

@@ -118,3 +118,7 @@ export function without<T extends Json>(root: T, paths: readonly Path[]): T {
 export function overlaps(a: Path, b: Path): boolean {
   return isWithin(a, b) || isWithin(b, a);
 }
+
+export function distinct(paths: Path[]): Path[] {
+  return [...new Map(paths.map((path) => [formatPath(path), path])).values()];
+}

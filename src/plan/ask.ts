@@ -1,7 +1,7 @@
 import { kindOf } from "../kinds/kinds.ts";
 import { isObject } from "../object/json.ts";
 import { describe, type Manifest } from "../object/manifest.ts";
-import { valueAt } from "../object/path.ts";
+import { distinct, valueAt } from "../object/path.ts";
 import { byIdentity, type Schema } from "../object/schema.ts";
 import { scrub, secretsOf } from "../object/secrets.ts";
 import { schemaFaults, shapeFaults } from "../object/validate.ts";
@@ -44,17 +44,18 @@ export async function ask(
       : known;
 
   // A derived value is masked where it is declared, where the server keeps it, and where it was before.
-  const derived = inputs.secret.flatMap((path) => [path, byIdentity(subject.manifest, schema, path)]);
+  const derived = distinct(inputs.secret.flatMap((path) => [path, byIdentity(subject.manifest, schema, path)]));
   step.tainted = derived;
-  step.secrets = secretsOf(
-    kindOf(ref).secrets ?? [],
-    [...derived, ...(entry?.secrets ?? [])],
-    [step.manifest, subject.manifest, live],
-  );
+  step.secrets = secretsOf(kindOf(ref).secrets ?? [], distinct([...derived, ...(entry?.secrets ?? [])]), [
+    step.manifest,
+    subject.manifest,
+    live,
+  ]);
   const about: About = { ref, origin: declared.origin, secrets: step.secrets };
 
   const standing = live && ending !== "terminating" ? standingOf(stack, step, live) : undefined;
   subject.lastCount = standing?.whose === "ours" ? entry?.replicas : undefined;
+  subject.isAsApplied = standing?.whose === "ours" && entry?.manifest === step.digest;
   subject.adopt = standing && standing.whose !== "ours";
   if (ending) subject.replace = ending === "terminating" ? "it is being deleted" : `its ${ending.goesWith} is replaced`;
   else if (live && planning.mustReplace(ref)) subject.replace = "--replace names it";

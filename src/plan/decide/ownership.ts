@@ -11,7 +11,7 @@ import {
   subset,
   union,
 } from "../../object/field-set.ts";
-import { isObject, parseJson } from "../../object/json.ts";
+import { isObject, jsonIn } from "../../object/json.ts";
 import { CLIENT_SIDE_APPLY, deployTool, managersOf, UNTRACKED } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
 import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
@@ -126,6 +126,7 @@ function previousTools(
 function declaredBy(entry: ManagedFields, fields: FieldSet, subject: Subject, live: Manifest): FieldSet {
   if (entry.operation === "Apply") return fields;
   const untracked = entry.manager === UNTRACKED;
+  if (untracked && subject.isAsApplied) return NO_FIELDS;
   const applied = untracked || entry.manager === CLIENT_SIDE_APPLY ? lastApplied(live, subject) : undefined;
   if (applied) return filterFields(fields, (path) => valueAt(applied, path) !== undefined);
   const kind = kindOf(live);
@@ -141,12 +142,8 @@ function declaredBy(entry: ManagedFields, fields: FieldSet, subject: Subject, li
 }
 
 function lastApplied(live: Manifest, { schema, manager }: Subject): Manifest | undefined {
-  try {
-    const applied = parseJson(live.metadata.annotations?.[LAST_APPLIED] ?? "");
-    return isObject(applied) && isObject(applied.metadata) ? prepare(applied as Manifest, schema, manager) : undefined;
-  } catch {
-    return undefined;
-  }
+  const applied = jsonIn(live.metadata.annotations?.[LAST_APPLIED] ?? "");
+  return isObject(applied) && isObject(applied.metadata) ? prepare(applied as Manifest, schema, manager) : undefined;
 }
 
 /**

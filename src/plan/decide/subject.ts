@@ -22,6 +22,8 @@ export interface Subject {
   adopt?: boolean | ((entry: ManagedFields) => boolean);
   /** `spec.replicas` as the stack's last apply left it. */
   lastCount?: number;
+  /** Whether the stack last applied this very manifest to the live object, and so has dropped nothing since. */
+  isAsApplied?: boolean;
   /** Why it is replaced whatever the server would allow. */
   replace?: string;
   deploy?: Deploy;
