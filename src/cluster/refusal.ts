@@ -1,4 +1,4 @@
-import { type Json, listAt, parseJson, textAt } from "../object/json.ts";
+import { type Json, jsonIn, listAt, textAt } from "../object/json.ts";
 import { LeadlineError, type Problem } from "../object/problem.ts";
 import type { Refusal } from "./cluster.ts";
 
@@ -38,14 +38,6 @@ export function refusalOf({ status, text }: { status: number; text: string }): R
     causes: listAt(body, "details.causes").map((cause) => texts(cause, "", ["reason", "message", "field"])),
     ...((about.kind ?? about.name) && { about }),
   };
-}
-
-export function jsonIn(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function texts(value: Json | undefined, prefix: string, keys: string[]): Record<string, string> {

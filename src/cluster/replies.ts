@@ -1,9 +1,9 @@
-import { isObject, type JsonObject, textAt } from "../object/json.ts";
+import { isObject, jsonIn, type JsonObject, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
 import type { Place, Refusal } from "./cluster.ts";
 import type { Reply } from "./http/exchange.ts";
-import { jsonIn, RefusedError, refusalOf } from "./refusal.ts";
+import { RefusedError, refusalOf } from "./refusal.ts";
 
 export function succeeded({ status }: Reply): boolean {
   return status >= 200 && status < 300;

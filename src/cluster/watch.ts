@@ -1,13 +1,13 @@
 import { PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { own, stringifyJson, numberAt, textAt } from "../object/json.ts";
+import { jsonIn, numberAt, own, stringifyJson, textAt } from "../object/json.ts";
 import { LeadlineError } from "../object/problem.ts";
 import type { Place, Selection, WatchEvent } from "./cluster.ts";
 import type { Client } from "./http/client.ts";
 import { pauseBefore } from "./http/retry.ts";
 import { collectionPathOf } from "./paths.ts";
 import { acceptOnly, getAll } from "./reads.ts";
-import { jsonIn, RefusedError, refusalOf } from "./refusal.ts";
+import { RefusedError, refusalOf } from "./refusal.ts";
 import { manifestOf, placeText } from "./replies.ts";
 
 /** The server ends each watch after this long, so a longer silence shows that the connection is dead. */

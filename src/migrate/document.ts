@@ -1,8 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import * as v from "valibot";
-import { jsonIn } from "../cluster/refusal.ts";
-import { isObject, type Json, type JsonObject } from "../object/json.ts";
+import { isObject, type Json, jsonIn, type JsonObject } from "../object/json.ts";
 import { formatPath } from "../object/path.ts";
 import { LeadlineError, messageOf } from "../object/problem.ts";
 

@@ -9,7 +9,7 @@ export function count(value: number, noun: string, plural = `${noun}s`): string 
 }
 
 /** `a, b, c and 4 more`. */
-export function some(words: string[], most: number): string {
+export function some(words: string[], most = 3): string {
   if (words.length <= most) return words.join(", ");
   return `${words.slice(0, most).join(", ")} and ${number(words.length - most)} more`;
 }

@@ -5,6 +5,7 @@ import { isKept } from "../object/annotations.ts";
 import { isManagedBy, managerOf, type StackId } from "../object/managers.ts";
 import { describe, keyOf, type Manifest, refOf } from "../object/manifest.ts";
 import { problemsOf } from "../object/problem.ts";
+import { some } from "../object/words.ts";
 import { isStateOf } from "../state/home.ts";
 import type { Decision } from "./decide/subject.ts";
 import type { DeclaredStep, Site } from "./draft.ts";
@@ -110,8 +111,4 @@ export async function lossOnDelete(stack: StackId, site: Site, live: Manifest): 
 async function lossOfClaims(site: Site, live: Manifest): Promise<string | undefined> {
   const claims = (await claimsOwnedBy(site, live)).map((claim) => describe(refOf(claim)));
   return claims.length > 0 ? `it owns claims, which go with it: ${some(claims)}` : undefined;
-}
-
-function some(names: string[]): string {
-  return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
 }

@@ -1,5 +1,6 @@
 import type { Address, Cluster, Place } from "../cluster/cluster.ts";
 import { RefusedError } from "../cluster/refusal.ts";
+import { groupBy } from "../object/group.ts";
 import type { Manifest } from "../object/manifest.ts";
 
 /** Up to this many objects cost less by name than in a list. */
@@ -62,16 +63,6 @@ export async function observe(cluster: Cluster, addresses: Address[]): Promise<O
 function asAnswer(error: unknown): RefusedError {
   if (error instanceof RefusedError) return error;
   throw error;
-}
-
-function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
-  const groups = new Map<K, [T, ...T[]]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
 }
 
 /** The answer, or nothing where the user may not ask. */

@@ -3,6 +3,7 @@ import { namespaceRef } from "../kinds/namespace.ts";
 import { keyOf, type ObjectRef } from "../object/manifest.ts";
 import { objectPattern } from "../object/pattern.ts";
 import type { Problem } from "../object/problem.ts";
+import { suggestion } from "../object/suggest.ts";
 import type { Choices, Target } from "./draft.ts";
 import type { Survey } from "./survey.ts";
 
@@ -29,6 +30,11 @@ export function unmatched({ targets = [], replace = [] }: Choices, refs: ObjectR
     .filter((pattern) => !refs.some(objectPattern(pattern)))
     .map((pattern) => ({
       code: "unknown-object",
-      message: `The stack has no ${pattern}. Name an object as KIND/NAME, as in Deployment/web.`,
+      message: `The stack has no ${pattern}.${
+        suggestion(
+          pattern,
+          refs.map(({ kind, name }) => `${kind}/${name}`),
+        ) || " Name an object as KIND/NAME, as in Deployment/web."
+      }`,
     }));
 }

@@ -8,7 +8,7 @@ import { commentOf } from "./markdown/page.ts";
 import { printableJson } from "./printable.ts";
 import type { Style } from "./style.ts";
 import { fieldLines } from "./view/fields.ts";
-import { count } from "./words.ts";
+import { count } from "../object/words.ts";
 
 export function renderAudit(audit: Audit, options: Style & { format: "terminal" | "markdown" | "json" }): string {
   switch (options.format) {

@@ -1,13 +1,13 @@
 import { describe } from "../object/manifest.ts";
 import type { Drift, DriftedObject } from "../operations/drift.ts";
 import { draw } from "./draw.ts";
-import { groupBy } from "./group.ts";
+import { groupBy } from "../object/group.ts";
 import { indented, type Line, MARKS, spaced, textLine } from "./line.ts";
 import { headingLine, moment } from "./stacks.ts";
 import type { Style } from "./style.ts";
 import { fieldLines } from "./view/fields.ts";
 import { problemLines } from "./view/problems.ts";
-import { count } from "./words.ts";
+import { count } from "../object/words.ts";
 
 const VERDICTS: Record<DriftedObject["drift"], string> = {
   changed: "changed",

@@ -5,7 +5,7 @@ import { draw } from "./draw.ts";
 import { type Line, MARKS, spaced, textLine } from "./line.ts";
 import { printableJson } from "./printable.ts";
 import type { Style } from "./style.ts";
-import { count } from "./words.ts";
+import { count } from "../object/words.ts";
 
 const LET_GO: Record<Imported["tool"], string> = {
   terraform: "Then make Terraform forget them, and remove their blocks from the configuration. This deletes nothing:",

@@ -6,7 +6,7 @@ import { type Line, textLine } from "./line.ts";
 import { renderProblems } from "./problems.ts";
 import type { Style } from "./style.ts";
 import { renderTable } from "./table.ts";
-import { count } from "./words.ts";
+import { count } from "../object/words.ts";
 
 export function headingLine({ stack, namespace, context, revision }: Heading): Line {
   const rest = ` in namespace ${namespace} of cluster ${context}, at revision ${revision}`;

@@ -7,7 +7,7 @@ import type { Blob } from "./record.ts";
 
 /** A Secret holds 1 MiB. */
 export const PART_BYTES = 900_000;
-export const PART_TYPE = "leadline/part";
+const PART_TYPE = "leadline/part";
 
 export function pack(value: unknown): Buffer {
   return gzipSync(stringifyJson(value), { level: 4 });

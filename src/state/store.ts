@@ -6,7 +6,7 @@ import { accepted, type Home, RECORD_LABEL, SECRETS, stateAddress, stateName, WR
 import { type AppliedObject, type Blob, newRecord, RECORD_FORMAT, type Revision, type StackRecord } from "./record.ts";
 import { areAppliedObjects, isBlob, isRecord } from "./shape.ts";
 
-export const HEAD_TYPE = "leadline/record";
+const HEAD_TYPE = "leadline/record";
 
 export interface Stored {
   record: StackRecord;

@@ -17,7 +17,7 @@ export const RETRIES = {
   /** The connection broke, but other requests get through. */
   flapping: 10,
   /** The connection broke before the server was known to be there. */
-  "first-contact": 2,
+  "first-contact": 5,
   unauthorized: 1,
   hopeless: 0,
 };

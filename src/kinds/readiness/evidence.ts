@@ -14,7 +14,7 @@ export type Look = (query: Query) => readonly Manifest[] | undefined;
 const core = (kind: string, plural: string): Query["resource"] => ({ apiVersion: "v1", kind, plural });
 
 export const PODS = core("Pod", "pods");
-export const EVENTS = core("Event", "events");
+const EVENTS = core("Event", "events");
 export const SECRETS = core("Secret", "secrets");
 export const CONFIG_MAPS = core("ConfigMap", "configmaps");
 export const CLAIMS = core("PersistentVolumeClaim", "persistentvolumeclaims");

@@ -1,7 +1,7 @@
 /** A saved plan as a file. docs/formats.md describes it, and every later release must read it. */
 import { renameSync, rmSync, writeFileSync } from "node:fs";
 import * as v from "valibot";
-import { digest, isObject, type Json, numberAt, own, parseJson, stringifyJson } from "../../object/json.ts";
+import { digest, isObject, type Json, jsonIn, numberAt, own, parseJson, stringifyJson } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { LeadlineError, messageOf } from "../../object/problem.ts";
 import { CONSENTS, type Plan } from "../../plan/plan.ts";
@@ -113,7 +113,7 @@ export function readPlanFile(path: string, file: string): SavedPlan {
       message: `${what} Make one with leadline plan --out FILE.`,
       source: file,
     });
-  const json = jsonIn(readText(path, file));
+  const json = jsonIn(readText(path, file).trim());
   if (json === undefined) throw invalid("This is not a saved plan: it is not JSON, or it is cut short.");
   if (!isObject(json) || json.savedPlanVersion === undefined)
     throw invalid(`This is not a saved plan${own(json, "changes") ? ", but what plan --json prints" : ""}.`);
@@ -128,12 +128,4 @@ export function readPlanFile(path: string, file: string): SavedPlan {
   const { checksum, ...rest } = json;
   if (checksum !== digest(rest)) throw invalid("This saved plan has been edited or damaged: its checksum is wrong.");
   return parsed.output;
-}
-
-function jsonIn(content: string): Json | undefined {
-  try {
-    return parseJson(content.trim());
-  } catch {
-    return undefined;
-  }
 }

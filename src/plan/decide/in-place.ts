@@ -57,7 +57,7 @@ export async function findInPlace(subject: Subject, intent: Intent, fresh: Fresh
 }
 
 /** The same write moves ownership, so that no kill can leave the content changed and the old tool still in charge. */
-export function fullUpdate({ manager }: Subject, { live, declared, absorbed }: Intent, candidate: Manifest): Write {
+function fullUpdate({ manager }: Subject, { live, declared, absorbed }: Intent, candidate: Manifest): Write {
   const owns = toFieldsV1(declared);
   return {
     method: "update",

@@ -1,6 +1,6 @@
 import { groupKindOf, keyOf } from "../../object/manifest.ts";
 import { type Change, isPending } from "../../plan/plan.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import { isDangerous } from "../view/change.ts";
 
 /** With more objects than this, those that stand in the same place share a box. */

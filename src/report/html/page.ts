@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import { describe, keyOf, type ObjectRef } from "../../object/manifest.ts";
 import { type Change, isPending, type Plan } from "../../plan/plan.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import type { Line } from "../line.ts";
 import { ACTION_MARKS, changedLines, harmOf, headOf, isDangerous, needsConsent, remarksOf } from "../view/change.ts";
 import { isVital } from "../view/vital.ts";
 import { problemLines } from "../view/problems.ts";
 import { headerLines, hookLines, summary } from "../view/summary.ts";
-import { number } from "../words.ts";
+import { number } from "../../object/words.ts";
 import { html, linesHtml, type Markup, spansHtml } from "./markup.ts";
 import { picture } from "./picture.ts";
 import { SCRIPT } from "./script.ts";

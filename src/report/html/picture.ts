@@ -1,7 +1,7 @@
 import { describe } from "../../object/manifest.ts";
 import type { Change } from "../../plan/plan.ts";
 import { ACTION_MARKS } from "../view/change.ts";
-import { count, number, some } from "../words.ts";
+import { count, number, some } from "../../object/words.ts";
 import { type Box, columnsOf } from "./graph.ts";
 import { html, type Markup } from "./markup.ts";
 

@@ -2,7 +2,7 @@
 import { draw } from "../draw.ts";
 import { type Line, MARKS, textOf } from "../line.ts";
 import { printable } from "../printable.ts";
-import { count } from "../words.ts";
+import { count } from "../../object/words.ts";
 
 const LONGEST_ROW = 2000;
 const LONGEST_NAME = 253;

@@ -6,7 +6,7 @@ import { isVital } from "../view/vital.ts";
 import { outline, type Section } from "../view/outline.ts";
 import { problemParagraphs } from "../view/problems.ts";
 import { hookLines, summary, unverifiedLines } from "../view/summary.ts";
-import { count } from "../words.ts";
+import { count } from "../../object/words.ts";
 import { code, row } from "./code.ts";
 import { commentOf, type Part } from "./page.ts";
 

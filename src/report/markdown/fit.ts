@@ -1,4 +1,4 @@
-import { count } from "../words.ts";
+import { count } from "../../object/words.ts";
 
 /** Rows about one thing. The first names it. */
 export type Item = string[];

@@ -1,4 +1,4 @@
-import { count } from "../words.ts";
+import { count } from "../../object/words.ts";
 import { ticksAround } from "./code.ts";
 import { fit, type Item } from "./fit.ts";
 

@@ -3,7 +3,7 @@ import { keyOf } from "../../object/manifest.ts";
 import { draw } from "../draw.ts";
 import { joined, type Line, type Span, textLine, type Tone } from "../line.ts";
 import type { Style } from "../style.ts";
-import { number } from "../words.ts";
+import { number } from "../../object/words.ts";
 import { eventLines } from "./events.ts";
 
 const STATES = {

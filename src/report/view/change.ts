@@ -1,9 +1,9 @@
 import type { FieldChange } from "../../object/field-change.ts";
 import { describe, groupKindOf } from "../../object/manifest.ts";
 import { type Action, type Change, IMPACTS, isPending } from "../../plan/plan.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import { indented, joined, type Line, MARKS, type Span, textLine } from "../line.ts";
-import { count } from "../words.ts";
+import { count } from "../../object/words.ts";
 import { fieldLines } from "./fields.ts";
 import { isSchemaField, schemaLines } from "./schema.ts";
 

@@ -1,7 +1,7 @@
 import type { FieldChange } from "../../object/field-change.ts";
 import { isObject } from "../../object/json.ts";
 import type { Path } from "../../object/path.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import { indented, joined, type Line, MARKS, type Span, textLine } from "../line.ts";
 import { padded, widthOf } from "../wrap.ts";
 import { type Entry, entryOf } from "./entry.ts";

@@ -1,5 +1,5 @@
 import { foldLine, type Line, MARKS } from "../line.ts";
-import { count, number, some } from "../words.ts";
+import { count, number, some } from "../../object/words.ts";
 import type { Entry } from "./entry.ts";
 import { shortPath } from "./path.ts";
 

@@ -1,9 +1,9 @@
 import { canonical } from "../../object/json.ts";
 import { describe, groupKindOf, groupOf } from "../../object/manifest.ts";
 import { type Change, isPending, type Plan } from "../../plan/plan.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import { foldLine, indented, type Line, MARKS, textLine, textOf } from "../line.ts";
-import { count, number, some } from "../words.ts";
+import { count, number, some } from "../../object/words.ts";
 import { ACTION_MARKS, changedLines, harmOf, headOf, isDangerous, remarksOf, verdictOf } from "./change.ts";
 import { fieldLines } from "./fields.ts";
 import { findShared, type Shared } from "./shared.ts";

@@ -1,6 +1,6 @@
 import { describe } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import { type Line, type Span, spaced } from "../line.ts";
 
 export function problemLines(problems: Problem[], severity: "error" | "warning"): Line[] {

@@ -2,9 +2,9 @@ import type { FieldChange } from "../../object/field-change.ts";
 import { groupOf } from "../../object/manifest.ts";
 import type { Path } from "../../object/path.ts";
 import type { Change } from "../../plan/plan.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import { foldLine, type Line, MARKS, textLine } from "../line.ts";
-import { count } from "../words.ts";
+import { count } from "../../object/words.ts";
 import { shortPath, stepName, stepsOf } from "./path.ts";
 import { scalar } from "./scalar.ts";
 

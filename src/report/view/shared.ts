@@ -1,7 +1,7 @@
 import type { FieldChange } from "../../object/field-change.ts";
 import { canonical } from "../../object/json.ts";
 import type { Change } from "../../plan/plan.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import { isVital } from "./vital.ts";
 
 const FEWEST_OBJECTS = 3;

@@ -1,8 +1,8 @@
 import { describe } from "../../object/manifest.ts";
 import { type Action, type Change, isPending, type Plan } from "../../plan/plan.ts";
-import { groupBy } from "../group.ts";
+import { groupBy } from "../../object/group.ts";
 import { joined, type Line, type Span, textLine } from "../line.ts";
-import { count, number, some } from "../words.ts";
+import { count, number, some } from "../../object/words.ts";
 import { padded } from "../wrap.ts";
 import { ACTION_MARKS, needsConsent, verdictOf } from "./change.ts";
 
