@@ -25,7 +25,11 @@ export async function replace(
     return create(run, step, asked, planned, run.beginning);
   }
 
-  const propagation = replacement?.survivors?.serving ? "Orphan" : "Background";
+  const propagation = replacement?.survivors?.serving
+    ? "Orphan"
+    : replacement?.stopsFirst
+      ? "Foreground"
+      : "Background";
   const race = startRace(run, step, "delete");
   let { decision } = asked;
   await run.confirmLock();

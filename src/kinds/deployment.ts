@@ -3,7 +3,7 @@ import { selects } from "../object/labels.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
 import type { Kind } from "./kind.ts";
-import { containersOf, TEMPLATE, templateRollout, withPods } from "./pod-template.ts";
+import { containersOf, TEMPLATE, templateRollout, withoutOverlap, withPods } from "./pod-template.ts";
 
 const REVISION = ["metadata", "annotations", "deployment.kubernetes.io/revision"];
 const pods = withPods(TEMPLATE);
@@ -22,15 +22,15 @@ export const deployment: Kind = {
 
   replace(live, next) {
     const obstacle = obstacleToHandover(live, next);
-    if (obstacle)
-      return { impact: "downtime", reason: `its old pods must stop before the new ones start, since ${obstacle}` };
+    if (obstacle) return withoutOverlap(live, obstacle);
+    const serving = (numberAt(live, "status.readyReplicas") ?? 0) > 0;
     return {
       impact: "restart",
-      notes: ["The old pods keep serving until the new ones are ready."],
+      notes: serving ? ["The old pods keep serving until the new ones are ready."] : [],
       survivors: {
         resources: [{ apiVersion: "apps/v1", kind: "ReplicaSet", plural: "replicasets" }],
         until: "ready",
-        serving: (numberAt(live, "status.readyReplicas") ?? 0) > 0,
+        serving,
         drained: selects(dig(next, "spec.selector"), dig(live, "spec.template.metadata.labels")),
       },
     };

@@ -41,6 +41,7 @@ export const job: Kind = {
   replace: (live) => ({
     impact: "restart",
     notes: [numberAt(live, "status.active") ? "Its running pods are stopped, and it runs again." : "It runs again."],
+    stopsFirst: (numberAt(live, "status.ready") ?? 0) > 0,
   }),
   removesItself: (manifest) => numberAt(manifest, "spec.ttlSecondsAfterFinished") !== undefined,
 };

@@ -92,6 +92,8 @@ export interface Replacement {
   /** Why it has that impact. */
   reason?: string;
   notes?: string[];
+  /** Whether its pods must be gone, and not only on their way, before the new object is created. */
+  stopsFirst?: boolean;
   /** Present when what the object owns is left running while the object itself is deleted and created. */
   survivors?: {
     resources: ResourceName[];

@@ -1,7 +1,7 @@
 import { dig, equal, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { type Path, valueAt } from "../object/path.ts";
-import type { Kind, Need, Rollout } from "./kind.ts";
+import type { Kind, Need, Replacement, Rollout } from "./kind.ts";
 
 export const TEMPLATE: Path = ["spec", "template"];
 
@@ -27,6 +27,15 @@ export function containersOf(spec: Json | undefined): Json[] {
 export function templateRollout(live: Manifest, next: Manifest, note?: string): Rollout | undefined {
   if (equal(valueAt(live, TEMPLATE), valueAt(next, TEMPLATE))) return undefined;
   return { pods: numberAt(live, "status.desiredNumberScheduled") ?? numberAt(live, "spec.replicas"), note };
+}
+
+/** The replace of a workload whose old and new pods cannot run side by side. */
+export function withoutOverlap(live: Manifest, obstacle: string): Replacement {
+  return {
+    impact: "downtime",
+    reason: `its old pods must stop before the new ones start, since ${obstacle}`,
+    stopsFirst: (numberAt(live, "status.replicas") ?? 0) > 0,
+  };
 }
 
 export function onDeleteNote(next: Manifest): string | undefined {

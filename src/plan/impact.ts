@@ -1,6 +1,7 @@
 import { RefusedError } from "../cluster/refusal.ts";
 import type { Replacement } from "../kinds/kind.ts";
 import { kindOf } from "../kinds/kinds.ts";
+import { withoutOverlap } from "../kinds/pod-template.ts";
 import { isKept } from "../object/annotations.ts";
 import { isManagedBy, managerOf, type StackId } from "../object/managers.ts";
 import { describe, keyOf, type Manifest, refOf } from "../object/manifest.ts";
@@ -37,11 +38,11 @@ export async function assess(
   const proposed = kind.replace?.(live, future) ?? { impact: "none" };
   const obstacle =
     proposed.survivors?.until === "ready" ? await obstacleToOverlap(survey, step, live, future, proposed) : undefined;
-  const gentlest: Replacement = obstacle
-    ? { impact: "downtime", reason: `its old pods must stop before the new ones start, since ${obstacle}` }
-    : proposed;
+  const gentlest: Replacement = obstacle ? withoutOverlap(live, obstacle) : proposed;
   const loss = gentlest.survivors ? undefined : await lossOnDelete(planning.stack, step.site, live);
-  const { impact, reason, notes } = (step.replacement = loss ? { impact: "data-loss", reason: loss } : gentlest);
+  const { impact, reason, notes } = (step.replacement = loss
+    ? { impact: "data-loss", reason: loss, stopsFirst: gentlest.stopsFirst }
+    : gentlest);
   const restarts = kind.podTemplate !== undefined && impact !== "none";
   step.change = { ...step.change, impact, rollout: restarts, ...(restarts && rollout && { pods: rollout.pods }) };
   if (reason)

@@ -139,6 +139,20 @@ describe.concurrent("other workloads", () => {
     expect(await uids()).toEqual(before);
   });
 
+  test("a Deployment that may not overlap with itself is created only once its old pods are gone", async () => {
+    const stack = await newStack({ wait: true, allow: ["downtime"] });
+    const declared = (app) => [deployment("web", { replicas: 1, labels: { app }, strategy: { type: "Recreate" } })];
+    await stack.apply(declared("old"));
+    const pod = `pod/${(await stack.get("pods")).items[0].metadata.name}`;
+    await stack.patch(pod, { metadata: { finalizers: ["example.com/slow"] } });
+    await expect(stack.apply(declared("new"), { timeoutMs: 2000 })).rejects.toThrow("Not done: replace Deployment");
+    expect((await stack.get("pods")).items.map(({ metadata }) => metadata.labels.app)).not.toContain("new");
+
+    await stack.patch(pod, { metadata: { finalizers: null } });
+    await stack.apply(declared("new"));
+    expect((await stack.get("pods")).items).toMatchObject([{ metadata: { labels: { app: "new" } } }]);
+  });
+
   test("a migration finishes before the rollout, and one that fails stops it", async () => {
     const stack = await newStack();
     const declared = (image, podAnnotations) => [
