@@ -5,8 +5,8 @@ import type { Manifest } from "../object/manifest.ts";
 
 /** Up to this many objects cost less by name than in a list. */
 const FEW = 6;
-/** A list is followed while it holds at most this many objects for each one that is wanted. */
-const WORTH_LISTING = 4;
+/** A list is followed while it holds at most this many objects for each one wanted: they cost as much as one request. */
+const WORTH_LISTING = 8;
 const PAGE = 500;
 
 /** An object, nothing where there is none, or why it cannot be read. */

@@ -17,7 +17,7 @@ export function startPlanning(stack: StackId, choices: Choices, ground: Ground) 
   const started = new Map<Target, Promise<DeclaredStep>>();
   const indexes = new Map<Survey, Map<Declared, Target>>();
   const territory = (name: string | undefined): Promise<Territory> =>
-    once(territories, name, () => territoryOf(planning, ground, name));
+    keptIn(territories, name, () => territoryOf(planning, ground, name));
 
   async function resolve(referent: Referent): Promise<Resolved> {
     const ref = referentRef(referent);
@@ -31,7 +31,7 @@ export function startPlanning(stack: StackId, choices: Choices, ground: Ground) 
         ? { type: "read", at, blockers: before.flatMap((one) => absenceOf(one) ?? []) }
         : { type: "unplaced", value: unplaced };
     }
-    const target = once(
+    const target = keptIn(
       indexes,
       survey,
       () => new Map([...survey.targets.values()].map((target) => [target.declared, target])),
@@ -47,13 +47,13 @@ export function startPlanning(stack: StackId, choices: Choices, ground: Ground) 
     links: linksOf(ground.declaration, stack.namespace, ground.stored.record.key),
     mustReplace: choices.replace?.length ? anyOf(choices.replace) : () => false,
     limit: pLimit(100),
-    stepOf: (target, survey) => once(started, target, () => declaredStep(planning, survey, target)),
+    stepOf: (target, survey) => keptIn(started, target, () => declaredStep(planning, survey, target)),
     resolve,
   };
   return { planning, territory, started };
 }
 
-function once<K, V>(made: Map<K, V>, key: K, make: () => V): V {
+function keptIn<K, V>(made: Map<K, V>, key: K, make: () => V): V {
   const value = made.get(key) ?? make();
   made.set(key, value);
   return value;

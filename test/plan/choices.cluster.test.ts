@@ -103,7 +103,7 @@ describe.concurrent("choices", () => {
   test("a few objects among many others are read by name after one page", async () => {
     const stack = await newStack();
     const ours = many(8).map((one) => ({ ...one, metadata: { name: `z-${one.metadata.name}` } }));
-    await stack.create(many(80));
+    await stack.create(many(160));
     await stack.apply(ours);
     const paths = [];
     expect(actions(await stack.plan(ours, { onRequest: ({ path }) => paths.push(path) }))).toEqual({});
@@ -111,7 +111,7 @@ describe.concurrent("choices", () => {
     expect(paths.filter((path) => path.includes("/configmaps/z-"))).toHaveLength(8);
   });
 
-  test("a stack spread over namespaces is read with one list", async () => {
+  test("a stack spread over namespaces is read with one list, though most of it is others'", async () => {
     const stack = await newStack();
     const spaces = Array.from({ length: 30 }, (_, index) => `${stack.namespace}-${index}`);
     const objects = spaces.flatMap((name) => [
@@ -124,6 +124,10 @@ describe.concurrent("choices", () => {
       },
     ]);
     await stack.apply(objects);
+    const template = deployment("a").spec.template;
+    await stack.create(
+      many(150).map(({ metadata }) => ({ apiVersion: "v1", kind: "PodTemplate", metadata, template })),
+    );
     const paths = [];
     expect(actions(await stack.plan(objects, { onRequest: ({ path }) => paths.push(path.split("?")[0]) }))).toEqual({});
     expect(paths.filter((path) => path.includes("podtemplates"))).toEqual(["/api/v1/podtemplates"]);
