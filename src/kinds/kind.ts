@@ -39,6 +39,8 @@ export interface Kind {
   replace?(live: Manifest, next: Manifest): Replacement;
   /** Why deleting it loses data, if it does. */
   dataLoss?(live: Manifest): string | undefined;
+  /** Why this change to it loses data, if it does, though it is not deleted. */
+  lossOnChange?(live: Manifest, next: Manifest): string | undefined;
   /** For a kind whose deletion takes other objects with it. */
   contents?: Contents;
   /** For a kind that the cluster keeps, though deleted, for as long as something uses it. */

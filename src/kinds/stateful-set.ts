@@ -41,7 +41,23 @@ export const statefulSet: Kind = {
     textAt(live, "spec.persistentVolumeClaimRetentionPolicy.whenDeleted") === "Delete"
       ? "its claims are deleted with it, by its persistentVolumeClaimRetentionPolicy"
       : undefined,
+
+  lossOnChange(live, next) {
+    const [[from, to], [nextFrom, nextTo]] = [ordinals(live), ordinals(next)];
+    const losesPods = from < to && (nextFrom > from || nextTo < to);
+    return losesPods &&
+      claimTemplates(next).length > 0 &&
+      textAt(next, "spec.persistentVolumeClaimRetentionPolicy.whenScaled") === "Delete"
+      ? "the claims of the pods that it drops are deleted, by its persistentVolumeClaimRetentionPolicy"
+      : undefined;
+  },
 };
+
+/** The first pod's ordinal, and the one after the last. */
+function ordinals(object: Manifest): [number, number] {
+  const start = numberAt(object, "spec.ordinals.start") ?? 0;
+  return [start, start + (numberAt(object, "spec.replicas") ?? 1)];
+}
 
 function notPickedUp(live: Manifest, next: Manifest): string[] {
   const notes = claimTemplates(next).flatMap((template) => {

@@ -33,6 +33,8 @@ export async function assess(
     step.change = { ...step.change, impact: "restart", rollout: true, pods: rollout.pods };
     note([rollout.note]);
   }
+  const lossInPlace = kind.lossOnChange?.(live, future);
+  if (action === "update" && lossInPlace) step.change = { ...step.change, impact: "data-loss", reason: lossInPlace };
   if (action !== "replace") return;
 
   const proposed = kind.replace?.(live, future) ?? { impact: "none" };
@@ -42,8 +44,8 @@ export async function assess(
   const loss = gentlest.survivors ? undefined : await lossOnDelete(planning.stack, step.site, live);
   const { impact, reason, notes } = (step.replacement = loss
     ? { impact: "data-loss", reason: loss, stopsFirst: gentlest.stopsFirst }
-    : gentlest);
-  const restarts = kind.podTemplate !== undefined && impact !== "none";
+    : { ...gentlest, ...(lossInPlace && { impact: "data-loss", reason: lossInPlace }) });
+  const restarts = kind.podTemplate !== undefined && (loss !== undefined || gentlest.impact !== "none");
   step.change = { ...step.change, impact, rollout: restarts, ...(restarts && rollout && { pods: rollout.pods }) };
   if (reason)
     step.change.reason = step.change.fields?.some((field) => field.forcesReplace)

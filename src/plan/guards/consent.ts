@@ -12,9 +12,10 @@ export function consentProblems(step: Step, { allow = [] }: Choices): Problem[] 
   const { impact, action } = step.change;
   if ((impact !== "downtime" && impact !== "data-loss") || allow.includes(impact)) return [];
   if (impact === "data-loss" && isOn(step.type === "declared" ? step.manifest : step.live, "disposable")) return [];
-  const reason = step.type === "declared" ? step.replacement?.reason : step.change.reason;
+  const reason = (step.type === "declared" && step.replacement?.reason) || step.change.reason;
+  const doing = action === "delete" ? "Deleting" : action === "replace" ? "Replacing" : "Updating";
   const harm = impact === "downtime" ? "causes downtime" : "may lose data";
   const forGood = impact === "data-loss" ? `, or annotate it with leadline/disposable: "true"` : "";
-  const message = `${action === "delete" ? "Deleting" : "Replacing"} ${describe(step.ref)} ${harm}: ${reason}. To go ahead, pass --allow ${impact}${forGood}.`;
+  const message = `${doing} ${describe(step.ref)} ${harm}: ${reason}. To go ahead, pass --allow ${impact}${forGood}.`;
   return [problemAbout(aboutStep(step), NEEDS_CONSENT, message)];
 }
