@@ -55,7 +55,9 @@ export function departures(life: Life, next: Version, before: Manifest | undefin
     // What a missing list or map should hold is judged entry by entry.
     if (!is.has(path) && [...fresh.keys()].some((other) => parentOf(other) === path)) return true;
     if (path === REPLICAS) return isKept(path);
-    if (isOurs(path) && byHand.has(path) && isKept(path)) return false;
+    // A map, or a list with keys, has an owner for each entry.
+    const hasOneOwner = isValue(is.get(path)) || is.get(path) === WHOLE;
+    if (hasOneOwner && isOurs(path) && byHand.has(path) && isKept(path)) return false;
     // The server gives some kinds their template's labels only while they have none, and one that stays prevents that.
     if (!is.has(path) && holdsOldDefault(parentOf(path))) return true;
     if (holdsHandEdit(path) || (isKept(path) && !says(declaredBefore, path))) return true;
