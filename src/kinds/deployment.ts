@@ -10,8 +10,8 @@ const pods = withPods(TEMPLATE);
 
 export const deployment: Kind = {
   ...pods,
-  normalize: (manifest) => withValue(manifest, REVISION, undefined),
-  derived: (object) => [REVISION, ...(pods.derived?.(object) ?? [])],
+  normalize: (manifest) => withValue(pods.normalize(manifest), REVISION, undefined),
+  derived: (object) => [REVISION, ...pods.derived(object)],
 
   rollout: (live, next) =>
     templateRollout(

@@ -21,12 +21,12 @@ const identity = (object: Manifest): Path[] => generated(object, "controller-uid
 export const job: Kind = {
   ...pods,
   // An exported Job carries another Job's UID.
-  normalize: (manifest) =>
-    valueAt(manifest, UID_LABEL) && !dig(manifest, "spec.manualSelector")
-      ? without(manifest, [["spec", "selector"], ...identity(manifest)])
-      : manifest,
+  normalize(manifest) {
+    const isExported = valueAt(manifest, UID_LABEL) && !dig(manifest, "spec.manualSelector");
+    return without(pods.normalize(manifest), isExported ? [["spec", "selector"], ...identity(manifest)] : []);
+  },
   allocated: (object) => generated(object, "controller-uid"),
-  derived: (object) => [...identity(object), ...(pods.derived?.(object) ?? [])],
+  derived: (object) => [...identity(object), ...pods.derived(object)],
 
   defaults(live) {
     const inherited = entries(dig(live, "spec.template.metadata.labels"));

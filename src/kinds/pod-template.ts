@@ -1,15 +1,22 @@
 import { dig, equal, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
-import { type Path, valueAt } from "../object/path.ts";
+import { type Path, valueAt, withValue } from "../object/path.ts";
 import type { Kind, Need, Replacement, Rollout } from "./kind.ts";
 
 export const TEMPLATE: Path = ["spec", "template"];
 
 /** What every kind that makes pods has in common. */
-export function withPods(template: Path): Kind {
+export function withPods(template: Path): Kind & Required<Pick<Kind, "normalize" | "derived">> {
   const spec = [...template, "spec"];
   return {
     podTemplate: template,
+    // The older spelling counts only while the newer one is empty, which it never is on a live object.
+    normalize(manifest) {
+      const [older, newer] = ["serviceAccount", "serviceAccountName"].map((key) =>
+        textAt(valueAt(manifest, spec), key),
+      );
+      return older && !newer ? withValue(manifest, [...spec, "serviceAccountName"], older) : manifest;
+    },
     needs: (object) => needsOf(valueAt(object, spec), object.metadata.namespace, template.length === 0),
     derived: () => [
       [...spec, "serviceAccount"],
