@@ -1,19 +1,23 @@
 /** A command that ends sooner gains nothing, and has by then loaded Node's modules, whose bytecode a flag would void. */
 const AFTER_MS = 200;
+const LARGE_HEAP_BYTES = 60 * 2 ** 20;
 
-/** Each flag of V8, as it is set and as it was. */
-const FLAGS = [
-  // Left alone, the heap grows to four times what is in use before it is collected.
-  ["--heap-growing-percent=50", "--heap-growing-percent=0"],
-  // Inlining costs the compiler's threads more than a run of a few seconds wins back.
-  ["--no-turbo-inlining", "--turbo-inlining"],
-] as const;
-
-/** Fits V8 to a large stack. The flags are put back at exit, as bytecode is good only under those that it was saved with. */
+/** Fits V8 to a large stack. */
 export function tuneEngine(): void {
-  setTimeout(() => {
-    const { setFlagsFromString } = process.getBuiltinModule("node:v8");
-    for (const [tuned] of FLAGS) setFlagsFromString(tuned);
-    process.prependOnceListener("exit", () => FLAGS.forEach(([, usual]) => setFlagsFromString(usual)));
+  // Inlining costs the compiler's threads more than a run of a few seconds wins back.
+  setTimeout(() => setFlag("--no-turbo-inlining", "--turbo-inlining"), AFTER_MS).unref();
+
+  // Left alone, the heap grows to four times what is in use before it is collected.
+  const watch = setInterval(() => {
+    if (process.memoryUsage().heapUsed < LARGE_HEAP_BYTES) return;
+    clearInterval(watch);
+    setFlag("--heap-growing-percent=50", "--heap-growing-percent=0");
   }, AFTER_MS).unref();
+}
+
+/** It is put back at exit, since bytecode is good only under the flags that it was saved with. */
+function setFlag(flag: string, usual: string): void {
+  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
+  setFlagsFromString(flag);
+  process.prependOnceListener("exit", () => setFlagsFromString(usual));
 }
