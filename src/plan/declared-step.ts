@@ -2,13 +2,13 @@ import { definitionName } from "../kinds/custom-resource.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { ownedState } from "../object/content.ts";
 import { placeOf } from "../object/declaration.ts";
-import { digest } from "../object/json.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf } from "../object/manifest.ts";
 import { isWithin } from "../object/path.ts";
 import { secretsOf } from "../object/secrets.ts";
 import { ask, type Ending } from "./ask.ts";
 import { type DeclaredStep, futureOf, type Target } from "./draft.ts";
+import { digestOf } from "./foresee.ts";
 import { resolveInputs } from "./inputs.ts";
 import type { Planning } from "./planning.ts";
 import { definitionState } from "./subject-of.ts";
@@ -26,7 +26,7 @@ export async function declaredStep(planning: Planning, survey: Survey, target: T
     ...target,
     type: "declared",
     manifest,
-    digest: digest(manifest),
+    digest: digestOf(manifest),
     terms: `${site.version} ${generation ?? 0}`,
     secrets: secretsOf(kindOf(ref).secrets ?? [], entry?.secrets ?? [], [manifest, live]),
     tainted: entry?.secrets ?? [],

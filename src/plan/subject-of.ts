@@ -1,10 +1,10 @@
 import { kindOf } from "../kinds/kinds.ts";
-import { digest } from "../object/json.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { shapeFaults } from "../object/validate.ts";
 import { type Deploy, prepare, type Subject } from "./decide/subject.ts";
 import type { Target } from "./draft.ts";
+import { digestOf } from "./foresee.ts";
 import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
 import { changesTerms, easesQuota, ruleStays } from "./terms.ts";
@@ -62,7 +62,7 @@ function deployAround({ stack }: Planning, survey: Survey, target: Target): Depl
     const found = targets.get(key) ?? hooks.find((hook) => hook.key === key);
     if (!found) return undefined;
     if (!found.live) return "created";
-    return found.entry?.manifest === digest(found.manifest) ? undefined : "changed";
+    return found.entry?.manifest === digestOf(found.manifest) ? undefined : "changed";
   }
   const standIn = ref.cluster || missingNamespaces.has(stack.namespace) ? "default" : stack.namespace;
   return {

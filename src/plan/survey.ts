@@ -8,6 +8,7 @@ import { withValue } from "../object/path.ts";
 import { LeadlineError, type Problem } from "../object/problem.ts";
 import type { Entry } from "../state/record.ts";
 import type { Placed, Site, Target } from "./draft.ts";
+import { foresee } from "./foresee.ts";
 import { ifAllowed, observe } from "./observe.ts";
 import { place, type Share } from "./place.ts";
 
@@ -46,6 +47,7 @@ export async function survey(site: Site, share: Share): Promise<Survey> {
     observe(site.cluster, [...readable.values()]),
     Promise.all([...definitions].map(generationOf)),
     share.doubtsNamespace ? ifAllowed(site.cluster.get(home).then(Boolean)) : true,
+    foresee(site, share.stack, [...targets.values()]),
   ]);
   const unreadable: Problem[] = [];
   [...readable.keys()].forEach((object, index) => {

@@ -1,0 +1,33 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { digest } from "../object/json.ts";
+import type { StackId } from "../object/managers.ts";
+import type { Manifest } from "../object/manifest.ts";
+import type { Site, Target } from "./draft.ts";
+import { stateRightsProblems } from "./guards/rights.ts";
+
+const digests = new WeakMap<Manifest, string>();
+
+/** What the record keeps of a manifest. */
+export function digestOf(manifest: Manifest): string {
+  const known = digests.get(manifest) ?? digest(manifest);
+  digests.set(manifest, known);
+  return known;
+}
+
+/**
+ * Uses the wait for the live objects: a manifest that differs from the record's will need its schema, and the rights to
+ * write the record. The cluster keeps the answers. A failure is met again by whoever needs one.
+ */
+export async function foresee(site: Site, stack: StackId, targets: Target[]): Promise<void> {
+  // The lists go out first.
+  await sleep(0);
+  const edited = targets.filter(
+    ({ declared, entry, manifest }) => !declared.inputs?.length && entry?.manifest !== digestOf(manifest),
+  );
+  const { cluster } = site;
+  const kinds = new Set(edited.flatMap(({ resource }) => (resource.schema ? [] : [resource])));
+  void Promise.allSettled([
+    ...[...kinds].map(({ apiVersion, kind }) => cluster.schema(apiVersion, kind)),
+    edited.length > 0 && site.name === undefined && stateRightsProblems({ cluster, stack }, false),
+  ]);
+}
