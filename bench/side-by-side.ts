@@ -43,7 +43,13 @@ export async function sideBySide(route: "near" | "far", { runs, rivalRuns, rows 
       if (!rows.test(name)) return;
       const [a, b] = [await medianOf(count, us), await medianOf(rivalRuns, them)];
       const ratio = b.seconds / a.seconds;
-      printRow(name, shown(a), shown(b), ratio.toFixed(1), `${targets[route]}, ${verdict(ratio >= targets[route])}`);
+      printRow(
+        name,
+        shown(a),
+        shown(b),
+        (Math.floor(ratio * 10) / 10).toFixed(1),
+        `${targets[route]}, ${verdict(ratio >= targets[route])}`,
+      );
     }
 
     printHead(

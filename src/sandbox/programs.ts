@@ -89,13 +89,10 @@ export function apiServerArguments(
   ];
 }
 
-const CLIENT = [
-  "--kubeconfig=system.kubeconfig",
-  "--leader-elect=false",
-  "--secure-port=0",
-  "--kube-api-qps=200",
-  "--kube-api-burst=400",
-];
+const CLIENT = ["--kubeconfig=system.kubeconfig", "--leader-elect=false", "--secure-port=0"];
+
+/** Ten times the usual rate of requests, so that a rehearsal is over sooner. */
+export const HASTE = ["--kube-api-qps=200", "--kube-api-burst=400"];
 
 export const CONTROLLER_ARGUMENTS = [
   ...CLIENT,
@@ -106,4 +103,4 @@ export const CONTROLLER_ARGUMENTS = [
   "--flex-volume-plugin-dir=plugins",
 ];
 
-export const SCHEDULER_ARGUMENTS = CLIENT;
+export const SCHEDULER_ARGUMENTS = [...CLIENT, ...HASTE];

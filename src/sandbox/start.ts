@@ -21,6 +21,8 @@ export interface SandboxOptions extends ToolOptions {
   controllers?: boolean;
   /** Whether there is a scheduler and a simulated node. By default there is, if the controllers run. */
   node?: boolean;
+  /** Whether the controllers work ten times as fast as a cluster's usually do. By default they do. */
+  haste?: boolean;
   /** Log each request but the sandbox's own to `audit.log` in the folder. */
   audit?: boolean;
   /** The port to try first. If it is taken, a free one is used. */
@@ -45,7 +47,7 @@ const PORT_ATTEMPTS = 5;
 
 /** Starts a real control plane on loopback, and returns once it can be deployed to. A failed start leaves nothing. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const { controllers = true, node = controllers, audit = false, signal } = options;
+  const { controllers = true, node = controllers, haste = true, audit = false, signal } = options;
   const { paths, version } = await findTools(options);
   const folder = privateFolder(options.folder);
   const untether = tetherFolder(folder);
@@ -106,7 +108,10 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     if (node) run("kube-scheduler", programs.SCHEDULER_ARGUMENTS);
     if (controllers) {
       const guarded = await guardHost(cluster, version);
-      const manager = run("kube-controller-manager", programs.CONTROLLER_ARGUMENTS);
+      const manager = run("kube-controller-manager", [
+        ...programs.CONTROLLER_ARGUMENTS,
+        ...(haste ? programs.HASTE : []),
+      ]);
       await until(manager, () => has(`${server}/api/v1/namespaces/default/serviceaccounts/default`));
       await until(manager, guarded);
     }
