@@ -4,6 +4,7 @@ import type { StackId } from "../object/managers.ts";
 import type { Manifest } from "../object/manifest.ts";
 import type { Site, Target } from "./draft.ts";
 import { stateRightsProblems } from "./guards/rights.ts";
+import { schemaOf } from "./schema-of.ts";
 
 const digests = new WeakMap<Manifest, string>();
 
@@ -16,7 +17,7 @@ export function digestOf(manifest: Manifest): string {
 
 /**
  * Uses the wait for the live objects: a manifest that differs from the record's will need its schema, and the rights to
- * write the record. The cluster keeps the answers. A failure is met again by whoever needs one.
+ * write the record. The answers are kept. A failure is met again by whoever needs one.
  */
 export async function foresee(site: Site, stack: StackId, targets: Target[]): Promise<void> {
   // The lists go out first.
@@ -25,9 +26,9 @@ export async function foresee(site: Site, stack: StackId, targets: Target[]): Pr
     ({ declared, entry, manifest }) => !declared.inputs?.length && entry?.manifest !== digestOf(manifest),
   );
   const { cluster } = site;
-  const kinds = new Set(edited.flatMap(({ resource }) => (resource.schema ? [] : [resource])));
+  const kinds = new Set(edited.map(({ resource }) => resource));
   void Promise.allSettled([
-    ...[...kinds].map(({ apiVersion, kind }) => cluster.schema(apiVersion, kind)),
+    ...[...kinds].map((resource) => schemaOf(site, resource)),
     edited.length > 0 && site.name === undefined && stateRightsProblems({ cluster, stack }, false),
   ]);
 }

@@ -6,6 +6,7 @@ import { type Deploy, prepare, type Subject } from "./decide/subject.ts";
 import type { Target } from "./draft.ts";
 import { digestOf } from "./foresee.ts";
 import type { Planning } from "./planning.ts";
+import { schemaOf } from "./schema-of.ts";
 import type { Survey } from "./survey.ts";
 import { changesTerms, easesQuota, ruleStays } from "./terms.ts";
 
@@ -17,10 +18,7 @@ export async function subjectOf(
   manifest: Manifest,
 ): Promise<Subject> {
   const { resource, site, live } = target;
-  const [schema, definition] = await Promise.all([
-    resource.schema ?? site.cluster.schema(resource.apiVersion, resource.kind),
-    definitionState(planning, survey, target),
-  ]);
+  const [schema, definition] = await Promise.all([schemaOf(site, resource), definitionState(planning, survey, target)]);
   const manager = managerOf(planning.stack);
   const deploy = {
     ...deployAround(planning, survey, target),

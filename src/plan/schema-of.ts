@@ -1,0 +1,33 @@
+import { once } from "../cluster/memo.ts";
+import { DEFINITIONS, definitionName } from "../kinds/custom-resource.ts";
+import type { Definition } from "../kinds/kind.ts";
+import { isCustom, kindOf } from "../kinds/kinds.ts";
+import type { Schema } from "../object/schema.ts";
+import type { Site } from "./draft.ts";
+import { ifAllowed } from "./observe.ts";
+
+const known = new WeakMap<Definition, () => Promise<Schema | undefined>>();
+
+/**
+ * A kind's schema, as it will be once the stack's own CRDs are written. The server publishes a CRD's schema only some
+ * seconds after it starts to apply it, so the published one serves only where the CRD cannot be read.
+ */
+export async function schemaOf({ cluster }: Site, resource: Definition): Promise<Schema | undefined> {
+  if (resource.schema) return resource.schema;
+  const { apiVersion, kind } = resource;
+  if (!isCustom(resource)) return cluster.schema(apiVersion, kind);
+
+  const ask =
+    known.get(resource) ??
+    once(async () => {
+      const crd = await ifAllowed(cluster.get({ resource: DEFINITIONS, name: definitionName(resource) }));
+      const defined =
+        crd &&
+        kindOf(crd)
+          .defines?.(crd)
+          .find((version) => version.apiVersion === apiVersion);
+      return defined?.schema ?? cluster.schema(apiVersion, kind);
+    });
+  known.set(resource, ask);
+  return ask();
+}
