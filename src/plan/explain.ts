@@ -75,10 +75,8 @@ export function explain(
     });
   }
   if (isMissingRight(refusal)) {
-    return problem(
-      "forbidden",
-      `Cannot ${doing} ${name}: ${said.replace(/^.*? is forbidden: /, "")}. Ask the cluster's administrator for that right.`,
-    );
+    const why = said.replace(/^.*? is forbidden: /, "") || "it is forbidden";
+    return problem("forbidden", `Cannot ${doing} ${name}: ${why}. Ask the cluster's administrator for that right.`);
   }
   if (refusal.status === 404 && refusal.about?.kind === "namespaces") {
     return problem(

@@ -25,8 +25,9 @@ export function isNoAnswer(refusal: Refusal): boolean {
   return [404, 409, 429].includes(refusal.status) || (refusal.status >= 500 && !isMalformed(refusal));
 }
 
+/** Kubernetes 1.29 gives no reason when an apply needs the right to create. */
 export function isMissingRight({ status, message }: Refusal): boolean {
-  return status === 403 && /cannot \w+ resource/.test(message);
+  return status === 403 && /cannot \w+ resource|is forbidden: $/.test(message);
 }
 
 export function isDeadWebhook({ status, message }: Refusal): boolean {
