@@ -1,6 +1,7 @@
 /** Terraform changes that only a rehearsal is asked about. */
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { isAtLeast } from "../support/cluster.ts";
 import { fixture } from "./tofu.ts";
 
 export interface Plan {
@@ -78,7 +79,8 @@ export const CASES = [
   [grown("rigid", "1Gi", "2Gi"), "update > unknown: refused"],
   [manifest("disk", ["update"], custom("Disk", "s"), custom("Disk", "m")), "update > replace: refused-update"],
   [manifest("tape", ["update"], custom("Tape", "s"), custom("Tape", "m")), "update > unknown"],
-  [manifest("dns", ["update"], dns("53"), dns("54")), "update > update"],
+  // A sandbox takes on another cluster's address range through a ServiceCIDR.
+  [manifest("dns", ["update"], dns("53"), dns("54")), isAtLeast("1.33") ? "update > update" : "update > unknown"],
   [fresh("kubernetes_namespace_v1", { name: "new" }), "create > create"],
   [fresh("kubernetes_config_map_v1", { name: "a", namespace: "new" }), "create > create"],
   [fresh("kubernetes_secret_v1", { name: "Bad_Name", namespace: "new" }), "create > create: refused"],

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import type { Finding } from "../../src/migrate/audit/finding.ts";
 import { renderAudit } from "../../src/report/audit.ts";
-import { kubectl, limitedKubeconfig } from "../support/cluster.ts";
+import { isAtLeast, kubectl, limitedKubeconfig } from "../support/cluster.ts";
 import { type Audited, audit, jsonFile, verdictOf } from "./helpers.ts";
 import { CASES, type Plan, recorded, withOtherCases } from "./rehearsal.ts";
 import { workspace } from "./tofu.ts";
@@ -28,7 +28,7 @@ const VERDICTS = {
   deployment_volume: "update > update",
   deployment_waits: "update > unchanged: needless-update",
   driver_attach: "replace > replace",
-  driver_pod_info: "update > update",
+  driver_pod_info: isAtLeast("1.30") ? "update > update" : "update > replace: refused-update",
   job_backoff: "update > update",
   job_completions: "replace > replace",
   job_creates_first: "replace > replace: already-exists",
@@ -130,7 +130,8 @@ test("the live cluster gives each change its verdict, by dry runs alone", () => 
 test.each(["terminal", "markdown"] as const)("%s says the same, and no secret", (format) => {
   const text = renderAudit(live.audit, { format, color: false, width: Infinity });
   expect(text).toMatch(/! kubernetes_pod_v1\.pod_image +Terraform: replace, needed: update, restarts pods/);
-  expect(text).toContain("74 changes: 18 disputed, 4 not judged, 52 confirmed.");
+  const disputed = isAtLeast("1.30") ? 18 : 19;
+  expect(text).toContain(`74 changes: ${disputed} disputed, 4 not judged, ${70 - disputed} confirmed.`);
   expect(text).not.toMatch(/hunter2|aHVudGVy/);
 });
 
@@ -143,7 +144,8 @@ describe("a rehearsal, from the plan alone,", () => {
     rehearsed = await audit(jsonFile(withOtherCases(plan)), ["--sandbox", "--debug"]);
   });
 
-  test("agrees with the real server on the recorded plans", () => {
+  // Before 1.33, a StatefulSet's `revisionHistoryLimit` is immutable, unlike on the server that they were recorded from.
+  test.runIf(isAtLeast("1.33"))("agrees with the real server on the recorded plans", () => {
     const findings = from(0, recorded.length);
     expect(recorded).toHaveLength(14);
     expect(

@@ -16,11 +16,11 @@ import { formatPath } from "../../src/object/path.ts";
 import { freshCreates } from "../../src/plan/decide/fresh.ts";
 import { intentOf } from "../../src/plan/decide/intent.ts";
 import { addressOf } from "../../src/plan/decide/subject.ts";
-import { sharedKubeconfig } from "../support/cluster.ts";
+import { isAtLeast, sharedKubeconfig } from "../support/cluster.ts";
 import { adopt, essentials, importing, renameContainer, textIn } from "./helpers.ts";
 import { workspace } from "./tofu.ts";
 
-const RESOURCES = 38;
+const RESOURCES = isAtLeast("1.30") ? 38 : 37;
 const CONTROLLERS_NOTES = [
   "deployment.kubernetes.io/revision",
   "deprecated.daemonset.template.generation",
@@ -100,7 +100,7 @@ test("an app that OpenTofu deployed is adopted untouched, and is then the stack'
   expect(readFileSync(join(out, "service-db.yaml"), "utf8")).toContain("clusterIP: None");
 
   expect(await adopt(imported.commands.adopt)).toEqual(["unchanged"]);
-  await space.tofu(...(imported.commands.letGo[0] ?? "").split(" ").slice(1));
+  await space.tofu(...(imported.commands.letGo[0] ?? "").replaceAll("'", "").split(" ").slice(1));
   expect(await space.tofu("state", "list")).toBe("");
   expect(await essentials(namespace, kinds)).toEqual(before);
 

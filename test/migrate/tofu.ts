@@ -1,7 +1,7 @@
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { sharedKubeconfig, uniqueName } from "../support/cluster.ts";
+import { isAtLeast, sharedKubeconfig, uniqueName } from "../support/cluster.ts";
 import { must, scratchFolder } from "../support/run.ts";
 import { packages, tool } from "../support/tools.ts";
 
@@ -22,6 +22,7 @@ export async function workspace(name: string) {
     KUBE_CONFIG_PATH: sharedKubeconfig(),
     TF_VAR_namespace: namespace,
     TF_VAR_changed: "false",
+    TF_VAR_has_policies: String(isAtLeast("1.30")),
   };
   const tofu = (...args: string[]): Promise<string> => must(program, args, { cwd: folder, env });
   await tofu("init");

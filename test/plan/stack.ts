@@ -25,7 +25,11 @@ export async function newStack(shared = {}) {
     apply: (objects, options) => apply({ ...base, sources: [write(objects)], ...options }),
     destroy: (options) => destroy({ ...base, ...options }),
     kubectl: run,
-    create: (objects, manager = "kubectl-create") => run(["create", "--field-manager", manager, "-f", write(objects)]),
+    // As one list, since an older kubectl takes a file that starts with a brace for JSON to its end.
+    create: (items, manager = "kubectl-create") => {
+      const objects = typeof items === "string" ? items : [{ apiVersion: "v1", kind: "List", items }];
+      return run(["create", "--field-manager", manager, "-f", write(objects)]);
+    },
     patch: (name, patch, manager = "kubectl-patch") =>
       run(["patch", name, "--field-manager", manager, "-p", JSON.stringify(patch)]),
     get: async (name) =>

@@ -44,7 +44,7 @@ describe.each(["kustomize", "kubectl"])("through %s", (program) => {
     ["secretGenerator: [{name: a, literals: [b=hunter2, hunter2]}]", "", "key=value"],
     ["secretGenerator: [{name: a, literals: [b=hunter2, b=hunter2]}]", "", "repeats"],
     [`patches: [{patch: ${JSON.stringify(secret)}}]`, "", "patch"],
-    ["patches: [{path: a.yaml}]", `${secret}metadata: {name: a}`, "no resource matches"],
+    ["patches: [{path: a.yaml}]", `${secret}metadata: {name: a}`, "failed to find unique target"],
     ["helmCharts: [{name: a}]", "", "pipe its output"],
   ])("%j with %j is refused, quoting no value", async (kustomization, file, words) => {
     const problems = await refusal(() =>

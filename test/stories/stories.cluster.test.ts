@@ -1,10 +1,10 @@
 import { afterAll, describe, test } from "vitest";
 import { connect } from "../../src/cluster/connect.ts";
-import { sharedKubeconfig } from "../support/cluster.ts";
+import { isAtLeast, sharedKubeconfig } from "../support/cluster.ts";
 import { command, library } from "./deployers.ts";
 import { type Deployer, play } from "./judge.ts";
 import { reference } from "./reference.ts";
-import { readStory, storyNames } from "./story.ts";
+import { readStory, sinceOf, storyNames } from "./story.ts";
 
 /** The failures that Leadline was made to end. */
 const FOUNDING = [
@@ -25,7 +25,12 @@ const cluster = await connect({ kubeconfig: sharedKubeconfig() });
 afterAll(() => cluster.close());
 
 describe.concurrent(`through the ${chosen}`, () => {
-  test.each(storyNames())("%s", (name) => play(readStory(name), deployer, cluster));
+  test.for(storyNames())("%s", (name, { skip }) => {
+    const story = readStory(name);
+    const since = sinceOf(story);
+    skip(since !== undefined && !isAtLeast(since), `needs Kubernetes ${since}`);
+    return play(story, deployer, cluster);
+  });
 });
 
 describe.runIf(deployer === library).concurrent("through the command", () => {

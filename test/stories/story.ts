@@ -27,6 +27,11 @@ export function stepsOf(text: string, namespace: string): v.InferOutput<typeof S
   return v.parse(Story, load(text.replaceAll("${NS}", namespace))).steps;
 }
 
+/** The oldest version of Kubernetes that a story is true of, if it is not true of all. */
+export function sinceOf(text: string): string | undefined {
+  return v.parse(v.object({ since: v.optional(v.string()) }), load(text)).since;
+}
+
 export function storyNames(): string[] {
   return readdirSync(FIXTURES).flatMap((file) => (file.endsWith(".yaml") ? [file.slice(0, -".yaml".length)] : []));
 }

@@ -14,6 +14,11 @@ export function sharedSandbox(): { kubeconfig: string; server: string; version: 
   return sandbox;
 }
 
+/** Whether the tests run on this minor version of Kubernetes, or on a later one. */
+export function isAtLeast(version: string): boolean {
+  return sharedSandbox().version.localeCompare(version, "en", { numeric: true }) >= 0;
+}
+
 /** The path of an administrator's kubeconfig for the shared sandbox. */
 export function sharedKubeconfig(): string {
   return sharedSandbox().kubeconfig;
