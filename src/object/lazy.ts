@@ -3,3 +3,14 @@ export function lazy<T extends object>(make: () => T): () => T {
   let value: T | undefined;
   return () => (value ??= make());
 }
+
+/** What a map has for a key, made and put there when it is first wanted. */
+export function keptIn<K, V>(
+  made: { get(key: K): V | undefined; set(key: K, value: V): void },
+  key: K,
+  make: () => V,
+): V {
+  const value = made.get(key) ?? make();
+  made.set(key, value);
+  return value;
+}

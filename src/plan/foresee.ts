@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { digest } from "../object/json.ts";
+import { keptIn } from "../object/lazy.ts";
 import type { StackId } from "../object/managers.ts";
 import type { Manifest } from "../object/manifest.ts";
 import type { Site, Target } from "./draft.ts";
@@ -10,9 +11,7 @@ const digests = new WeakMap<Manifest, string>();
 
 /** What the record keeps of a manifest. */
 export function digestOf(manifest: Manifest): string {
-  const known = digests.get(manifest) ?? digest(manifest);
-  digests.set(manifest, known);
-  return known;
+  return keptIn(digests, manifest, () => digest(manifest));
 }
 
 /**

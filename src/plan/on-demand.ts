@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import type { Declared, Referent } from "../object/declaration.ts";
+import { keptIn } from "../object/lazy.ts";
 import type { StackId } from "../object/managers.ts";
 import { describe } from "../object/manifest.ts";
 import { declaredStep } from "./declared-step.ts";
@@ -51,10 +52,4 @@ export function startPlanning(stack: StackId, choices: Choices, ground: Ground) 
     resolve,
   };
   return { planning, territory, started };
-}
-
-function keptIn<K, V>(made: Map<K, V>, key: K, make: () => V): V {
-  const value = made.get(key) ?? make();
-  made.set(key, value);
-  return value;
 }

@@ -1,5 +1,6 @@
 import { CLAIMS } from "../kinds/storage.ts";
 import { listAt, textAt } from "../object/json.ts";
+import { keptIn } from "../object/lazy.ts";
 import { groupKindOf, type Manifest } from "../object/manifest.ts";
 import type { Site } from "./draft.ts";
 import { ifAllowed } from "./observe.ts";
@@ -15,9 +16,8 @@ const underway = new WeakMap<Site, Map<string | undefined, Promise<Owned[]>>>();
 
 /** The claims that the garbage collector would delete after an object, as far as the user may see. */
 export async function claimsOwnedBy(site: Site, { metadata: { namespace, uid = "" } }: Manifest): Promise<Manifest[]> {
-  const asked = underway.get(site) ?? new Map<string | undefined, Promise<Owned[]>>();
-  const answer = asked.get(namespace) ?? ownedIn(site, namespace).finally(() => asked.delete(namespace));
-  underway.set(site, asked.set(namespace, answer));
+  const asked = keptIn(underway, site, () => new Map<string | undefined, Promise<Owned[]>>());
+  const answer = keptIn(asked, namespace, () => ownedIn(site, namespace).finally(() => asked.delete(namespace)));
   return (await answer).filter(({ owners }) => owners.has(uid)).map(({ claim }) => claim);
 }
 

@@ -1,7 +1,9 @@
+import type { Cluster } from "../cluster/cluster.ts";
 import { once } from "../cluster/memo.ts";
 import { DEFINITIONS, definitionName } from "../kinds/custom-resource.ts";
 import type { Definition } from "../kinds/kind.ts";
 import { isCustom, kindOf } from "../kinds/kinds.ts";
+import { keptIn } from "../object/lazy.ts";
 import type { Schema } from "../object/schema.ts";
 import type { Site } from "./draft.ts";
 import { ifAllowed } from "./observe.ts";
@@ -14,20 +16,14 @@ const known = new WeakMap<Definition, () => Promise<Schema | undefined>>();
  */
 export async function schemaOf({ cluster }: Site, resource: Definition): Promise<Schema | undefined> {
   if (resource.schema) return resource.schema;
-  const { apiVersion, kind } = resource;
-  if (!isCustom(resource)) return cluster.schema(apiVersion, kind);
+  const ask = isCustom(resource)
+    ? keptIn(known, resource, () => once(() => definedSchema(cluster, resource)))
+    : undefined;
+  return (await ask?.()) ?? cluster.schema(resource.apiVersion, resource.kind);
+}
 
-  const ask =
-    known.get(resource) ??
-    once(async () => {
-      const crd = await ifAllowed(cluster.get({ resource: DEFINITIONS, name: definitionName(resource) }));
-      const defined =
-        crd &&
-        kindOf(crd)
-          .defines?.(crd)
-          .find((version) => version.apiVersion === apiVersion);
-      return defined?.schema ?? cluster.schema(apiVersion, kind);
-    });
-  known.set(resource, ask);
-  return ask();
+async function definedSchema(cluster: Cluster, resource: Definition): Promise<Schema | undefined> {
+  const crd = await ifAllowed(cluster.get({ resource: DEFINITIONS, name: definitionName(resource) }));
+  const versions = crd && kindOf(crd).defines?.(crd);
+  return versions?.find(({ apiVersion }) => apiVersion === resource.apiVersion)?.schema;
 }
