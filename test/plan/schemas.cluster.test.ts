@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { limitedKubeconfig } from "../support/cluster.ts";
+import { limitedKubeconfig, tryKubectl } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
 import { newStack } from "./stack.ts";
 
@@ -24,12 +24,7 @@ async function withDefinition() {
       },
     },
   ]);
-  await eventually("the kind to be served", () =>
-    stack.kubectl(["get", `widgets.${group}`]).then(
-      () => true,
-      () => false,
-    ),
-  );
+  await eventually("the kind to be served", async () => (await tryKubectl(["get", `widgets.${group}`])).status === 0);
   await stack.apply([widget({ size: 1 })]);
   async function planNull(options?) {
     const paths = [];

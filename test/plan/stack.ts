@@ -26,10 +26,8 @@ export async function newStack(shared = {}) {
     destroy: (options) => destroy({ ...base, ...options }),
     kubectl: run,
     // As one list, since an older kubectl takes a file that starts with a brace for JSON to its end.
-    create: (items, manager = "kubectl-create") => {
-      const objects = typeof items === "string" ? items : [{ apiVersion: "v1", kind: "List", items }];
-      return run(["create", "--field-manager", manager, "-f", write(objects)]);
-    },
+    create: (items, manager = "kubectl-create") =>
+      run(["create", "--field-manager", manager, "-f", write([{ apiVersion: "v1", kind: "List", items }])]),
     patch: (name, patch, manager = "kubectl-patch") =>
       run(["patch", name, "--field-manager", manager, "-p", JSON.stringify(patch)]),
     get: async (name) =>
