@@ -10,7 +10,7 @@ import type { Manifest } from "../../src/object/manifest.ts";
 import { partNames } from "../../src/state/blobs.ts";
 import { accepted, type Home } from "../../src/state/home.ts";
 import { readRecord } from "../../src/state/store.ts";
-import { sharedKubeconfig, uniqueName } from "../support/cluster.ts";
+import { makeNamespace, sharedKubeconfig, uniqueName } from "../support/cluster.ts";
 import { type FaultProxy, startFaultProxy } from "../support/fault-proxy.ts";
 import { scratchFolder } from "../support/run.ts";
 
@@ -116,7 +116,7 @@ export async function newRig({ bare = false } = {}) {
       expect(leases).toEqual([]);
     },
   };
-  if (!bare) await rig.create(object("Namespace", namespace));
+  if (!bare) await makeNamespace(namespace);
   return rig;
 }
 

@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Discovery } from "../../src/cluster/cluster.ts";
 import { identityText, sameCluster } from "../../src/cluster/identity.ts";
 import { freshNamespace, limitedKubeconfig, sharedKubeconfig, sharedSandbox } from "../support/cluster.ts";
-import { eventually, scratchFolder } from "../support/run.ts";
+import { scratchFolder } from "../support/run.ts";
 import { AS_TEST, accepted, CONFIG_MAPS, configMap, open, problemOf, proxyFor } from "./rig.ts";
 
 let namespace: string;
@@ -207,7 +207,6 @@ describe("a user with rights in one namespace", () => {
 
   test("agrees with an administrator on the cluster, at another address too", async () => {
     const admin = await open(sharedKubeconfig(), { namespace });
-    await eventually("the root CA", () => admin.get(configMap(namespace, "kube-root-ca.crt")[0]));
     const known = await admin.identity();
     expect(identityText(known)).toMatch(/^kube-system UID [\da-f-]{36}$/);
 

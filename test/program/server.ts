@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { request } from "node:https";
 import { text } from "node:stream/consumers";
 import type { Manifest } from "../../src/object/manifest.ts";
-import { uniqueName } from "../support/cluster.ts";
+import { makeNamespace, uniqueName } from "../support/cluster.ts";
 
 export interface Place {
   kubeconfig: string;
@@ -63,6 +63,6 @@ export function writeSecret(name: string, stringData: Record<string, string>, pl
 
 /** Makes a namespace. */
 export async function freshPlace(kubeconfig: string, namespace = uniqueName("program")): Promise<Place> {
-  await write("Namespace", namespace, {}, { kubeconfig, namespace: "" });
+  await makeNamespace(namespace, kubeconfig);
   return { kubeconfig, namespace };
 }

@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Cluster } from "../../src/cluster/cluster.ts";
 import { dig, entries, type Json, type JsonObject, listAt, parseJson, textAt } from "../../src/object/json.ts";
 import type { Manifest, ObjectRef } from "../../src/object/manifest.ts";
-import { kubeconfigWith, uniqueName } from "../support/cluster.ts";
+import { freshNamespace, kubeconfigWith } from "../support/cluster.ts";
 import { type Result, type RunOptions, run, scratchFolder } from "../support/run.ts";
 import { tool } from "../support/tools.ts";
 import { declaredIn } from "./declared.ts";
@@ -46,14 +46,7 @@ export function identify({ kind, namespace, name }: Omit<ObjectRef, "apiVersion"
 }
 
 export async function createWorld(cluster: Cluster): Promise<World> {
-  const namespace = uniqueName("case");
-  const created = await cluster.create(
-    { resource: { apiVersion: "v1", kind: "Namespace", plural: "namespaces" } },
-    { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
-    { manager: "kubectl-create" },
-  );
-  if (!created.ok) throw new Error(created.refusal.message);
-
+  const namespace = await freshNamespace("case");
   const cwd = scratchFolder();
   const file = join(cwd, "stack.yaml");
   const kubeconfig = kubeconfigWith({ namespace });

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inject } from "vitest";
+import { connect } from "../../src/cluster/connect.ts";
 import { type Sandbox, type SandboxOptions, startSandbox } from "../../src/sandbox/start.ts";
 import { eventually, must, type Result, type RunOptions, run, scratchFolder } from "./run.ts";
 import { tool } from "./tools.ts";
@@ -53,14 +54,33 @@ export async function tryKubectl(args: string[], options: KubectlOptions = {}): 
   return run(await tool("kubectl"), kubectlArguments(args, options), options);
 }
 
-/** Makes a namespace, and gives its name. The shared sandbox's has its default ServiceAccount by then. */
+/** What the controllers put into each namespace, some moments after it is made. */
+const FURNITURE = [
+  { resource: { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts" }, name: "default" },
+  { resource: { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" }, name: "kube-root-ca.crt" },
+];
+
+/** Makes a namespace. In the shared sandbox, the controllers have finished with it by the time this returns. */
+export async function makeNamespace(namespace: string, kubeconfig = sharedKubeconfig()): Promise<void> {
+  const cluster = await connect({ kubeconfig });
+  try {
+    const made = await cluster.create(
+      { resource: { apiVersion: "v1", kind: "Namespace", plural: "namespaces" } },
+      { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
+      { manager: "kubectl-create" },
+    );
+    if (!made.ok) throw new Error(made.refusal.message);
+    if (kubeconfig !== inject("sandbox")?.kubeconfig) return;
+    for (const piece of FURNITURE) await eventually(piece.name, () => cluster.get({ ...piece, namespace }));
+  } finally {
+    cluster.close();
+  }
+}
+
+/** Makes a namespace, and gives its name. */
 export async function freshNamespace(prefix = "test", kubeconfig = sharedKubeconfig()): Promise<string> {
   const name = uniqueName(prefix);
-  await kubectl(["create", "namespace", name], { kubeconfig });
-  if (kubeconfig === inject("sandbox")?.kubeconfig) {
-    const path = `/api/v1/namespaces/${name}/serviceaccounts/default`;
-    await eventually("the default account", async () => (await tryKubectl(["get", "--raw", path])).status === 0);
-  }
+  await makeNamespace(name, kubeconfig);
   return name;
 }
 
