@@ -3,6 +3,7 @@ import { type Json, type JsonObject, own, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { formatPath, type Path } from "../object/path.ts";
 import type { Schema } from "../object/schema.ts";
+import { schemaOf } from "../plan/schema-of.ts";
 import { coerce } from "./terraform/coerce.ts";
 import { resourceOfType, typedToManifest } from "./terraform/typed.ts";
 import { HIDDEN } from "./marks.ts";
@@ -39,7 +40,7 @@ export async function resolve(draft: Draft, cluster: Cluster): Promise<Resolved 
     ? resourceOfType(type, content, resources)
     : resources.find(({ apiVersion, kind }) => apiVersion === content.apiVersion && kind === content.kind);
   if (!resource) return undefined;
-  const schema = await cluster.schema(resource.apiVersion, resource.kind);
+  const schema = await schemaOf(cluster, resource);
   const convert = (values: JsonObject) =>
     type
       ? typedToManifest(values, resource.kind, schema)

@@ -1,5 +1,16 @@
 import { project } from "./field-set.ts";
-import { digestText, entries, isObject, type Json, type JsonObject, own, setOwn, stringifyJson } from "./json.ts";
+import {
+  digest,
+  digestText,
+  entries,
+  isObject,
+  type Json,
+  type JsonObject,
+  own,
+  setOwn,
+  stringifyJson,
+} from "./json.ts";
+import { keptIn } from "./lazy.ts";
 import type { Manifest, Metadata } from "./manifest.ts";
 import { type Path, without } from "./path.ts";
 import { fieldSchema, listKeys, type Schema } from "./schema.ts";
@@ -36,6 +47,13 @@ export function content(object: Manifest, hidden: readonly Path[] = []): Manifes
     rest,
     emptied.map((key) => ["metadata", key]),
   );
+}
+
+const digests = new WeakMap<Manifest, string>();
+
+/** A hash of a manifest, by which the record knows that it is as last applied. */
+export function digestOf(manifest: Manifest): string {
+  return keptIn(digests, manifest, () => digest(manifest));
 }
 
 /**

@@ -6,6 +6,7 @@ import type { Problem } from "../object/problem.ts";
 import { secretsOf } from "../object/secrets.ts";
 import { prepare } from "../plan/decide/subject.ts";
 import { present } from "../plan/present.ts";
+import { schemaOf } from "../plan/schema-of.ts";
 import type { AppliedObject } from "../state/record.ts";
 import { departures } from "./drift/fields.ts";
 import { lastApplied, type Sighting, takeInventory } from "./inventory.ts";
@@ -72,7 +73,9 @@ async function driftOf(
     if (kind.removesItself?.(applied.manifest)) return undefined;
     return { ...toRef(entry), drift: live ? "deleting" : "deleted", fields: [] };
   }
-  const schema = await cluster.schema(live.apiVersion, live.kind);
+  const { resources } = await cluster.discovery();
+  const resource = resources.find(({ apiVersion, kind }) => apiVersion === live.apiVersion && kind === live.kind);
+  const schema = resource && (await schemaOf(cluster, resource));
   const manifest = prepare({ ...applied.manifest, apiVersion: live.apiVersion }, schema, manager);
   const found = departures({ manifest, live, schema, manager, state: entry.state });
   const derived = [...(entry.secrets ?? []), ...(applied.secrets ?? [])];

@@ -1,6 +1,6 @@
 import { definitionName } from "../kinds/custom-resource.ts";
 import { kindOf } from "../kinds/kinds.ts";
-import { ownedState } from "../object/content.ts";
+import { digestOf, ownedState } from "../object/content.ts";
 import { placeOf } from "../object/declaration.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf } from "../object/manifest.ts";
@@ -8,7 +8,6 @@ import { isWithin } from "../object/path.ts";
 import { secretsOf } from "../object/secrets.ts";
 import { ask, type Ending } from "./ask.ts";
 import { type DeclaredStep, futureOf, type Target } from "./draft.ts";
-import { digestOf } from "./foresee.ts";
 import { resolveInputs } from "./inputs.ts";
 import type { Planning } from "./planning.ts";
 import { definitionState } from "./subject-of.ts";

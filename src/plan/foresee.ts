@@ -1,18 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { digest } from "../object/json.ts";
-import { keptIn } from "../object/lazy.ts";
+import { digestOf } from "../object/content.ts";
 import type { StackId } from "../object/managers.ts";
-import type { Manifest } from "../object/manifest.ts";
 import type { Site, Target } from "./draft.ts";
 import { stateRightsProblems } from "./guards/rights.ts";
 import { schemaOf } from "./schema-of.ts";
-
-const digests = new WeakMap<Manifest, string>();
-
-/** What the record keeps of a manifest. */
-export function digestOf(manifest: Manifest): string {
-  return keptIn(digests, manifest, () => digest(manifest));
-}
 
 /**
  * Uses the wait for the live objects: a manifest that differs from the record's will need its schema, and the rights to
@@ -27,7 +18,7 @@ export async function foresee(site: Site, stack: StackId, targets: Target[]): Pr
   const { cluster } = site;
   const kinds = new Set(edited.map(({ resource }) => resource));
   void Promise.allSettled([
-    ...[...kinds].map((resource) => schemaOf(site, resource)),
+    ...[...kinds].map((resource) => schemaOf(cluster, resource)),
     edited.length > 0 && site.name === undefined && stateRightsProblems({ cluster, stack }, false),
   ]);
 }

@@ -1,20 +1,22 @@
 import type { Cluster } from "../cluster/cluster.ts";
 import { once } from "../cluster/memo.ts";
 import { DEFINITIONS, definitionName } from "../kinds/custom-resource.ts";
-import type { Definition } from "../kinds/kind.ts";
+import type { ResourceName } from "../kinds/kind.ts";
 import { isCustom, kindOf } from "../kinds/kinds.ts";
 import { keptIn } from "../object/lazy.ts";
 import type { Schema } from "../object/schema.ts";
-import type { Site } from "./draft.ts";
 import { ifAllowed } from "./observe.ts";
 
-const known = new WeakMap<Definition, () => Promise<Schema | undefined>>();
+const known = new WeakMap<ResourceName, () => Promise<Schema | undefined>>();
 
 /**
  * A kind's schema, as it will be once the stack's own CRDs are written. The server publishes a CRD's schema only some
  * seconds after it starts to apply it, so the published one serves only where the CRD cannot be read.
  */
-export async function schemaOf({ cluster }: Site, resource: Definition): Promise<Schema | undefined> {
+export async function schemaOf(
+  cluster: Cluster,
+  resource: ResourceName & { schema?: Schema },
+): Promise<Schema | undefined> {
   if (resource.schema) return resource.schema;
   const ask = isCustom(resource)
     ? keptIn(known, resource, () => once(() => definedSchema(cluster, resource)))
@@ -22,7 +24,7 @@ export async function schemaOf({ cluster }: Site, resource: Definition): Promise
   return (await ask?.()) ?? cluster.schema(resource.apiVersion, resource.kind);
 }
 
-async function definedSchema(cluster: Cluster, resource: Definition): Promise<Schema | undefined> {
+async function definedSchema(cluster: Cluster, resource: ResourceName): Promise<Schema | undefined> {
   const crd = await ifAllowed(cluster.get({ resource: DEFINITIONS, name: definitionName(resource) }));
   const versions = crd && kindOf(crd).defines?.(crd);
   return versions?.find(({ apiVersion }) => apiVersion === resource.apiVersion)?.schema;

@@ -1,10 +1,10 @@
 import { kindOf } from "../kinds/kinds.ts";
+import { digestOf } from "../object/content.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { shapeFaults } from "../object/validate.ts";
 import { type Deploy, prepare, type Subject } from "./decide/subject.ts";
 import type { Target } from "./draft.ts";
-import { digestOf } from "./foresee.ts";
 import type { Planning } from "./planning.ts";
 import { schemaOf } from "./schema-of.ts";
 import type { Survey } from "./survey.ts";
@@ -18,7 +18,10 @@ export async function subjectOf(
   manifest: Manifest,
 ): Promise<Subject> {
   const { resource, site, live } = target;
-  const [schema, definition] = await Promise.all([schemaOf(site, resource), definitionState(planning, survey, target)]);
+  const [schema, definition] = await Promise.all([
+    schemaOf(site.cluster, resource),
+    definitionState(planning, survey, target),
+  ]);
   const manager = managerOf(planning.stack);
   const deploy = {
     ...deployAround(planning, survey, target),

@@ -2,7 +2,8 @@
 import type { Refusal } from "../cluster/cluster.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { isKept } from "../object/annotations.ts";
-import { dig, digest, equal, type Json, listAt, own, textAt } from "../object/json.ts";
+import { digestOf } from "../object/content.ts";
+import { dig, equal, type Json, listAt, own, textAt } from "../object/json.ts";
 import { amountOf } from "../object/quantity.ts";
 import { type Schema, schemaAt } from "../object/schema.ts";
 import { quotaShortfall } from "./decide/refusals.ts";
@@ -15,7 +16,7 @@ function movingAround({ targets, dropped }: Survey, { ref: { namespace } }: Targ
   const isAround = ({ ref }: Pick<Target, "ref">): boolean => (ref.namespace ?? ref.name) === namespace;
   return {
     written: [...targets.values()].filter(
-      (other) => isAround(other) && other.entry?.manifest !== digest(other.manifest),
+      (other) => isAround(other) && other.entry?.manifest !== digestOf(other.manifest),
     ),
     deleted: dropped.filter((other) => isAround(other) && other.live && !isKept(other.live)),
   };

@@ -8,6 +8,7 @@ import { fieldSchema, type Schema } from "../object/schema.ts";
 import { suggestion } from "../object/suggest.ts";
 import { type DeclaredStep, futureOf } from "./draft.ts";
 import type { Planning } from "./planning.ts";
+import { schemaOf } from "./schema-of.ts";
 import { placeIn, type Source, unsettled, valueOf } from "./values.ts";
 
 interface Holders {
@@ -54,10 +55,11 @@ function usesOf({ links }: Planning, { steps, clusters, outputs }: Holders): Use
 
 async function whyImpossible(source: Source, path: Path): Promise<string | undefined> {
   const { ref, site, address } = placeIn(source);
-  // A CRD of the stack's own says what its kind will have. It leaves the metadata to the server.
-  const defined = "schema" in address.resource ? (address.resource.schema as Schema | undefined) : undefined;
-  if (defined && path[0] === "metadata") return undefined;
-  let schema = defined ?? (await site.cluster.schema(ref.apiVersion, ref.kind));
+  // A CRD leaves these to the server.
+  const isCommon = path[0] === "apiVersion" || path[0] === "kind" || path[0] === "metadata";
+  let schema = await (isCommon
+    ? site.cluster.schema(ref.apiVersion, ref.kind)
+    : schemaOf(site.cluster, address.resource));
   for (const [depth, step] of path.entries()) {
     if (!schema) return undefined;
     const next: Schema | undefined = typeof step === "string" ? fieldSchema(schema, step) : schema.items;

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { limitedKubeconfig, tryKubectl } from "../support/cluster.ts";
+import { drift } from "../../src/operations/drift.ts";
+import { limitedKubeconfig, sharedKubeconfig, tryKubectl } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
 import { newStack } from "./stack.ts";
 
@@ -33,12 +34,24 @@ async function withDefinition() {
     expect(changes[0].fields).toMatchObject([{ path: "values.proxy", change: "add", after: null }]);
     return paths.filter((path) => path.startsWith("/openapi"));
   }
-  return { ...stack, group, planNull };
+  return { ...stack, group, widget, planNull };
 }
 
 test("a custom resource's schema comes from its CRD, which the published one lags behind", async () => {
   const { planNull } = await withDefinition();
   expect(await planNull()).toEqual([]);
+});
+
+test("drift goes by the CRD too", async () => {
+  const { namespace, apply, kubectl, group, widget } = await withDefinition();
+  await apply([widget({ proxy: null })]);
+  await kubectl(["patch", `widgets.${group}/a`, "--type=merge", "-p", '{"values":{"proxy":"on"}}']);
+  const paths = [];
+  const onRequest = ({ path }) => paths.push(path);
+  const { objects } = await drift({ stack: "test", namespace, kubeconfig: sharedKubeconfig(), onRequest });
+  expect(objects[0].fields).toMatchObject([{ path: "values.proxy", change: "change", before: null, after: "on" }]);
+  expect(paths).toContainEqual(expect.stringContaining("/customresourcedefinitions/"));
+  expect(paths).not.toContain("/openapi/v3");
 });
 
 test("it comes from the published one for a user who may not read CRDs", async () => {
