@@ -118,3 +118,23 @@ test("a Namespace is destroyed after a CRD, whose kind can by then no longer be 
   await stack.destroy({ wait: true });
   expect(await stack.get(`namespace/${namespace}`)).toBeNull();
 });
+
+test("a Pod that is replaced with its PriorityClass is unverified, since admission still sees the old one", async () => {
+  const stack = await newStack();
+  const name = stack.namespace;
+  const objects = (value, hostname) => [
+    { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass", metadata: { name }, value },
+    {
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata: { name: "task" },
+      spec: { hostname, priorityClassName: name, containers: [{ name: "app", image: "app:1" }] },
+    },
+  ];
+  await stack.apply(objects(1, "old"));
+  const podIn = async (objects) => (await stack.plan(objects)).changes.find(({ kind }) => kind === "Pod");
+  expect(await podIn(objects(1, "new"))).toMatchObject({ action: "replace", verified: true });
+  expect(await podIn(objects(2, "new"))).toMatchObject({ action: "replace", verified: false });
+  await stack.apply(objects(2, "new"), { allow: ["downtime"] });
+  expect((await stack.get("pod/task")).spec.priority).toBe(2);
+});

@@ -81,12 +81,14 @@ export function creationMethod({ schema }: Subject, body: Manifest): "apply" | "
 export async function dryCreate(subject: Subject, body: Manifest): Promise<Creation> {
   const { deploy, live } = subject;
   const { namespace } = body.metadata;
-  const missing = (kindOf(body).needs?.(body) ?? []).filter(
-    (need) => need.checkedAt?.length && deploy?.fateOf(need) === "created",
-  );
+  const lookedUp = (kindOf(body).needs?.(body) ?? []).filter((need) => need.checkedAt?.length);
+  const missing = lookedUp.filter((need) => deploy?.fateOf(need) === "created");
+  // Admission copies from what it looks up, as a pod's priority from its class.
+  const changing = lookedUp.filter((need) => deploy?.fateOf(need) === "changed");
   const doubts = [
     ...(deploy?.standIn ? [`Namespace ${namespace} does not exist yet, so it was validated in another`] : []),
     ...missing.map((need) => `${describe(need)} does not exist yet`),
+    ...changing.map((need) => `${describe(need)} changes in the same deploy`),
   ];
   const moved = withValue(body, ["metadata", "namespace"], deploy?.standIn ?? namespace);
   const method = live || deploy?.standIn ? "create" : creationMethod(subject, body);
