@@ -1,4 +1,4 @@
-import { textAt } from "./json.ts";
+import { type JsonObject, textAt } from "./json.ts";
 import type { Manifest } from "./manifest.ts";
 import { type Path, parsePath } from "./path.ts";
 
@@ -10,6 +10,13 @@ export const SETTINGS = ["take", "leave", "after", "wait"] as const;
 
 export function isOn(object: Manifest | undefined, name: (typeof SWITCHES)[number]): boolean {
   return textAt(object?.metadata.annotations, `leadline/${name}`) === "true";
+}
+
+/** An object with nothing but the annotations that tell Leadline how to treat it. */
+export function instructionsOf({ metadata }: Manifest): JsonObject {
+  const keys = [...SWITCHES, ...SETTINGS].map((name) => `leadline/${name}`);
+  const given = Object.entries(metadata.annotations ?? {}).filter(([key]) => keys.includes(key));
+  return { metadata: { annotations: Object.fromEntries(given) } };
 }
 
 /** Whether an object stays in place when it is dropped. */

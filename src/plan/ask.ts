@@ -1,4 +1,6 @@
 import { kindOf } from "../kinds/kinds.ts";
+import { instructionsOf } from "../object/annotations.ts";
+import { diff } from "../object/diff.ts";
 import { isObject } from "../object/json.ts";
 import { describe, type Manifest } from "../object/manifest.ts";
 import { distinct, valueAt } from "../object/path.ts";
@@ -85,10 +87,10 @@ export async function ask(
 
 /** What the server cannot be asked about: an object whose CRD changes, or that waits for a value. */
 function localFaults({ entry, digest, unknowns }: DeclaredStep, { manifest, schema, deploy }: Subject) {
-  const isMalformed = !isObject(manifest.metadata.annotations ?? {});
+  const hasBadAnnotations = !isObject(manifest.metadata.annotations ?? {});
   // The server lets a value stand that a new schema would refuse, as long as it does not change.
   if (deploy?.definition && unknowns.length === 0 && entry?.manifest !== digest) return schemaFaults(manifest, schema);
-  return deploy?.definition || unknowns.length > 0 || isMalformed ? shapeFaults(manifest, schema) : [];
+  return deploy?.definition || unknowns.length > 0 || hasBadAnnotations ? shapeFaults(manifest, schema) : [];
 }
 
 /** An apply that was killed between a delete and its create noted what the new object takes from the old. */
@@ -115,6 +117,7 @@ function describeDecision(
     step.live,
     future,
   ] satisfies (Manifest | undefined)[]);
+  const annotations = exists && step.live ? diff(instructionsOf(step.live), instructionsOf(future)) : [];
   step.change = {
     ...step.change,
     action,
@@ -126,6 +129,7 @@ function describeDecision(
     }),
     ...(action === "replace" && reason && { reason: scrub(reason, step.secrets) }),
     ...(subject.adopt && { adopts: decision.absorbed }),
+    ...(annotations.length > 0 && { annotations: present(annotations, step.secrets) }),
     ...(step.live && !exists && { notes: ["It is being deleted, and is created again once it is gone."] }),
   };
   if (action !== "unchanged" && step.declared.notes)

@@ -57,6 +57,8 @@ export interface Change extends ObjectRef {
   reason?: string;
   /** Present when the stack takes the object over: the managers that it takes it from, if any. */
   adopts?: string[];
+  /** The `leadline/*` annotations that change, such as a protection that is lifted. They are no part of the content. */
+  annotations?: FieldChange[];
   /** The chain that an unknown value waits for, nearest first. */
   waitsFor?: string[];
   /** The objects of the stack that are written before this one. */
@@ -74,5 +76,5 @@ export interface PlannedHook extends ObjectRef {
 
 /** Whether an apply would do anything about this object. */
 export function isPending(change: Change): boolean {
-  return change.action !== "unchanged" || change.adopts !== undefined;
+  return change.action !== "unchanged" || change.adopts !== undefined || change.annotations !== undefined;
 }

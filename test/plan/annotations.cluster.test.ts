@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { isPending } from "../../src/plan/plan.ts";
+import { renderTerminal } from "../../src/report/terminal.ts";
 import { actions, claim, codes, configMap, deployment, marked, newStack, secret } from "./stack.ts";
 
 const anchor = configMap("anchor");
@@ -13,6 +15,23 @@ describe.concurrent("annotations", () => {
     await stack.destroy();
     expect(await stack.get("configmap/a")).not.toBeNull();
     expect(await stack.get("configmap/anchor")).toBeNull();
+  });
+
+  test("a change to one is shown and asked about, though the content is unchanged", async () => {
+    const stack = await newStack();
+    await stack.apply([marked(configMap("a"), { protect: "true" })]);
+    const lifted = [{ path: 'metadata.annotations["leadline/protect"]', change: "remove", before: "true" }];
+    const plan = await stack.plan([configMap("a")]);
+    expect(plan.changes).toMatchObject([{ action: "unchanged", annotations: lifted }]);
+    const text = renderTerminal(plan, { width: 100, color: false, verbose: false });
+    expect(text).toMatch(/= ConfigMap \S+ +annotate\n[^]*- leadline\/protect[^]*1 to annotate/);
+    expect((await stack.plan([configMap("a", { b: "1" })])).changes).toMatchObject([
+      { action: "update", annotations: lifted },
+    ]);
+
+    await expect(stack.apply([configMap("a")], { confirm: () => false })).rejects.toThrow("not approved");
+    await stack.apply([configMap("a")]);
+    expect((await stack.plan([configMap("a")], { recheck: true })).changes.some(isPending)).toBe(false);
   });
 
   test("protect refuses a delete, a replace and a destroy, whatever the consent, until it has been removed", async () => {

@@ -64,7 +64,8 @@ export function renderHtml(plan: Plan, verbose: boolean): string {
 
 /** What the filters know a change as. */
 function categoryOf(change: Change): string {
-  return change.action === "unchanged" && change.adopts ? "adopt" : change.action;
+  if (change.action !== "unchanged" || !isPending(change)) return change.action;
+  return change.adopts ? "adopt" : "annotate";
 }
 
 function filters(changes: Change[]): Markup {

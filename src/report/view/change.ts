@@ -42,10 +42,11 @@ export function headOf(change: Change): Line {
 
 /** What happens to the object, and what that does to those who use it. */
 export function verdictOf(change: Change): Span[] {
-  const { action, adopts, impact, rollout, pods, verified } = change;
+  const { action, adopts, annotations, impact, rollout, pods, verified } = change;
   const words: Span[] = [];
   if (adopts) words.push({ text: "adopt", tone: "unknown" });
-  if (!adopts || action !== "unchanged")
+  if (annotations && action === "unchanged") words.push({ text: "annotate", tone: "changed" });
+  if (!(adopts || annotations) || action !== "unchanged")
     words.push({ text: action, tone: ACTION_MARKS[action].tone, strong: isDangerous(change) });
   // A Job's pods are not restarted: it runs again, as its note says.
   const runsAgain = action === "replace" && groupKindOf(change) === "Job.batch";
@@ -60,7 +61,7 @@ export function verdictOf(change: Change): Span[] {
 
 /** What a reviewer is told beside the fields. `saidElsewhere` holds the unverified reasons that many objects share. */
 export function remarksOf(change: Change, saidElsewhere: ReadonlySet<string>): Line[] {
-  const { reason, adopts = [], waitsFor = [], notes = [], unverified, fields = [] } = change;
+  const { reason, adopts = [], waitsFor = [], notes = [], unverified, fields = [], annotations = [] } = change;
   return [
     ...(reason && !isSaidBeside(fields, reason)
       ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)]
@@ -69,6 +70,7 @@ export function remarksOf(change: Change, saidElsewhere: ReadonlySet<string>): L
     ...(waitsFor.length > 0 ? [textLine(2, `waits for ${waitsFor.join(", which waits for ")}`, "unknown")] : []),
     ...(unverified && !saidElsewhere.has(unverified) ? [textLine(2, `unverified: ${unverified}`, "unknown")] : []),
     ...notes.map((note) => textLine(2, `note: ${note}`, "warning")),
+    ...indented(fieldLines(annotations, "values"), 2),
   ];
 }
 

@@ -84,6 +84,8 @@ export function summary({ changes, problems, hooks = [] }: Plan): Span[] {
   });
   const adopted = pending.filter(({ adopts }) => adopts).length;
   if (adopted > 0) counts.push({ text: `${number(adopted)} to adopt`, tone: "unknown", strong: true });
+  const annotated = pending.filter(({ action, adopts }) => action === "unchanged" && !adopts).length;
+  if (annotated > 0) counts.push({ text: `${number(annotated)} to annotate`, tone: "changed", strong: true });
 
   const spans: Span[] = counts.length > 0 ? [...joined(counts, ", "), { text: `${verification(pending)}.` }] : [];
   if (spans.length === 0 && problems.length === 0) spans.push({ text: "No changes.", strong: true });
