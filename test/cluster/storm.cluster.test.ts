@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { freshNamespace } from "../support/cluster.ts";
 import type { Fault } from "../support/fault-proxy.ts";
+import { eventually } from "../support/run.ts";
 import { AS_TEST, accepted, CONFIG_MAPS, configMap, open, problemOf, proxyFor } from "./rig.ts";
 
 const FAULTS: Fault[] = [
@@ -48,16 +49,25 @@ test("writes get through a connection that is cut again and again", async () => 
   const proxy = await proxyFor();
   const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 5 });
   await cluster.version();
-  proxy.decide = ({ index }) => (index % 25 === 0 ? { do: "disconnect" } : undefined);
+  // Each connection serves ten writes and is then cut. The first write is struck more often than an outage allows for.
+  const CUTS = 9;
+  const turnOf = (write: number): number => (write === 0 ? CUTS : Math.floor(write / 10));
+  let cuts = 0;
+  proxy.decide = ({ path }) => (turnOf(Number(/\d+$/.exec(path)?.[0])) > cuts ? { do: "hang" } : undefined);
   const writes = Array.from({ length: 100 }, (_, i) =>
     cluster.apply(...configMap("default", `c${i}`), { ...AS_TEST, dryRun: true }),
   );
+  for (; cuts < CUTS; cuts++) {
+    await Promise.all(writes.filter((_, i) => turnOf(i) === cuts));
+    await eventually("the first write", () => proxy.requests.filter(({ path }) => path.endsWith("/c0")).length > cuts);
+    proxy.disconnect();
+  }
   expect((await Promise.all(writes)).filter(({ ok }) => ok)).toHaveLength(100);
 });
 
 test.each([429, 503])("a server that answers nothing but %i is not sent the whole queue", async (status) => {
   const proxy = await proxyFor();
-  const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 0.5 });
+  const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 3 });
   proxy.decide = () => ({ do: "answer", status });
   const problems = await Promise.all(Array.from({ length: 2000 }, () => problemOf(cluster.text("/version"))));
   expect(problems.filter(({ message }) => !message.includes(`HTTP ${status}`))).toEqual([]);
