@@ -3,6 +3,7 @@ import { createServer } from "node:https";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { loopbackCertificate } from "../../src/sandbox/certificates.ts";
+import { proxyFor } from "../cluster/rig.ts";
 import { kubectl, tryKubectl } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
 import { actions, codes, configMap, deployment, newStack } from "./stack.ts";
@@ -44,8 +45,8 @@ async function webhookFor({ namespace }, answer, kind = "Mutating") {
     server.closeAllConnections();
     server.close();
   });
-  async function install() {
-    await kubectl(["create", "-f", "-"], { stdin: JSON.stringify(configuration) });
+  /** The server calls a webhook only some moments after its configuration is written. */
+  async function untilCalled() {
     await eventually("the webhook", async () => {
       await tryKubectl(["create", "--dry-run=server", "-f", "-"], {
         namespace,
@@ -54,7 +55,11 @@ async function webhookFor({ namespace }, answer, kind = "Mutating") {
       return seen.length > 0;
     });
   }
-  return { configuration, install, seen };
+  async function install() {
+    await kubectl(["create", "-f", "-"], { stdin: JSON.stringify(configuration) });
+    await untilCalled();
+  }
+  return { configuration, install, untilCalled };
 }
 
 const CONTAINERS = "/spec/template/spec/containers";
@@ -142,7 +147,21 @@ test("what a webhook of the same stack judges is unverified, and waits until it 
   const webhook = await webhookFor(stack, ({ dryRun }) =>
     !dryRun && refusals++ < 4 ? "hang up" : [{ op: "add", path: "/metadata/labels", value: { judged: "yes" } }],
   );
-  const { plan } = await stack.apply([...web("app:1"), webhook.configuration]);
+  const proxy = await proxyFor();
+  proxy.decide = ({ writes, path }) =>
+    writes && path.endsWith("/deployments/web") ? webhook.untilCalled() : undefined;
+  const events = [];
+  const onProgress = ({ type, object }) => events.push(`${type} ${object?.kind}`);
+  const { plan } = await stack.apply([...web("app:1"), webhook.configuration], {
+    kubeconfig: proxy.kubeconfig,
+    onProgress,
+  });
+  expect(events.filter((event) => /^(started|written) /.test(event))).toEqual([
+    "started MutatingWebhookConfiguration",
+    "written MutatingWebhookConfiguration",
+    "started Deployment",
+    "written Deployment",
+  ]);
   expect(plan.changes[0]).toMatchObject({ verified: false, after: [{ kind: "MutatingWebhookConfiguration" }] });
   expect((await stack.get("deployment/web")).metadata.labels).toEqual({ judged: "yes" });
 });
