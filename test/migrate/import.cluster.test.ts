@@ -1,9 +1,10 @@
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import type { Sandbox } from "../../src/sandbox/start.ts";
 import { readManifests } from "../../src/source/manifests.ts";
 import { leadline } from "../support/cli.ts";
-import { freshNamespace, kubectl, sharedKubeconfig } from "../support/cluster.ts";
+import { freshNamespace, kubectl, privateSandbox, sharedKubeconfig } from "../support/cluster.ts";
 import { must, scratchFolder } from "../support/run.ts";
 import { tool } from "../support/tools.ts";
 import { adopt, essentials, importing, jsonFile, renameContainer, textIn } from "./helpers.ts";
@@ -80,43 +81,63 @@ test.each([
   expect(after["ConfigMap/settings"]).toEqual(before["ConfigMap/settings"]);
 });
 
-test("a namespace gives what people put there, without what controllers made or an autoscaler sets", async () => {
-  const namespace = await freshNamespace("select");
-  await kubectl(["create", "deployment", "web", "--image=nginx:1.27", "--replicas=2"], { namespace });
-  await kubectl(["expose", "deployment", "web", "--port=80"], { namespace });
-  await kubectl(["autoscale", "deployment", "web", "--max=3"], { namespace });
-  await kubectl(["create", "job", "once", "--image=busybox:1"], { namespace });
+// These list every kind that is served, and in the shared sandbox other files take kinds away meanwhile.
+describe("from a namespace", () => {
+  let sandbox: Sandbox;
+  beforeAll(async () => {
+    sandbox = await privateSandbox();
+  });
+  afterAll(() => sandbox?.stop());
 
-  const out = scratchFolder();
-  const all = await importing("-n", namespace, "--out", out);
-  expect(all.objects.map(({ kind }) => kind).sort()).toEqual([
-    "Deployment",
-    "HorizontalPodAutoscaler",
-    "Job",
-    "Service",
-  ]);
-  expect(all.objects.flatMap(({ changes }) => changes)).toEqual([]);
-  expect(textIn(out)).not.toMatch(/ replicas:|controller-uid|job-name|revision/);
+  test("a namespace gives what people put there, without what controllers made or an autoscaler sets", async () => {
+    const { kubeconfig } = sandbox;
+    const namespace = await freshNamespace("select", kubeconfig);
+    await kubectl(["create", "deployment", "web", "--image=nginx:1.27", "--replicas=2"], { kubeconfig, namespace });
+    await kubectl(["expose", "deployment", "web", "--port=80"], { kubeconfig, namespace });
+    await kubectl(["autoscale", "deployment", "web", "--max=3"], { kubeconfig, namespace });
+    await kubectl(["create", "job", "once", "--image=busybox:1"], { kubeconfig, namespace });
 
-  const some = await importing("-n", namespace, "-l", "app=web", "--out", join(out, "web.yaml"));
-  expect(some.objects.map(({ kind }) => kind).sort()).toEqual(["Deployment", "Service"]);
-});
+    const out = scratchFolder();
+    const all = await importing("--kubeconfig", kubeconfig, "-n", namespace, "--out", out);
+    expect(all.objects.map(({ kind }) => kind).sort()).toEqual([
+      "Deployment",
+      "HorizontalPodAutoscaler",
+      "Job",
+      "Service",
+    ]);
+    expect(all.objects.flatMap(({ changes }) => changes)).toEqual([]);
+    expect(textIn(out)).not.toMatch(/ replicas:|controller-uid|job-name|revision/);
 
-test("an import that would overwrite a file writes none, and one that finds nothing says so", async () => {
-  const namespace = await freshNamespace("select");
-  const out = scratchFolder();
-  const attempt = (...args: string[]) =>
-    leadline(["import", "-n", namespace, "--out", out, ...args], { kubeconfig: sharedKubeconfig() });
-  expect(await attempt()).toMatchObject({ status: 1, stderr: expect.stringContaining("no Kubernetes object") });
-  expect(await attempt("--helm", "shop")).toMatchObject({
-    status: 1,
-    stderr: expect.stringContaining("no Helm release named shop"),
+    const some = await importing(
+      "--kubeconfig",
+      kubeconfig,
+      "-n",
+      namespace,
+      "-l",
+      "app=web",
+      "--out",
+      join(out, "web.yaml"),
+    );
+    expect(some.objects.map(({ kind }) => kind).sort()).toEqual(["Deployment", "Service"]);
   });
 
-  for (const name of ["a", "b"]) await kubectl(["create", "configmap", name, "--from-literal=k=v"], { namespace });
-  writeFileSync(join(out, "configmap-b.yaml"), "mine");
-  expect(await attempt()).toMatchObject({ status: 1, stderr: expect.stringContaining("configmap-b.yaml") });
-  expect(textIn(out)).toBe("mine");
+  test("an import that would overwrite a file writes none, and one that finds nothing says so", async () => {
+    const { kubeconfig } = sandbox;
+    const namespace = await freshNamespace("select", kubeconfig);
+    const out = scratchFolder();
+    const attempt = (...args: string[]) => leadline(["import", "-n", namespace, "--out", out, ...args], { kubeconfig });
+    expect(await attempt()).toMatchObject({ status: 1, stderr: expect.stringContaining("no Kubernetes object") });
+    expect(await attempt("--helm", "shop")).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("no Helm release named shop"),
+    });
+
+    for (const name of ["a", "b"])
+      await kubectl(["create", "configmap", name, "--from-literal=k=v"], { kubeconfig, namespace });
+    writeFileSync(join(out, "configmap-b.yaml"), "mine");
+    expect(await attempt()).toMatchObject({ status: 1, stderr: expect.stringContaining("configmap-b.yaml") });
+    expect(textIn(out)).toBe("mine");
+  });
 });
 
 test("objects that the cluster lacks are written from the state, as clean, with a warning", async () => {
