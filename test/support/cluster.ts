@@ -105,7 +105,19 @@ export interface Rule {
   resourceNames?: string[];
 }
 
-/** The kubeconfig of a new user who has just `rules` in `namespace`, and `clusterRules` everywhere. */
+/** The server authorizes from a cache, which learns of a role and its binding some moments after they are made. */
+async function untilGranted(kubeconfig: string, rules: (Rule & { namespace?: string })[]): Promise<void> {
+  for (const { apiGroups, resources, verbs, resourceNames, namespace } of rules) {
+    const resource = { apiVersion: `${apiGroups[0]}/v1`, kind: "", plural: resources[0] ?? "" };
+    await eventually(`the right to ${verbs[0]} ${resource.plural}`, async () => {
+      // A connection remembers its answers.
+      const user = await connect({ kubeconfig });
+      return user.can(verbs[0] ?? "", { resource, namespace, name: resourceNames?.[0] }).finally(() => user.close());
+    });
+  }
+}
+
+/** The kubeconfig of a new user who already has just `rules` in `namespace`, and `clusterRules` everywhere. */
 export async function limitedKubeconfig(options: {
   namespace: string;
   rules?: Rule[];
@@ -126,5 +138,11 @@ export async function limitedKubeconfig(options: {
   const stdin = JSON.stringify({ apiVersion: "v1", kind: "List", items });
   await kubectl(["create", "--validate=false", "-f", "-"], { kubeconfig, namespace, stdin });
   const token = (await kubectl(["create", "token", name], { kubeconfig, namespace })).trim();
-  return kubeconfigWith({ namespace, token }, kubeconfig);
+  const limited = kubeconfigWith({ namespace, token }, kubeconfig);
+  // A role takes hold whole, so one of its rules tells of all.
+  await untilGranted(limited, [
+    ...rules.slice(0, 1).map((rule) => ({ ...rule, namespace })),
+    ...clusterRules.slice(0, 1),
+  ]);
+  return limited;
 }
