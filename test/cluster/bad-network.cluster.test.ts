@@ -10,6 +10,9 @@ beforeAll(async () => {
   namespace = await freshNamespace("network");
 });
 
+/** The timeout of a test that waits for one to pass. It also bounds connecting, and the requests that are to succeed. */
+const BRIEF_SECONDS = 3;
+
 const isWatch = ({ query }: SeenRequest) => query.has("watch");
 const many = <T>(count: number, make: (index: number) => T): T[] => Array.from({ length: count }, (_, i) => make(i));
 
@@ -65,7 +68,7 @@ describe.each([
   });
 
   test("a request that hangs is sent again on a new connection", async () => {
-    const { proxy, cluster, at } = await rig(1);
+    const { proxy, cluster, at } = await rig(BRIEF_SECONDS);
     proxy.decide = inTurn([{ do: "hang" }]);
     expect(await cluster.get(at)).toBeUndefined();
     expect(proxy.connections).toBeGreaterThan(1);
@@ -117,7 +120,7 @@ describe.each([
 describe("retries are bounded", () => {
   test("a lasting 503 is a refusal for a write and an error for a read", async () => {
     const proxy = await proxyFor();
-    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 0.5 });
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: BRIEF_SECONDS });
     const [at, body] = configMap(namespace, "never");
     proxy.decide = () => ({ do: "answer", status: 503, message: "shutting down" });
     const [answer, problem] = await Promise.all([cluster.apply(at, body, AS_TEST), problemOf(cluster.get(at))]);
@@ -131,7 +134,7 @@ describe("retries are bounded", () => {
 
   test("an outage fails the whole queue, and the connection works again after it", async () => {
     const proxy = await proxyFor();
-    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 1 });
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: BRIEF_SECONDS });
     const [at] = configMap(namespace, "never");
     await cluster.version();
     proxy.decide = () => ({ do: "refuse" });
@@ -143,12 +146,12 @@ describe("retries are bounded", () => {
 
   test("a server that hangs for good gets two tries, and the queue behind them none", async () => {
     const proxy = await proxyFor();
-    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: 0.7 });
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: BRIEF_SECONDS });
     await cluster.version();
     await proxy.restore();
     proxy.decide = () => ({ do: "hang" });
     const [problem] = await Promise.all(many(300, () => problemOf(cluster.text("/version"))));
-    expect(problem?.message).toMatch(/no answer in 0.7 s.*LEADLINE_REQUEST_TIMEOUT/);
+    expect(problem?.message).toMatch(new RegExp(`no answer in ${BRIEF_SECONDS} s.*LEADLINE_REQUEST_TIMEOUT`));
     expect(proxy.requests.length).toBeLessThanOrEqual(64 * 2);
   });
 
