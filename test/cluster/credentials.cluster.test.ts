@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { inClusterTarget } from "../../src/cluster/kubeconfig/in-cluster.ts";
 import { kubectl } from "../support/cluster.ts";
 import { scratchFolder } from "../support/run.ts";
@@ -28,11 +28,13 @@ describe("exec plugins", () => {
   );
 
   test("a token that runs out is renewed before it is used", async () => {
-    const expiry = Date.now() + 2000;
+    const expiry = Date.now() + 3_600_000;
     const { exec, runs } = testPlugin({ token: partsOf().token, expirationTimestamp: new Date(expiry).toISOString() });
     const cluster = await as({ exec });
     await whoAmI(cluster);
-    await new Promise((resolve) => setTimeout(resolve, expiry + 10 - Date.now()));
+    expect(runs()).toHaveLength(1);
+    const clock = vi.spyOn(Date, "now").mockReturnValue(expiry + 10);
+    onTestFinished(() => clock.mockRestore());
     await whoAmI(cluster);
     await whoAmI(cluster);
     expect(runs()).toHaveLength(2);
