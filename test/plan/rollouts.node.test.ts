@@ -5,6 +5,8 @@ import { actions, codes, configMap, deployment, job, marked, newStack, service }
 
 const slow = { "sandbox.leadline/delay": "1s" };
 const stuck = { "sandbox.leadline/status": "unready" };
+/** A timeout for the new pods is one for the garbage collector too, which must first let the old ones go. */
+const ORPHANING_MS = 15_000;
 
 /** The order of an apply's events, as `written Service` and the like. */
 async function eventsOf(stack, objects, options) {
@@ -51,7 +53,9 @@ describe.concurrent("a handover", () => {
       const broken = app({ app: "new" }, { app: "new" }, { podAnnotations: stuck });
       const warnings = [];
       const onProgress = ({ type, problem }) => type === "warning" && warnings.push(problem);
-      await expect(stack.apply(broken, { timeoutMs: 5000, onProgress })).rejects.toThrow("Not done: update Service");
+      await expect(stack.apply(broken, { timeoutMs: ORPHANING_MS, onProgress })).rejects.toThrow(
+        "Not done: update Service",
+      );
       expect(codes(warnings)).toEqual(["unfinished-handover"]);
       expect(codes((await stack.plan(broken)).warnings)).toEqual(["unfinished-handover"]);
       expect((await stack.get("service/web")).spec.selector).toEqual({ app: "old" });
@@ -72,9 +76,9 @@ describe.concurrent("a handover", () => {
   test("does not take leadline/wait's word that the new pods are ready", async () => {
     const stack = await newStack();
     await stack.apply(app({ app: "old" }, { app: "old" }), { wait: true });
-    const [next, switched] = app({ app: "new" }, { app: "new" }, { podAnnotations: stuck });
-    await expect(stack.apply([marked(next, { wait: "skip" }), switched], { timeoutMs: 2000 })).rejects.toThrow(
-      "Not done: update Service",
+    const [next, switched] = app({ app: "new" }, { app: "new" }, { podAnnotations: stuck, progressDeadlineSeconds: 1 });
+    await expect(stack.apply([marked(next, { wait: "skip" }), switched])).rejects.toThrow(
+      /Deployment \S+ failed.*Not done: update Service/s,
     );
     expect((await replicaSets(stack)).map(({ metadata }) => metadata.labels.app).sort()).toEqual(["new", "old"]);
   });
