@@ -269,7 +269,9 @@ describe.each(Object.entries(SCENARIOS))("%s", { timeout: isExhaustive ? 3_600_0
     const [rig, proxy] = await Promise.all([scenario.prepare(), newProxy()]);
     const seen = new Set<string>();
     proxy.decide = ({ writes, method, path, body }) => {
-      const request = `${method} ${path} ${body}`;
+      // Renewals of the lock count as one write. With every one of them lost, a slow apply would rightly stop.
+      const isRenewal = method === "PUT" && path.includes("/leases/");
+      const request = `${method} ${path} ${isRenewal ? "" : body}`;
       if (!writes || seen.has(request)) return undefined;
       seen.add(request);
       return { do: "drop-reply" };
