@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { type JsonObject, own } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
 import { withValue } from "../../src/object/path.ts";
-import { deployment, job, object, quota } from "../real-node/manifests.ts";
+import { deployment, job, object, pod, quota } from "../real-node/manifests.ts";
+import { eventually } from "../support/run.ts";
 import { harness, problemOf, skipAhead } from "./harness.ts";
 import { readRecording } from "./recording.ts";
 
@@ -26,14 +27,14 @@ test("a Deployment is ready when its pod is", async () => {
 test("a crash loop fails the wait, though the log cannot be had", async () => {
   const t = await harness();
   const problem = problemOf(t.ready(await t.write(deployment())));
-  const pod = await t.setStatus(await t.firstPod(), recorded("crash-loop"));
+  const { metadata } = await t.setStatus(await t.firstPod(), recorded("crash-loop"));
   await t.said("crash loop");
   skipAhead(45_000);
   expect(await problem).toMatchObject({
     code: "rollout-failed",
-    message: `Deployment ${t.namespace}/web failed: container app of pod ${pod.metadata.name} is in a crash loop (CrashLoopBackOff): it exits with code 3.`,
+    message: `Deployment ${t.namespace}/web failed: container app of pod ${metadata.name} is in a crash loop (CrashLoopBackOff): it exits with code 3.`,
   });
-  expect(t.requests.join("\n")).toContain(`/pods/${pod.metadata.name}/log`);
+  expect(t.requests.join("\n")).toContain(`/pods/${metadata.name}/log`);
 });
 
 test.for([
@@ -68,6 +69,9 @@ test("under Recreate, the old pod's crash loop is not blamed on the update", asy
 test("a quota that refuses the pods is named", async () => {
   const t = await harness();
   await t.setStatus(await t.write(quota({ pods: "0" })), { hard: { pods: "0" }, used: { pods: "0" } });
+  // A ReplicaSet's status keeps its first refusal, so admission must know of the quota before that.
+  const probe = () => t.admin.create(t.at(pod()), pod(), { manager: "test", dryRun: true });
+  await eventually("the quota to hold", async () => JSON.stringify(await probe()).includes("exceeded quota"));
   const problem = problemOf(t.ready(await t.write(deployment())));
   await t.said("exceeded quota");
   skipAhead(45_000);
@@ -98,6 +102,11 @@ test("a Job that fails and removes itself has failed, during the wait or before 
   const failure = { code: "rollout-failed", message: expect.stringContaining("BackoffLimitExceeded") };
   expect(await problem).toMatchObject(failure);
   await t.gone(written);
+  // Only an event tells of it now, and the controller sends those in its own time.
+  const events = t.at(object("v1", "Event", "", {}));
+  await eventually("the event", async () =>
+    (await t.admin.list(events)).some(({ reason }) => reason === "BackoffLimitExceeded"),
+  );
   expect(await problemOf(t.ready(written))).toMatchObject(failure);
 });
 
