@@ -8,7 +8,14 @@ import { dig } from "../../src/object/json.ts";
 import { problemsOf } from "../../src/object/problem.ts";
 import type { Sandbox } from "../../src/sandbox/start.ts";
 import { leadline } from "../support/cli.ts";
-import { kubeconfigWith, kubectl, limitedKubeconfig, privateSandbox, sharedKubeconfig } from "../support/cluster.ts";
+import {
+  kubeconfigWith,
+  kubectl,
+  limitedKubeconfig,
+  privateSandbox,
+  sharedKubeconfig,
+  tryKubectl,
+} from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
 import { freshStack, pending, refusal } from "./deploy.ts";
 import { freshPlace, live, type Place, remove, setting, writeSecret } from "./server.ts";
@@ -371,7 +378,8 @@ test("the example of a management and a workload cluster deploys, changes one la
   const management = await freshPlace(other.kubeconfig);
   const workload = { kubeconfig: sharedKubeconfig(), namespace: "shop" };
   await kubectl(["apply", "-f", join(ROOT, "test", "program", "fixtures", "cluster-api.yaml")], management);
-  await kubectl(["wait", "--for=condition=Established", "crd/clusters.cluster.x-k8s.io"], management);
+  const listing = () => tryKubectl(["get", "clusters.cluster.x-k8s.io"], management);
+  await eventually("the kind to be served", async () => (await listing()).status === 0);
   const example = join(ROOT, "examples", "two-clusters", "stack.ts");
   expect(pending(await plan({ ...management, sources: [example] }))).toEqual({
     "Cluster edge": "create",
