@@ -2,12 +2,13 @@
 import { afterAll, expect, test } from "vitest";
 import type { Cluster } from "../../src/cluster/cluster.ts";
 import { connect } from "../../src/cluster/connect.ts";
-import type { Json, JsonObject } from "../../src/object/json.ts";
+import { type Json, type JsonObject, listAt, textAt } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
 import { formatPath } from "../../src/object/path.ts";
 import { prepare } from "../../src/plan/decide/subject.ts";
 import { decide } from "../../src/plan/decide.ts";
 import { freshNamespace, sharedKubeconfig } from "../support/cluster.ts";
+import { eventually } from "../support/run.ts";
 
 const cluster = await connect({ kubeconfig: sharedKubeconfig() });
 afterAll(() => cluster.close());
@@ -32,11 +33,11 @@ async function decideWhilePatched(change: JsonObject, patch: Json, subresource?:
     );
   };
   await cluster.apply(at, manifestWith({}), { manager });
-  await expect
-    .poll(async () => (await cluster.get(at))?.status, { timeout: 60_000 })
-    .toMatchObject({
-      conditions: expect.arrayContaining([expect.objectContaining({ reason: "NewReplicaSetAvailable" })]) as Json,
-    });
+  await eventually("the rollout", async () =>
+    listAt(await cluster.get(at), "status.conditions").some(
+      (one) => textAt(one, "reason") === "NewReplicaSetAvailable",
+    ),
+  );
 
   let updates = 0;
   const busy: Cluster = {
