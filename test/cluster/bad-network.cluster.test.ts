@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import type { WatchEvent } from "../../src/cluster/cluster.ts";
 import { freshNamespace, uniqueName } from "../support/cluster.ts";
 import type { Fault, SeenRequest } from "../support/fault-proxy.ts";
@@ -123,6 +123,9 @@ describe("retries are bounded", () => {
     const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: BRIEF_SECONDS });
     const [at, body] = configMap(namespace, "never");
     proxy.decide = () => ({ do: "answer", status: 503, message: "shutting down" });
+    // Retries are bounded by time too, and it is their number that is counted here.
+    const clock = vi.spyOn(performance, "now").mockReturnValue(performance.now());
+    onTestFinished(() => clock.mockRestore());
     const [answer, problem] = await Promise.all([cluster.apply(at, body, AS_TEST), problemOf(cluster.get(at))]);
     expect(answer).toMatchObject({ ok: false, refusal: { status: 503, message: "shutting down" } });
     expect(problem).toEqual({
