@@ -1,7 +1,8 @@
+import { kindOf } from "../kinds/kinds.ts";
 import { withoutServerFields } from "../object/content.ts";
 import { equal } from "../object/json.ts";
 import { managersOf } from "../object/managers.ts";
-import { describe, type Manifest } from "../object/manifest.ts";
+import { describe, keyOf, type Manifest } from "../object/manifest.ts";
 import { formatPath } from "../object/path.ts";
 import { LeadlineError } from "../object/problem.ts";
 import type { Decision, Subject } from "../plan/decide/subject.ts";
@@ -39,6 +40,7 @@ export async function reconsider(
   const unplanned = unplannedPaths(planned, decision);
   if (unplanned.length > 0) throw moved(step, `has been changed, at ${unplanned.slice(0, 5).join(", ")},`);
   if (decision.action === "replace" && planned.action !== "replace") throw moved(step, "has come to need a replace");
+  if (losesMore(planned, decision)) throw moved(step, "has come to lose data by this change");
   return decision;
 }
 
@@ -61,6 +63,14 @@ function withStatusOf(live: Manifest, decision: Decision): Decision {
   const reporters = (live.metadata.managedFields ?? []).filter(({ subresource }) => subresource === "status");
   const metadata = { ...body.metadata, managedFields: [...managersOf(body), ...reporters] };
   return { ...decision, basis: live, write: { ...decision.write, body: { ...body, metadata, status: live.status } } };
+}
+
+/** Whether the same write would now take objects away that it would not have when it was planned. */
+function losesMore(planned: Decision, now: Decision): boolean {
+  const taken = ({ basis, future }: Decision): string[] =>
+    (basis && kindOf(basis).lossOnChange?.(basis, future))?.takes.map(keyOf) ?? [];
+  const approved = new Set(taken(planned));
+  return taken(now).some((key) => !approved.has(key));
 }
 
 /** Where the write would now overwrite a value, or take a field, that the plan did not show. */

@@ -28,8 +28,8 @@ export interface Kind {
   defaults?(live: Manifest): Path[];
   /** Values that do harm once stale. Where nobody declares one, it is worked out afresh at every change. */
   rederived?: Path[];
-  /** What a controller filled in for a value that the manifest now changes. It goes, to be filled in again. */
-  outdated?(live: Manifest, manifest: Manifest): Path[];
+  /** What the cluster filled in for a value that the manifest now changes or `drops`. It goes, whoever owns it. */
+  outdated?(live: Manifest, manifest: Manifest, drops: (path: Path) => boolean): Path[];
 
   // Harm
 
@@ -39,8 +39,8 @@ export interface Kind {
   replace?(live: Manifest, next: Manifest): Replacement;
   /** Why deleting it loses data, if it does. */
   dataLoss?(live: Manifest): string | undefined;
-  /** Why this change to it loses data, if it does, though it is not deleted. */
-  lossOnChange?(live: Manifest, next: Manifest): string | undefined;
+  /** Why this change to it loses data, if it does though it is not deleted, and the objects that it `takes` away. */
+  lossOnChange?(live: Manifest, next: Manifest): { reason: string; takes: ObjectRef[] } | undefined;
   /** For a kind whose deletion takes other objects with it. */
   contents?: Contents;
   /** For a kind that the cluster keeps, though deleted, for as long as something uses it. */

@@ -3,6 +3,7 @@ import { selects } from "../object/labels.ts";
 import type { Manifest } from "../object/manifest.ts";
 import type { Kind } from "./kind.ts";
 import { onDeleteNote, TEMPLATE, templateRollout, withPods } from "./pod-template.ts";
+import { CLAIMS } from "./storage.ts";
 
 const claimTemplates = (object: Manifest) => listAt(object, "spec.volumeClaimTemplates");
 
@@ -43,20 +44,37 @@ export const statefulSet: Kind = {
       : undefined,
 
   lossOnChange(live, next) {
-    const [[from, to], [nextFrom, nextTo]] = [ordinals(live), ordinals(next)];
-    const losesPods = from < to && (nextFrom > from || nextTo < to);
-    return losesPods &&
-      claimTemplates(next).length > 0 &&
-      textAt(next, "spec.persistentVolumeClaimRetentionPolicy.whenScaled") === "Delete"
-      ? "the claims of the pods that it drops are deleted, by its persistentVolumeClaimRetentionPolicy"
-      : undefined;
+    if (!deletesWhenScaled(next)) return undefined;
+    // A scale-down that is still under way comes under a new policy too.
+    const lingering = deletesWhenScaled(live) ? 0 : (numberAt(live, "status.replicas") ?? 0);
+    const staying = new Set(ordinals(next));
+    const dropped = ordinals(live, lingering).filter((ordinal) => !staying.has(ordinal));
+    const { name, namespace } = live.metadata;
+    const takes = claimTemplates(next).flatMap((template) =>
+      dropped.map((ordinal) => ({
+        apiVersion: CLAIMS.apiVersion,
+        kind: CLAIMS.kind,
+        namespace,
+        name: `${textAt(template, "metadata.name")}-${name}-${ordinal}`,
+      })),
+    );
+    const reason = "the claims of the pods that it drops are deleted, by its persistentVolumeClaimRetentionPolicy";
+    return takes.length > 0 ? { reason, takes } : undefined;
   },
 };
 
-/** The first pod's ordinal, and the one after the last. */
-function ordinals(object: Manifest): [number, number] {
+function deletesWhenScaled(object: Manifest): boolean {
+  return textAt(object, "spec.persistentVolumeClaimRetentionPolicy.whenScaled") === "Delete";
+}
+
+/** A cluster holds no more pods than this, whatever count a manifest gives. */
+const MOST_PODS = 150_000;
+
+/** The ordinals of its pods, of which there are `atLeast` so many. */
+function ordinals(object: Manifest, atLeast = 0): number[] {
   const start = numberAt(object, "spec.ordinals.start") ?? 0;
-  return [start, start + (numberAt(object, "spec.replicas") ?? 1)];
+  const length = Math.min(MOST_PODS, Math.max(atLeast, numberAt(object, "spec.replicas") ?? 1));
+  return Array.from({ length }, (_, index) => start + index);
 }
 
 function notPickedUp(live: Manifest, next: Manifest): string[] {

@@ -9,7 +9,7 @@ import { deletionProblems } from "./guards/deletion.ts";
 import { inUseProblems } from "./guards/in-use.ts";
 import { massDeleteProblems } from "./guards/mass-delete.ts";
 import { stateRightsProblems, writeRightsProblems } from "./guards/rights.ts";
-import { keptProblems, ownerProblems, stillUsedProblems, vitalProblems } from "./guards/still-used.ts";
+import { keptProblems, ownerProblems, stillUsedProblems, takenProblems, vitalProblems } from "./guards/still-used.ts";
 import { order } from "./order.ts";
 import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
@@ -67,6 +67,7 @@ export async function guard(
     ...keptProblems(steps),
     ...vitalProblems(steps),
     ...ownerProblems(steps),
+    ...takenProblems(steps),
     ...asked.flat(),
     ...(isDestroy
       ? []

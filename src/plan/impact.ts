@@ -33,7 +33,7 @@ export async function assess(
     step.change = { ...step.change, impact: "restart", rollout: true, pods: rollout.pods };
     note([rollout.note]);
   }
-  const lossInPlace = kind.lossOnChange?.(live, future);
+  const lossInPlace = kind.lossOnChange?.(live, future)?.reason;
   if (action === "update" && lossInPlace) step.change = { ...step.change, impact: "data-loss", reason: lossInPlace };
   if (action !== "replace") return;
 

@@ -71,3 +71,19 @@ export function ownerProblems(steps: Step[]): Problem[] {
     return [problemAbout(aboutStep(owner), "still-used", message)];
   });
 }
+
+/** Nor does a change to one object take another away that is declared or kept, as a scale-down may a claim. */
+export function takenProblems(steps: Step[]): Problem[] {
+  return declaredSteps(steps).flatMap((step) => {
+    const { live, ref, change } = step;
+    const loss = live && change.impact === "data-loss" && kindOf(ref).lossOnChange?.(live, futureOf(step));
+    if (!loss) return [];
+    const taken = new Set(loss.takes.map((other) => keyOf({ ...other, cluster: ref.cluster })));
+    const held = steps.find(
+      (other) => taken.has(other.key) && other.live && (other.type === "declared" || isKept(other.live)),
+    );
+    if (!held) return [];
+    const message = `This change to ${describe(ref)} would delete ${describe(held.ref)}, which the stack declares or keeps: ${loss.reason}. Drop that object as well, or leave the change out.`;
+    return [problemAbout(aboutStep(step), "still-used", message)];
+  });
+}
