@@ -22,6 +22,8 @@ export interface Round {
 
 /** How long proxies get to follow a switched Service before the old pods go. */
 const DRAIN_MS = 2_000;
+/** How long API servers get to take up a webhook's configuration. Nothing tells when they have. */
+const UPTAKE_MS = 1_000;
 
 /** Records what the round and these hooks may write, so that no kill can leave an object that the record lacks. */
 export async function startRound(run: Run, ledger: Ledger, draft: Draft, hooks: HookStep[]): Promise<Round> {
@@ -68,6 +70,8 @@ export async function startRound(run: Run, ledger: Ledger, draft: Draft, hooks: 
       const reason = `it waits for ${describe(blocker.ref)}`;
       run.onProgress({ type: "skipped", object: step.ref, action: step.change.action, reason });
     }
+    const followsWebhook = step.isIntercepted && [...step.after.keys()].some(writesWebhook);
+    if (!blocker && followsWebhook) await sleep(UPTAKE_MS);
     return !blocker;
   }
 
@@ -95,6 +99,10 @@ export async function startRound(run: Run, ledger: Ledger, draft: Draft, hooks: 
       await Promise.all([...(run.wait ? due.map(ready) : []), ...due.map(endHandover)]);
     },
   };
+}
+
+function writesWebhook(step: Step): boolean {
+  return step.type === "declared" && kindOf(step.ref).intercepts !== undefined && step.change.action !== "unchanged";
 }
 
 /** Makes a step's write, if it has one, and gives the object as it then is. */

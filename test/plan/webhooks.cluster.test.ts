@@ -151,7 +151,11 @@ test("what a webhook of the same stack judges is unverified, and waits until it 
   proxy.decide = ({ writes, path }) =>
     writes && path.endsWith("/deployments/web") ? webhook.untilCalled() : undefined;
   const events = [];
-  const onProgress = ({ type, object }) => events.push(`${type} ${object?.kind}`);
+  const times = {};
+  const onProgress = ({ type, object }) => {
+    events.push(`${type} ${object?.kind}`);
+    times[events.at(-1)] = performance.now();
+  };
   const { plan } = await stack.apply([...web("app:1"), webhook.configuration], {
     kubeconfig: proxy.kubeconfig,
     onProgress,
@@ -162,6 +166,8 @@ test("what a webhook of the same stack judges is unverified, and waits until it 
     "started Deployment",
     "written Deployment",
   ]);
+  // The pause in which the server takes the configuration up. A slow machine only lengthens it.
+  expect(times["started Deployment"] - times["written MutatingWebhookConfiguration"]).toBeGreaterThan(500);
   expect(plan.changes[0]).toMatchObject({ verified: false, after: [{ kind: "MutatingWebhookConfiguration" }] });
   expect((await stack.get("deployment/web")).metadata.labels).toEqual({ judged: "yes" });
 });
