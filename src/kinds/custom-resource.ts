@@ -1,4 +1,5 @@
 import { dig, entries, isObject, listAt, own, textAt } from "../object/json.ts";
+import { keptIn } from "../object/lazy.ts";
 import { groupOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
 import type { Schema } from "../object/schema.ts";
@@ -44,6 +45,25 @@ const METADATA: Schema = {
   },
 };
 
+/** Nothing takes the server's own fields out of an embedded object, so it may have more. */
+const EMBEDDED_METADATA: Schema = { ...METADATA, additionalProperties: true };
+
+const completed = new WeakMap<object, Schema>();
+
+/** A schema with the metadata of the object itself, and of each object that is embedded in it. */
+function withMetadata(schema: Schema, isRoot = false): Schema {
+  if (!isObject(schema)) return schema;
+  const { properties, items, additionalProperties: values } = schema as Schema;
+  const named = Object.entries(properties ?? {}).map(([key, field]) => [key, withMetadata(field)]);
+  const metadata = isRoot ? METADATA : schema["x-kubernetes-embedded-resource"] ? EMBEDDED_METADATA : undefined;
+  return {
+    ...schema,
+    ...((properties || metadata) && { properties: { ...Object.fromEntries(named), ...(metadata && { metadata }) } }),
+    ...(items && { items: withMetadata(items) }),
+    ...(typeof values === "object" && { additionalProperties: withMetadata(values) }),
+  };
+}
+
 export const customResourceDefinition: Kind = {
   teardown: "definition",
 
@@ -57,14 +77,13 @@ export const customResourceDefinition: Kind = {
       .filter((version) => own(version, "served"))
       .map((version) => {
         const found = dig(version, "schema.openAPIV3Schema");
-        const schema = (isObject(found) ? found : {}) as Schema;
         return {
           apiVersion: `${textAt(object, "spec.group")}/${textAt(version, "name")}`,
           kind: textAt(object, "spec.names.kind") ?? "",
           plural: textAt(object, "spec.names.plural") ?? "",
           namespaced: textAt(object, "spec.scope") === "Namespaced",
           subresources: entries(own(version, "subresources")).map(([name]) => name),
-          schema: { ...schema, properties: { ...schema.properties, metadata: METADATA } },
+          schema: isObject(found) ? keptIn(completed, found, () => withMetadata(found, true)) : withMetadata({}, true),
         };
       }),
 

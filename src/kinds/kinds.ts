@@ -1,5 +1,6 @@
 import { groupKindOf, groupOf, type ObjectRef } from "../object/manifest.ts";
 import { apiService, webhookConfiguration } from "./api-extension.ts";
+import { horizontalPodAutoscaler } from "./autoscaler.ts";
 import { controllerRevision } from "./controller-revision.ts";
 import { customResource, customResourceDefinition } from "./custom-resource.ts";
 import { daemonSet } from "./daemon-set.ts";
@@ -30,6 +31,7 @@ const KINDS = new Map<string, Kind>([
   ["DaemonSet.apps", daemonSet],
   ["Deployment.apps", deployment],
   ["Endpoints", endpoints],
+  ["HorizontalPodAutoscaler.autoscaling", horizontalPodAutoscaler],
   ["Ingress.networking.k8s.io", ingress],
   ["IPAddress.networking.k8s.io", ipAddress],
   ["Job.batch", job],

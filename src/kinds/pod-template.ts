@@ -17,6 +17,9 @@ export function withPods(template: Path): Kind & Required<Pick<Kind, "normalize"
       );
       return older && !newer ? withValue(manifest, [...spec, "serviceAccountName"], older) : manifest;
     },
+    // Left behind, the older spelling would fill the newer one in again.
+    outdated: (_live, _manifest, drops) =>
+      drops([...spec, "serviceAccountName"]) ? [[...spec, "serviceAccount"]] : [],
     needs: (object) => needsOf(valueAt(object, spec), object.metadata.namespace, template.length === 0),
     derived: () => [
       [...spec, "serviceAccount"],

@@ -43,6 +43,11 @@ const WHOLE_OBJECT_TOOLS = new RegExp(
 );
 const PATCHING_TOOLS = /^(kubectl|Terraform|pulumi-kubernetes-[0-9a-f]{8})$/;
 
+/** Whether a manager is Helm, by itself or within Flux. */
+export function isHelm({ manager = "" }: ManagedFields): boolean {
+  return /^helm(-controller|\.exe)?$/.test(manager);
+}
+
 /**
  * Whether a manager is a tool that deploys: one that always declares the `whole` object, or one that may only `patch`
  * an object that is another's. Plain `kubectl` is a deploy only when it applies; otherwise it is a scale or an undo.

@@ -9,7 +9,7 @@ import { scrub, secretsOf } from "../object/secrets.ts";
 import { schemaFaults, shapeFaults } from "../object/validate.ts";
 import { CHANGED_DEFINITION } from "./decide/dry-run.ts";
 import { isMalformed, isMissingRight } from "./decide/refusals.ts";
-import type { Decision, Subject } from "./decide/subject.ts";
+import { type Decision, prepare, type Subject } from "./decide/subject.ts";
 import { creation, decide } from "./decide.ts";
 import type { DeclaredStep } from "./draft.ts";
 import { type About, explain, faultProblems, problemAbout } from "./explain.ts";
@@ -59,6 +59,8 @@ export async function ask(
   subject.lastCount = standing?.whose === "ours" ? entry?.replicas : undefined;
   subject.isAsApplied = standing?.whose === "ours" && entry?.manifest === step.digest;
   subject.adopt = standing && standing.whose !== "ours";
+  const earlier = await planning.earlier(step, subject.adopt === true);
+  subject.earlier = earlier.map((manifest) => prepare(manifest, schema, subject.manager));
   if (ending) subject.replace = ending === "terminating" ? "it is being deleted" : `its ${ending.goesWith} is replaced`;
   else if (live && planning.mustReplace(ref)) subject.replace = "--replace names it";
   if (live && standing) problems.push(...adoptionProblems(about, standing, live, choices));

@@ -1,10 +1,11 @@
 import { definitionName } from "../kinds/custom-resource.ts";
 import { kindOf } from "../kinds/kinds.ts";
+import { pathsOf } from "../object/annotations.ts";
 import { digestOf, ownedState } from "../object/content.ts";
 import { placeOf } from "../object/declaration.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf } from "../object/manifest.ts";
-import { isWithin } from "../object/path.ts";
+import { isWithin, valueAt } from "../object/path.ts";
 import { secretsOf } from "../object/secrets.ts";
 import { ask, type Ending } from "./ask.ts";
 import { type DeclaredStep, futureOf, type Target } from "./draft.ts";
@@ -47,7 +48,11 @@ export async function declaredStep(planning: Planning, survey: Survey, target: T
     live &&
     !ending &&
     entry.terms === step.terms &&
-    entry.state === ownedState(live, managerOf(planning.stack));
+    entry.state === ownedState(live, managerOf(planning.stack)) &&
+    // A field that was left to others is the stack's again once they have removed it.
+    pathsOf(manifest, "leave").every(
+      (path) => valueAt(live, path) !== undefined || valueAt(manifest, path) === undefined,
+    );
   const isMasked = inputs.secret.every((path) => step.tainted.some((other) => isWithin(path, other)));
   const isQuiet = isUntouched && isMasked && !planning.choices.recheck;
   if (isQuiet && !(await definitionState(planning, survey, target))) return step;

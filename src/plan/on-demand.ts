@@ -5,6 +5,7 @@ import type { StackId } from "../object/managers.ts";
 import { describe } from "../object/manifest.ts";
 import { declaredStep } from "./declared-step.ts";
 import type { Choices, DeclaredStep, Target, Unknown } from "./draft.ts";
+import { earlierManifests } from "./earlier.ts";
 import { linksOf, referentRef } from "./links.ts";
 import type { Planning } from "./planning.ts";
 import { anyOf } from "./selection.ts";
@@ -48,6 +49,7 @@ export function startPlanning(stack: StackId, choices: Choices, ground: Ground) 
     links: linksOf(ground.declaration, stack.namespace, ground.stored.record.key),
     mustReplace: choices.replace?.length ? anyOf(choices.replace) : () => false,
     limit: pLimit(100),
+    earlier: earlierManifests({ cluster: ground.home.cluster, stack }, ground.stored.record),
     stepOf: (target, survey) => keptIn(started, target, () => declaredStep(planning, survey, target)),
     resolve,
   };

@@ -2,6 +2,7 @@ import type { Referent } from "../object/declaration.ts";
 import type { StackId } from "../object/managers.ts";
 import type { ObjectRef } from "../object/manifest.ts";
 import type { Choices, DeclaredStep, Target } from "./draft.ts";
+import type { Earlier } from "./earlier.ts";
 import type { Links } from "./links.ts";
 import type { Survey } from "./survey.ts";
 import type { Resolved } from "./values.ts";
@@ -15,6 +16,7 @@ export interface Planning {
   mustReplace(ref: ObjectRef): boolean;
   /** Bounds how many objects are put to the server at once. */
   limit<T>(ask: () => Promise<T>): Promise<T>;
+  earlier: Earlier;
   stepOf(target: Target, survey: Survey): Promise<DeclaredStep>;
   resolve: (referent: Referent) => Promise<Resolved>;
 }

@@ -9,7 +9,7 @@ import type { Manifest } from "../../object/manifest.ts";
 import { isWithin, type Path, valueAt, withValue } from "../../object/path.ts";
 import type { Subject } from "./subject.ts";
 
-const MANAGED_BY = ["metadata", "labels", "app.kubernetes.io/managed-by"];
+export const MANAGED_BY = ["metadata", "labels", "app.kubernetes.io/managed-by"];
 
 /** The allocations that a dry run made up. An object that is updated in place keeps those that it has. */
 export function inventedIn(future: Manifest, manifest: Manifest, updated?: Manifest): Path[] {

@@ -1,5 +1,5 @@
 import type { Answer, Refusal } from "../../cluster/cluster.ts";
-import { leaves, toFieldsV1 } from "../../object/field-set.ts";
+import { leaves, toFieldsV1, union } from "../../object/field-set.ts";
 import { equal } from "../../object/json.ts";
 import { withSoleEntry } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
@@ -57,8 +57,8 @@ export async function findInPlace(subject: Subject, intent: Intent, fresh: Fresh
 }
 
 /** The same write moves ownership, so that no kill can leave the content changed and the old tool still in charge. */
-function fullUpdate({ manager }: Subject, { live, declared, absorbed }: Intent, candidate: Manifest): Write {
-  const owns = toFieldsV1(declared);
+function fullUpdate({ manager }: Subject, { live, declared, retained, absorbed }: Intent, candidate: Manifest): Write {
+  const owns = toFieldsV1(union([declared, retained]));
   return {
     method: "update",
     owns,

@@ -1,7 +1,16 @@
 import { kindOf } from "../../kinds/kinds.ts";
 import { isOn, pathsOf } from "../../object/annotations.ts";
 import { toolBookkeeping } from "../../object/content.ts";
-import { branches, type FieldSet, fieldsAt, filterFields, leaves, subset, union } from "../../object/field-set.ts";
+import {
+  branches,
+  type FieldSet,
+  fieldsAt,
+  filterFields,
+  leaves,
+  NO_FIELDS,
+  subset,
+  union,
+} from "../../object/field-set.ts";
 import { entries, isObject, type Json } from "../../object/json.ts";
 import { lazy } from "../../object/lazy.ts";
 import { managersOf } from "../../object/managers.ts";
@@ -18,6 +27,8 @@ export interface Intent extends Ownership {
   /** What is declared, less what is left to others. */
   manifest: Manifest;
   declared: FieldSet;
+  /** What stays the stack's while it is create-only, so that it can be dropped once it no longer is. */
+  retained: FieldSet;
   /** Undeclared values that stay, whoever had them. */
   kept: Path[];
   /** Those of them that a replacement takes along. */
@@ -33,6 +44,7 @@ export interface Intent extends Ownership {
 export function intentOf(subject: Subject, live: Manifest): Intent {
   const { schema, manager } = subject;
   const kind = kindOf(live);
+  const isCreateOnly = isOn(subject.manifest, "create-only");
   const ownership = ownershipOf(subject, live);
   const theirs = union(ownership.others.map(({ fields }) => fields));
   const { manifest, left } = leaveToOthers(subject, live, theirs);
@@ -41,16 +53,16 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
 
   const carried = [...left, ...(isScalable(subject) && manifest.spec ? [REPLICAS] : [])].filter(undeclared);
   const moved = reassigned(live, manifest).filter(undeclared);
-  const outdated = (kind.outdated?.(live, manifest) ?? []).filter(undeclared);
+  const drops = (path: Path): boolean =>
+    undeclared(path) && subset(ownership.held, path) !== undefined && !carried.some((other) => isWithin(path, other));
+  const outdated = isCreateOnly ? [] : (kind.outdated?.(live, manifest, drops) ?? []).filter(undeclared);
   const stays = (path: Path): boolean =>
     undeclared(path) && ![...moved, ...outdated].some((other) => overlaps(path, other));
-  const kept = isOn(manifest, "create-only")
-    ? everythingBut(live)
-    : [...carried, ...(kind.allocated?.(live) ?? []).filter(stays)];
+  const kept = isCreateOnly ? everythingBut(live) : [...carried, ...(kind.allocated?.(live) ?? []).filter(stays)];
   const stale = fieldsAt([...(kind.rederived ?? []), ...moved].filter((path) => !subset(theirs, path)));
   const claimed = union([ownership.held, stale, fieldsAt(outdated)]);
-  const held =
-    kept.length > 0 ? filterFields(claimed, (path) => !kept.some((other) => isWithin(path, other))) : claimed;
+  const isKept = (path: Path): boolean => kept.some((other) => isWithin(path, other));
+  const held = kept.length > 0 ? filterFields(claimed, (path) => !isKept(path)) : claimed;
 
   const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
   const pruned = without(live, [...removals, ...(subject.adopt ? toolBookkeeping(live) : [])]);
@@ -73,6 +85,7 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
     get declared() {
       return declared();
     },
+    retained: isCreateOnly ? filterFields(ownership.held, isKept) : NO_FIELDS,
     kept,
     carried,
     dropped,

@@ -12,7 +12,7 @@ import {
   union,
 } from "../../object/field-set.ts";
 import { isObject, jsonIn } from "../../object/json.ts";
-import { CLIENT_SIDE_APPLY, deployTool, managersOf, UNTRACKED } from "../../object/managers.ts";
+import { CLIENT_SIDE_APPLY, deployTool, isHelm, managersOf, UNTRACKED } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
 import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
 import { type Schema, schemaAt } from "../../object/schema.ts";
@@ -62,33 +62,46 @@ export function ownershipOf(subject: Subject, live: Manifest): Ownership {
     ...previous.map(({ entry, fields }) => declaredBy(entry, fields, subject, live)),
   ]);
   return {
-    held: union([held, respelled(subject, live, previous, owners), onceWhole(subject, live, held, owners)]),
+    held: union([
+      held,
+      respelled(subject, live, [...ours, ...previous], owners),
+      onceWhole(subject, live, held, owners),
+    ]),
     absorbed: previous.map(({ entry }) => entry),
     others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledUnseen(subject, live, owners)],
   };
 }
 
 /**
- * A tool that wrote in another version of the API may own fields under other names. Where nobody else did, those are
- * the ones that seem to have no owner.
+ * Who wrote in another version of the API may own fields under other names. Where only the stack or the previous tool
+ * did, those are the ones that seem to have no owner.
  */
-function respelled({ schema }: Subject, live: Manifest, previous: Owner[], owners: Owner[]): FieldSet {
+function respelled({ schema }: Subject, live: Manifest, holders: Owner[], owners: Owner[]): FieldSet {
   const strangers = owners.filter(
     ({ entry, fields }) =>
       entry?.apiVersion !== live.apiVersion && leaves(fields).some((path) => valueAt(live, path) === undefined),
   );
-  if (strangers.length === 0 || strangers.some((owner) => !previous.includes(owner))) return NO_FIELDS;
+  if (strangers.length === 0 || strangers.some((owner) => !holders.includes(owner))) return NO_FIELDS;
   return ownerless(live, schema, owners);
 }
 
-/** When a CRD starts to merge a list or a map entry by entry, whoever had it whole is left with none of its entries. */
-function onceWhole({ manifest, schema }: Subject, live: Manifest, held: FieldSet, owners: Owner[]): FieldSet {
+/**
+ * When a CRD starts to merge a value part by part, whoever had it whole is left with none of its parts. In a structure,
+ * only an earlier manifest tells those from the defaults.
+ */
+function onceWhole(subject: Subject, live: Manifest, held: FieldSet, owners: Owner[]): FieldSet {
+  if (!isCustom(live)) return NO_FIELDS;
+  const { manifest, schema, earlier = [] } = subject;
   const declared = declaredFields(manifest, schema);
-  const wholes = (isCustom(live) ? leaves(held) : []).filter(
-    (path) => !schemaAt(schema, path)?.properties && subset(declared, path)?.children.size,
-  );
+  const wholes = leaves(held).filter((path) => subset(declared, path)?.children.size);
   if (wholes.length === 0) return NO_FIELDS;
-  return filterFields(ownerless(live, schema, owners), (path) => wholes.some((whole) => isWithin(path, whole)));
+  return filterFields(ownerless(live, schema, owners), (path) =>
+    wholes.some((whole) => isWithin(path, whole) && (!schemaAt(schema, whole)?.properties || isIn(earlier, path))),
+  );
+}
+
+function isIn(manifests: Manifest[], path: Path): boolean {
+  return manifests.some((manifest) => valueAt(manifest, path) !== undefined);
 }
 
 function ownerless(live: Manifest, schema: Schema | undefined, owners: Owner[]): FieldSet {
@@ -128,7 +141,8 @@ function declaredBy(entry: ManagedFields, fields: FieldSet, subject: Subject, li
   const untracked = entry.manager === UNTRACKED;
   if (untracked && subject.isAsApplied) return NO_FIELDS;
   const applied = untracked || entry.manager === CLIENT_SIDE_APPLY ? lastApplied(live, subject) : undefined;
-  if (applied) return filterFields(fields, (path) => valueAt(applied, path) !== undefined);
+  const known = applied ? [applied] : isHelm(entry) ? subject.earlier : undefined;
+  if (known?.length) return filterFields(fields, (path) => isIn(known, path));
   const kind = kindOf(live);
   // With no record of who wrote what, metadata other than labels is more likely a controller's than the tool's.
   const doubtful = untracked

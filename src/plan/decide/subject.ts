@@ -24,6 +24,8 @@ export interface Subject {
   lastCount?: number;
   /** Whether the stack last applied this very manifest to the live object, and so has dropped nothing since. */
   isAsApplied?: boolean;
+  /** From `prepare`: what the stack or Helm declared before, where the field managers cannot tell. */
+  earlier?: Manifest[];
   /** Why it is replaced whatever the server would allow. */
   replace?: string;
   deploy?: Deploy;

@@ -1,0 +1,144 @@
+/** Histories in which the field managers alone do not tell what was declared. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { sharedKubeconfig, tryKubectl } from "../support/cluster.ts";
+import { eventually, must, scratchFolder } from "../support/run.ts";
+import { tool } from "../support/tools.ts";
+import { actions, configMap, deployment, marked, newStack } from "./stack.ts";
+
+const TEXT = { type: "string" };
+
+/** A stack with a custom kind of its own group, whose `spec` has the given properties. */
+async function withKind() {
+  const stack = await newStack();
+  const group = `${stack.namespace}.test`;
+  const definition = (properties) => ({
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `things.${group}` },
+    spec: {
+      group,
+      scope: "Namespaced",
+      names: { kind: "Thing", plural: "things" },
+      versions: [
+        {
+          name: "v1",
+          served: true,
+          storage: true,
+          schema: { openAPIV3Schema: { type: "object", properties: { spec: { type: "object", properties } } } },
+        },
+      ],
+    },
+  });
+  const thing = (spec, name = "t") => ({ apiVersion: `${group}/v1`, kind: "Thing", metadata: { name }, spec });
+  let editions = 0;
+  /** Someone else installs the CRD. A default that names the edition shows when the server has taken it up. */
+  async function define(properties) {
+    const edition = { type: "object", properties: { is: { ...TEXT, default: `edition-${++editions}` } } };
+    await stack.kubectl(["apply", "-f", stack.write([definition({ ...properties, edition })])]);
+    const probe = ["create", "--dry-run=server", "-ojson", "-f", stack.write([thing({ edition: {} }, "probe")])];
+    await eventually("the new schema", async () =>
+      (await tryKubectl(probe, { namespace: stack.namespace })).stdout.includes(`edition-${editions}`),
+    );
+  }
+  const spec = async () => (await stack.get(`things.${group}/t`)).spec;
+  return { ...stack, group, definition, thing, define, spec };
+}
+
+/** Installs or upgrades a release of these objects with Helm 3, which writes by update. */
+async function release({ namespace }, objects) {
+  const chart = scratchFolder();
+  mkdirSync(join(chart, "templates"));
+  writeFileSync(join(chart, "Chart.yaml"), "apiVersion: v2\nname: shop\nversion: 1.0.0\n");
+  writeFileSync(join(chart, "templates/all.yaml"), objects.map((one) => JSON.stringify(one)).join("\n---\n"));
+  const where = ["--namespace", namespace, "--kubeconfig", sharedKubeconfig()];
+  const args = ["upgrade", "--install", "--disable-openapi-validation", "shop", chart, ...where];
+  await must(await tool("helm", "kubernetes-helm=3"), args);
+}
+
+describe.concurrent("adoption from Helm 3", () => {
+  test("keeps a pull policy that was a default once, and removes one that the chart declared", async () => {
+    const stack = await newStack();
+    const chart = (image) => [
+      deployment("defaulted", { container: { image } }),
+      deployment("declared", { container: { image, imagePullPolicy: "Always" } }),
+    ];
+    await release(stack, chart("app:latest"));
+    await release(stack, chart("app:1"));
+    const objects = [deployment("defaulted"), deployment("declared")];
+    expect(actions((await stack.apply(objects, { adopt: true })).plan)).toEqual({ "Deployment/declared": "update" });
+    const [defaulted, declared] = await Promise.all(
+      objects.map(({ metadata }) => stack.get(`deploy/${metadata.name}`)),
+    );
+    expect(defaulted.spec.template.spec.containers[0].imagePullPolicy).toBe("Always");
+    expect(declared.spec.template.spec.containers[0].imagePullPolicy).toBe("IfNotPresent");
+    expect(defaulted.metadata.labels).toBeUndefined();
+    expect(actions(await stack.plan(objects, { recheck: true }))).toEqual({});
+  });
+
+  test("replaces nothing for a default that the CRD has changed since", async () => {
+    const stack = await withKind();
+    const fixed = (value) => ({ ...TEXT, default: value, "x-kubernetes-validations": [{ rule: "self == oldSelf" }] });
+    await stack.define({ a: TEXT, b: TEXT, mode: fixed("one") });
+    await release(stack, [stack.thing({ a: "1", b: "1" })]);
+    await stack.define({ a: TEXT, b: TEXT, mode: fixed("two") });
+    const { plan } = await stack.apply([stack.thing({ a: "1" })], { adopt: true });
+    expect(plan.changes).toMatchObject([{ action: "update", fields: [{ path: "spec.b", change: "remove" }] }]);
+    expect(await stack.spec()).toEqual({ a: "1", mode: "one" });
+  });
+});
+
+describe.concurrent("a structure that stops being atomic", () => {
+  const granular = { m: { type: "object", properties: { a: TEXT, b: TEXT } } };
+  const atomic = { m: { ...granular.m, "x-kubernetes-map-type": "atomic" } };
+
+  test("still loses a dropped field", async () => {
+    const { define, apply, thing, spec } = await withKind();
+    await define(atomic);
+    await apply([thing({ m: { a: "1", b: "1" } })]);
+    await define(granular);
+    expect(actions((await apply([thing({ m: { a: "1" } })])).plan)).toEqual({ "Thing/t": "update" });
+    expect(await spec()).toEqual({ m: { a: "1" } });
+  });
+
+  test("does so in the same deploy too", async () => {
+    const { definition, apply, thing, spec } = await withKind();
+    await apply([definition(atomic), thing({ m: { a: "1", b: "1" } })]);
+    await apply([definition(granular), thing({ m: { a: "1" } })]);
+    expect(await spec()).toEqual({ m: { a: "1" } });
+  });
+});
+
+test("a structure that was declared empty keeps its default when the CRD changes that", async () => {
+  const { define, apply, thing, spec } = await withKind();
+  const withDefault = (value) => ({ m: { type: "object", properties: { a: TEXT, b: { ...TEXT, default: value } } } });
+  await define(withDefault("one"));
+  await apply([thing({ m: {} })]);
+  await define(withDefault("two"));
+  await apply([thing({ m: { a: "1" } })]);
+  expect(await spec()).toEqual({ m: { a: "1", b: "one" } });
+});
+
+test("an embedded object keeps a finalizer that another added", async () => {
+  const { define, apply, kubectl, group, thing, spec } = await withKind();
+  const embedded = { "x-kubernetes-embedded-resource": true, "x-kubernetes-preserve-unknown-fields": true };
+  await define({ template: { type: "object", ...embedded } });
+  const holding = (...finalizers) =>
+    thing({ template: { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "x", finalizers } } });
+  await apply([holding("a.io/a", "a.io/b")]);
+  const patch = [{ op: "add", path: "/spec/template/metadata/finalizers/-", value: "a.io/theirs" }];
+  await kubectl(["patch", `things.${group}/t`, "--type=json", "-p", JSON.stringify(patch)]);
+  await apply([holding("a.io/a")]);
+  expect((await spec()).template.metadata.finalizers).toEqual(["a.io/a", "a.io/theirs"]);
+});
+
+test("a left field is the stack's again once the other has removed it", async () => {
+  const stack = await newStack();
+  const objects = [marked(configMap("a", { left: "ours", other: "1" }), { leave: "data.left" })];
+  await stack.apply(objects);
+  await stack.patch("configmap/a", { data: { left: "theirs" } });
+  await stack.apply(objects);
+  await stack.patch("configmap/a", { data: { left: null } });
+  expect(actions(await stack.plan(objects))).toEqual({ "ConfigMap/a": "update" });
+});
