@@ -16,6 +16,14 @@ interface Served {
   resources?: Resource[];
 }
 
+/** The resource that serves a kind in that very version. */
+export function resourceOf(
+  { resources }: Discovery,
+  type: Pick<Resource, "apiVersion" | "kind">,
+): Resource | undefined {
+  return resources.find(({ apiVersion, kind }) => apiVersion === type.apiVersion && kind === type.kind);
+}
+
 /** Two requests where the server has aggregated discovery, and one for each `apiVersion` where it has not. */
 export async function discover(client: Client): Promise<Discovery> {
   const doing = `discover what ${client.server} serves`;

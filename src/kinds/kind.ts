@@ -61,7 +61,9 @@ export interface Kind {
   /** How admission words a denial that comes from it. */
   denials?: RegExp;
   /** The scarce things that it names, which only one object of its kind can hold. */
-  claims?(object: Manifest): Claim[];
+  reserves?(object: Manifest): Reservation[];
+  /** The most that it allows of a resource, if it is a quota that limits that. */
+  limitOn?(object: Manifest, resource: string): Json | undefined;
   /** How much of a quota's measured resource, such as `requests.cpu`, it uses; nothing for one that is counted. */
   usage?(object: Manifest, resource: string): number | undefined;
   /** The kinds that it adds to the server. */
@@ -135,7 +137,7 @@ export interface Need extends ObjectRef {
   vital?: boolean;
 }
 
-export interface Claim {
+export interface Reservation {
   /** Names the thing for a person and for comparing: `node port 30080`. */
   what: string;
   paths: Path[];

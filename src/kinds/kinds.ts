@@ -1,4 +1,4 @@
-import { groupKindOf, groupOf, type ObjectRef } from "../object/manifest.ts";
+import { groupKindOf, groupOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { apiService, webhookConfiguration } from "./api-extension.ts";
 import { horizontalPodAutoscaler } from "./autoscaler.ts";
 import { controllerRevision } from "./controller-revision.ts";
@@ -6,11 +6,12 @@ import { customResource, customResourceDefinition } from "./custom-resource.ts";
 import { daemonSet } from "./daemon-set.ts";
 import { deployment } from "./deployment.ts";
 import { cronJob, job } from "./job.ts";
-import type { Kind } from "./kind.ts";
+import type { Kind, Reservation } from "./kind.ts";
 import { namespace } from "./namespace.ts";
 import { ingress, ipAddress, networkPolicy } from "./networking.ts";
 import { pod, replicaSet } from "./pod.ts";
 import { priorityClass } from "./priority-class.ts";
+import { limitRange, resourceQuota } from "./quota.ts";
 import { clusterRole, roleBinding } from "./rbac.ts";
 import { secret } from "./secret.ts";
 import { endpoints, service } from "./service.ts";
@@ -35,14 +36,7 @@ const KINDS = new Map<string, Kind>([
   ["Ingress.networking.k8s.io", ingress],
   ["IPAddress.networking.k8s.io", ipAddress],
   ["Job.batch", job],
-  [
-    "LimitRange",
-    {
-      ...support,
-      governs: "defaults",
-      denials: /(minimum|maximum) \S+ usage per|limit to request ratio per|failed quota: .* must specify/,
-    },
-  ],
+  ["LimitRange", limitRange],
   ["MutatingWebhookConfiguration.admissionregistration.k8s.io", webhookConfiguration],
   ["Namespace", namespace],
   ["NetworkPolicy.networking.k8s.io", networkPolicy],
@@ -52,7 +46,7 @@ const KINDS = new Map<string, Kind>([
   ["PriorityClass.scheduling.k8s.io", priorityClass],
   ["ReplicaSet.apps", replicaSet],
   ["ReplicationController", replicaSet],
-  ["ResourceQuota", { ...support, governs: "quota" }],
+  ["ResourceQuota", resourceQuota],
   ["Role.rbac.authorization.k8s.io", support],
   ["RoleBinding.rbac.authorization.k8s.io", roleBinding],
   ["Secret", secret],
@@ -73,4 +67,9 @@ export function isCustom({ apiVersion }: Pick<ObjectRef, "apiVersion">): boolean
 
 export function kindOf(object: Pick<ObjectRef, "apiVersion" | "kind">): Kind {
   return KINDS.get(groupKindOf(object)) ?? (isCustom(object) ? customResource : {});
+}
+
+/** The scarce things that an object names, such as node ports. */
+export function reservationsOf(object: Manifest | undefined): Reservation[] {
+  return (object && kindOf(object).reserves?.(object)) ?? [];
 }

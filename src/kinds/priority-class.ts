@@ -3,6 +3,6 @@ import type { Kind } from "./kind.ts";
 export const priorityClass: Kind = {
   teardown: "definition",
   // Admission refuses a second default, even under the name of the first.
-  claims: (object) =>
+  reserves: (object) =>
     object.globalDefault ? [{ what: "the global default priority", paths: [["globalDefault"]] }] : [],
 };

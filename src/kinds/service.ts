@@ -1,6 +1,6 @@
 import { dig, entries, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
 import { type Path, valueAt, without } from "../object/path.ts";
-import type { Claim, Kind } from "./kind.ts";
+import type { Kind, Reservation } from "./kind.ts";
 
 const CLUSTER_IP = ["spec", "clusterIP"];
 const CLUSTER_IPS = ["spec", "clusterIPs"];
@@ -39,9 +39,9 @@ export const service: Kind = {
     reason: "it takes no traffic until it is created again, and its address may change",
   }),
 
-  claims(object) {
+  reserves(object) {
     const addresses = new Set([dig(object, "spec.clusterIP"), ...listAt(object, "spec.clusterIPs")]);
-    const claims: Claim[] = [...addresses].flatMap((address) =>
+    const reserved: Reservation[] = [...addresses].flatMap((address) =>
       typeof address === "string" && address && address !== "None"
         ? [{ what: `cluster IP ${address}`, paths: [CLUSTER_IP, CLUSTER_IPS] }]
         : [],
@@ -53,9 +53,9 @@ export const service: Kind = {
         port < 30000 || port > 32767
           ? "it is outside the usual range, 30000 to 32767, which a dry run does not check"
           : undefined;
-      claims.push({ what: `node port ${port}`, paths: [path], doubt });
+      reserved.push({ what: `node port ${port}`, paths: [path], doubt });
     }
-    return claims;
+    return reserved;
   },
 
   routesTo(object) {

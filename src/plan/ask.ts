@@ -7,7 +7,7 @@ import { distinct, valueAt } from "../object/path.ts";
 import { byIdentity, type Schema } from "../object/schema.ts";
 import { scrub, secretsOf } from "../object/secrets.ts";
 import { schemaFaults, shapeFaults } from "../object/validate.ts";
-import { CHANGED_DEFINITION } from "./decide/dry-run.ts";
+import { CHANGED_DEFINITION } from "./decide/excuses.ts";
 import { isMalformed, isMissingRight } from "./decide/refusals.ts";
 import { type Decision, prepare, type Subject } from "./decide/subject.ts";
 import { creation, decide } from "./decide.ts";

@@ -8,7 +8,8 @@ import { overlaps, type Path, valueAt, without, withValue } from "../object/path
 import { blame, reasonOf } from "./decide/blame.ts";
 import { compare, inventedIn } from "./decide/compare.ts";
 import { conflictsAcrossVersions, conflictsOf } from "./decide/conflicts.ts";
-import { creationMethod, dryCreate, excuse } from "./decide/dry-run.ts";
+import { creationMethod, dryCreate } from "./decide/dry-run.ts";
+import { excuse } from "./decide/excuses.ts";
 import { addedByOthers, freshCreates } from "./decide/fresh.ts";
 import { findInPlace, type InPlace } from "./decide/in-place.ts";
 import { type Intent, intentOf } from "./decide/intent.ts";
@@ -53,13 +54,14 @@ async function decideNew(subject: Subject): Promise<Decision> {
   if (deploy?.definition === "new") return { ...decision, unverified: NEW_DEFINITION };
   const created = await dryCreate(subject, manifest);
   if (!created.ok) return refuse(subject, decision, created.refusal);
-  const { future = manifest, unverified, warnings } = created;
+  const { future = manifest, unverified, hingesOn, warnings } = created;
   return {
     ...decision,
     future,
     isExact: future !== manifest && !unverified,
     invented: inventedIn(future, manifest),
     unverified,
+    hingesOn,
     warnings,
   };
 }
@@ -97,6 +99,7 @@ async function decideExisting(subject: Subject, live: Manifest): Promise<Decisio
     isExact: shown !== undefined && !created.unverified,
     write,
     unverified: created.unverified,
+    hingesOn: created.hingesOn,
   };
   if (inPlace?.found === "no-effect") {
     const differences = decision.differences.map((one) =>
@@ -147,8 +150,8 @@ function outcome(
 }
 
 function refuse(subject: Subject, meant: Decision, refusal: Refusal): Decision {
-  const unverified = refusal.reason === "Conflict" ? undefined : excuse(subject, refusal);
-  return unverified ? { ...meant, unverified } : { ...meant, refusal, write: undefined };
+  const doubt = refusal.reason === "Conflict" ? undefined : excuse(subject, refusal);
+  return doubt ? { ...meant, ...doubt } : { ...meant, refusal, write: undefined };
 }
 
 /** The write that creates an object, with values that it starts out with and that the stack does not own. */

@@ -1,13 +1,12 @@
-import { namespaceRef } from "../kinds/namespace.ts";
-import { keyOf } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import { SECRETS, stateName } from "../state/home.ts";
 import { type Draft, declaredSteps } from "./draft.ts";
-import { claimProblems } from "./guards/claims.ts";
 import { consentProblems } from "./guards/consent.ts";
 import { deletionProblems } from "./guards/deletion.ts";
 import { inUseProblems } from "./guards/in-use.ts";
 import { massDeleteProblems } from "./guards/mass-delete.ts";
+import { namespaceProblems, needsNamespace } from "./guards/namespace.ts";
+import { reservationProblems } from "./guards/reservations.ts";
 import { stateRightsProblems, writeRightsProblems } from "./guards/rights.ts";
 import { keptProblems, ownerProblems, stillUsedProblems, takenProblems, vitalProblems } from "./guards/still-used.ts";
 import { order } from "./order.ts";
@@ -22,14 +21,15 @@ export async function guard(
   surveys: Survey[],
   { home, isDestroy }: Ground,
 ): Promise<Problem[]> {
-  const { steps, entries, lacksNamespace } = draft;
-  const claims = surveys.flatMap(({ site, holders }) =>
-    claimProblems(
+  const { steps, entries } = draft;
+  const reservations = surveys.flatMap(({ site, holders }) =>
+    reservationProblems(
       steps.filter((step) => step.site === site),
       holders,
     ),
   );
   const inUse = await Promise.all(declaredSteps(steps).map((step) => inUseProblems(step, steps)));
+  // An order that cannot be had may raise an impact, so consent is judged after this.
   order(steps, links);
 
   const record = {
@@ -42,27 +42,23 @@ export async function guard(
     ...surveys.flatMap(({ targets }) => [...targets.values()].map(({ ref }) => ref)),
     ...(isDestroy ? [] : [record]),
   ];
-  const makesNamespace =
-    lacksNamespace && !isDestroy && !steps.some(({ key }) => key === keyOf(namespaceRef(stack.namespace)));
+  const makesNamespace = !isDestroy && choices.createNamespace === true && needsNamespace(draft);
   const writes =
     steps.some((step) => step.type === "dropped" || step.asked || step.unknowns.length > 0) || draft.unreached.size > 0;
 
   const asked = await Promise.all([
     ...steps.map(deletionProblems),
     ...declaredSteps(steps).map(writeRightsProblems),
-    writes
-      ? stateRightsProblems({ cluster: home.cluster, stack }, makesNamespace && choices.createNamespace === true)
-      : [],
+    writes ? stateRightsProblems({ cluster: home.cluster, stack }, makesNamespace) : [],
   ]);
-  const message = `The stack's namespace, ${stack.namespace}, does not exist. Pass --create-namespace, add it to the sources, or choose another with --namespace.`;
   return [
-    ...(makesNamespace && !choices.createNamespace ? [{ code: "namespace-missing", message }] : []),
+    ...(isDestroy ? [] : namespaceProblems(draft, choices)),
     ...steps.flatMap((step) => [
       ...step.problems,
       ...stillUsedProblems(step, staying),
       ...consentProblems(step, choices),
     ]),
-    ...claims,
+    ...reservations,
     ...inUse.flat(),
     ...keptProblems(steps),
     ...vitalProblems(steps),

@@ -1,3 +1,4 @@
+import { resourceOf } from "../cluster/discovery.ts";
 import { RefusedError } from "../cluster/refusal.ts";
 import type { Replacement } from "../kinds/kind.ts";
 import { kindOf } from "../kinds/kinds.ts";
@@ -65,9 +66,7 @@ async function obstacleToOverlap(
   const needsOf = (object: Manifest) => kindOf(object).needs?.(object) ?? [];
   const held = new Set(needsOf(live).map(keyOf));
   for (const need of needsOf(future).filter((need) => held.has(keyOf(need)) && kindOf(need).exclusive)) {
-    const resource = site.discovery.resources.find(
-      (other) => other.apiVersion === need.apiVersion && other.kind === need.kind,
-    );
+    const resource = resourceOf(site.discovery, need);
     const declared = targets.get(keyOf({ ...need, cluster: ref.cluster }));
     const object = declared?.manifest ?? (resource && (await ifAllowed(site.cluster.get({ ...need, resource }))));
     if (!object || kindOf(need).exclusive?.(object)) return `${describe(need)} may allow only one writer`;

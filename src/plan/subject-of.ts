@@ -1,14 +1,15 @@
+import { resourceOf } from "../cluster/discovery.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { digestOf } from "../object/content.ts";
 import { managerOf } from "../object/managers.ts";
 import { keyOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { shapeFaults } from "../object/validate.ts";
+import { changesAdmission, easesQuota, ruleStays } from "./admission.ts";
 import { type Deploy, prepare, type Subject } from "./decide/subject.ts";
 import type { Target } from "./draft.ts";
 import type { Planning } from "./planning.ts";
 import { schemaOf } from "./schema-of.ts";
 import type { Survey } from "./survey.ts";
-import { changesTerms, easesQuota, ruleStays } from "./terms.ts";
 
 /** A declared object as `decide` takes it: with its schema, and with what the rest of the deploy means for it. */
 export async function subjectOf(
@@ -45,9 +46,7 @@ export async function definitionState(
   { definedBy, resource, site }: Target,
 ): Promise<Deploy["definition"]> {
   if (!definedBy) return undefined;
-  const isServed = site.discovery.resources.some(
-    (other) => other.apiVersion === resource.apiVersion && other.kind === resource.kind,
-  );
+  const isServed = resourceOf(site.discovery, resource) !== undefined;
   // A CRD that takes a value from one of its own objects would otherwise wait for itself.
   if (planning.links.inputs.has(definedBy.declared)) return isServed ? "changed" : "new";
   const { action, fields = [] } = (await planning.stepOf(definedBy, survey)).change;
@@ -68,10 +67,10 @@ function deployAround({ stack }: Planning, survey: Survey, target: Target): Depl
   const standIn = ref.cluster || missingNamespaces.has(stack.namespace) ? "default" : stack.namespace;
   return {
     standIn: ref.namespace && missingNamespaces.has(ref.namespace) ? standIn : undefined,
-    freed: { has: (claim) => holders.has(claim) && holders.get(claim)?.metadata.uid !== target.live?.metadata.uid },
+    freed: { has: (what) => holders.has(what) && holders.get(what)?.metadata.uid !== target.live?.metadata.uid },
     fateOf,
     easesQuota: (refusal) => easesQuota(survey, target, refusal),
-    changesTerms: (refusal) => changesTerms(survey, target, refusal),
+    changesAdmission: (refusal) => changesAdmission(survey, target, refusal),
   };
 }
 

@@ -1,6 +1,6 @@
 import { RefusedError } from "../cluster/refusal.ts";
 import { DEFINITIONS, definitionName } from "../kinds/custom-resource.ts";
-import { isCustom, kindOf } from "../kinds/kinds.ts";
+import { isCustom, reservationsOf } from "../kinds/kinds.ts";
 import { NAMESPACES, namespaceRef } from "../kinds/namespace.ts";
 import { placeOf, type Read } from "../object/declaration.ts";
 import { keyOf, type Manifest } from "../object/manifest.ts";
@@ -24,7 +24,7 @@ export interface Survey {
   missingNamespaces: Set<string>;
   /** The generation of each custom resource's CRD, by the CRD's name. */
   generations: Map<string, number | undefined>;
-  /** Who holds each claim that a declared object wants and does not have. */
+  /** Who holds each node port or address that a declared object wants and does not have. */
   holders: Map<string, Manifest>;
   problems: Problem[];
 }
@@ -72,7 +72,7 @@ export async function survey(site: Site, share: Share): Promise<Survey> {
     ...all.filter(isMissing).map(({ ref }) => ref.name),
     ...(hasNamespace === false ? [home.name] : []),
   ]);
-  const holders = await holdersOfClaims(site, [...targets.values()], dropped);
+  const holders = await holdersOfReservations(site, [...targets.values()], dropped);
   return {
     site,
     targets,
@@ -86,13 +86,12 @@ export async function survey(site: Site, share: Share): Promise<Survey> {
   };
 }
 
-/** A dry run refuses a claim that the deploy frees, and accepts some that are taken, so the holders are looked up. */
-async function holdersOfClaims(site: Site, targets: Target[], dropped: Placed[]): Promise<Map<string, Manifest>> {
-  const claimsOf = (object: Manifest | undefined): string[] =>
-    (object && kindOf(object).claims?.(object))?.map(({ what }) => what) ?? [];
+/** A dry run refuses a reservation that the deploy frees, and accepts some that are taken, so the holders are looked up. */
+async function holdersOfReservations(site: Site, targets: Target[], dropped: Placed[]): Promise<Map<string, Manifest>> {
+  const reservedBy = (object: Manifest | undefined): string[] => reservationsOf(object).map(({ what }) => what);
   const wanted = targets.flatMap(({ manifest, live, resource }) =>
-    claimsOf(manifest)
-      .filter((what) => !claimsOf(live).includes(what))
+    reservedBy(manifest)
+      .filter((what) => !reservedBy(live).includes(what))
       .map((what) => ({ what, resource })),
   );
   const resources = new Set(wanted.map(({ resource }) => resource));
@@ -104,7 +103,7 @@ async function holdersOfClaims(site: Site, targets: Target[], dropped: Placed[])
   const isWanted = new Set(wanted.map(({ what }) => what));
   return new Map(
     objects.flatMap((object) =>
-      claimsOf(object)
+      reservedBy(object)
         .filter((what) => isWanted.has(what))
         .map((what) => [what, object] as const),
     ),

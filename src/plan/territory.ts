@@ -12,6 +12,7 @@ import { asRecorded, type Open, otherClusterProblem, reach } from "./sites.ts";
 import { type Survey, survey } from "./survey.ts";
 import { abandon, deferred, forgotten } from "./unreached.ts";
 
+/** What a plan starts from. */
 export interface Ground {
   home: Site;
   open: Open;
@@ -20,7 +21,7 @@ export interface Ground {
   isDestroy: boolean;
 }
 
-/** One cluster's part of the stack. */
+/** A cluster that the stack has objects in, whether or not it can be reached yet. */
 export interface Territory {
   /** Or what its kubeconfig waits for. */
   survey: Survey | Unknown;

@@ -67,7 +67,7 @@ export function deployOf(cases: Case[]): (manifest: Manifest) => Deploy {
   const held = (side: Resolved | undefined): string[] =>
     (side &&
       kindOf(side.manifest)
-        .claims?.(side.manifest)
+        .reserves?.(side.manifest)
         ?.map(({ what }) => what)) ??
     [];
   const released = cases.flatMap(({ before, after }) =>

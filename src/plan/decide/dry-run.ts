@@ -1,14 +1,14 @@
 import type { Answer, Refusal } from "../../cluster/cluster.ts";
-import { kindOf } from "../../kinds/kinds.ts";
+import { kindOf, reservationsOf } from "../../kinds/kinds.ts";
 import { isInEveryNamespace } from "../../kinds/namespace.ts";
 import { withoutServerFields } from "../../object/content.ts";
 import { equal } from "../../object/json.ts";
 import { describe, type Manifest } from "../../object/manifest.ts";
 import { hasDuplicateKeys } from "../../object/overlay.ts";
 import { type Path, valueAt, without, withValue } from "../../object/path.ts";
-import { amountOf } from "../../object/quantity.ts";
-import { isMalformed, isMissingRight, isValidation, quotaShortfall } from "./refusals.ts";
-import { addressOf, type Subject, type Write } from "./subject.ts";
+import { excuse, fitsOnceFreed } from "./excuses.ts";
+import { isMalformed, isMissingRight, isValidation } from "./refusals.ts";
+import { addressOf, type Doubt, type Subject, type Write } from "./subject.ts";
 
 /** Dry-runs one write. What the server would wrongly refuse is left out of the request, and put back in the answer. */
 export async function dryRun(
@@ -18,10 +18,9 @@ export async function dryRun(
   withheld: Path[] = [],
 ): Promise<Answer> {
   const { live, deploy } = subject;
-  const claimsOf = (object: Manifest | undefined) => (object && kindOf(object).claims?.(object)) ?? [];
-  const ownClaims = method === "create" ? claimsOf(live).map(({ what }) => what) : [];
-  const freed = claimsOf(body).filter(({ what }) => deploy?.freed.has(what) || ownClaims.includes(what));
-  const paths = [...withheld, ...freed.flatMap((claim) => claim.paths)];
+  const own = method === "create" ? reservationsOf(live).map(({ what }) => what) : [];
+  const freed = reservationsOf(body).filter(({ what }) => deploy?.freed.has(what) || own.includes(what));
+  const paths = [...withheld, ...freed.flatMap((reservation) => reservation.paths)];
 
   const sent = without(body, paths);
   const answer = await ask(subject, method, sent);
@@ -70,8 +69,7 @@ async function ask(
 }
 
 /** What the server says of creating an object. Where it accepts one without showing it, there is no `future`. */
-export type Creation =
-  { ok: true; future?: Manifest; unverified?: string; warnings: string[] } | { ok: false; refusal: Refusal };
+export type Creation = ({ ok: true; future?: Manifest; warnings: string[] } & Doubt) | { ok: false; refusal: Refusal };
 
 export function creationMethod({ schema }: Subject, body: Manifest): "apply" | "create" {
   return hasDuplicateKeys(body, schema) ? "create" : "apply";
@@ -112,9 +110,11 @@ export async function dryCreate(subject: Subject, body: Manifest): Promise<Creat
       !isMissingRight(refusal) || (await subject.cluster.can("create", { resource: subject.resource, namespace }));
     if (mayCreate) return { ok: true, unverified: `Namespace ${namespace} does not exist yet`, warnings: [] };
   }
-  const unverified =
-    live && fitsOnceFreed(refusal, live) ? "the old object still counts against the quota" : excuse(subject, refusal);
-  return unverified ? { ok: true, unverified, warnings: [] } : answer;
+  const doubt =
+    live && fitsOnceFreed(refusal, live)
+      ? { unverified: "the old object still counts against the quota" }
+      : excuse(subject, refusal);
+  return doubt ? { ok: true, ...doubt, warnings: [] } : answer;
 }
 
 /** Whether admission missed something that the new Namespace will lack too. */
@@ -126,36 +126,4 @@ function lacksNeed({ deploy }: Subject, body: Manifest, { message }: Refusal): b
       !isInEveryNamespace(need) &&
       message.toLowerCase().includes(need.kind.toLowerCase()),
   );
-}
-
-export const CHANGED_DEFINITION = "its CustomResourceDefinition changes in the same deploy";
-export const NEEDS_TERMS = "its namespace admits it only if the terms that the same deploy changes there allow it";
-export const NEEDS_ROOM = "it fits its quota only once the same deploy has made room";
-
-/** Why a refusal may not hold once the rest of the deploy is done, if there is such a reason. */
-export function excuse({ manifest, live, deploy }: Subject, refusal: Refusal): string | undefined {
-  if (!deploy || isMissingRight(refusal)) return undefined;
-  if (deploy.definition) return deploy.keepsRule?.(refusal) ? undefined : CHANGED_DEFINITION;
-  if (quotaShortfall(refusal)) return deploy.easesQuota(refusal) ? NEEDS_ROOM : undefined;
-  // That is too faint a hope to delete an object for.
-  if (!live && deploy.changesTerms?.(refusal)) return NEEDS_TERMS;
-  if (refusal.status !== 403 && refusal.status !== 404) return undefined;
-  const need = kindOf(manifest)
-    .needs?.(manifest)
-    .find(
-      (need) =>
-        need.checkedAt &&
-        deploy.fateOf(need) &&
-        (refusal.status === 404 || refusal.message.toLowerCase().includes(need.kind.toLowerCase())),
-    );
-  return need && `it depends on ${describe(need)}, which the same deploy writes`;
-}
-
-function fitsOnceFreed(refusal: Refusal, live: Manifest): boolean {
-  const shortfall = quotaShortfall(refusal);
-  if (!shortfall) return false;
-  return [...shortfall].every(([resource, { requested, used, limited }]) => {
-    const freed = kindOf(live).usage?.(live, resource) ?? amountOf(requested);
-    return amountOf(used) - freed + amountOf(requested) <= amountOf(limited) * (1 + 1e-9);
-  });
 }

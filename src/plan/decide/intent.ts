@@ -1,4 +1,4 @@
-import { kindOf } from "../../kinds/kinds.ts";
+import { kindOf, reservationsOf } from "../../kinds/kinds.ts";
 import { isOn, pathsOf } from "../../object/annotations.ts";
 import { toolBookkeeping } from "../../object/content.ts";
 import {
@@ -106,13 +106,13 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
   };
 }
 
-/** Where an object holds a claim that its manifest now makes in another place. */
+/** Where an object holds a reservation that its manifest now makes in another place. */
 function reassigned(live: Manifest, manifest: Manifest): Path[] {
-  const [held = [], wanted = []] = [live, manifest].map((object) => kindOf(object).claims?.(object));
+  const [held = [], wanted = []] = [live, manifest].map(reservationsOf);
   return held
     .filter(
       ({ what, paths }) =>
-        paths.every((path) => valueAt(manifest, path) === undefined) && wanted.some((claim) => claim.what === what),
+        paths.every((path) => valueAt(manifest, path) === undefined) && wanted.some((other) => other.what === what),
     )
     .flatMap(({ paths }) => paths);
 }

@@ -37,12 +37,12 @@ export interface Deploy {
   standIn?: string;
   /** Why the server cannot judge it yet: its CRD is `new`, or is being `changed`. */
   definition?: "new" | "changed";
-  /** The claims that it takes over from objects that give them up first. */
+  /** The reservations that it takes over from objects that give them up first. */
   freed: Pick<Set<string>, "has">;
   /** Whether the quota that refused it is raised, or relieved by a delete. */
   easesQuota(refusal: Refusal): boolean;
   /** Whether what a denial came from, such as a LimitRange, is changed. */
-  changesTerms?(refusal: Refusal): boolean;
+  changesAdmission?(refusal: Refusal): boolean;
   /** Whether a refusal comes from a rule that its changed CRD keeps. */
   keepsRule?(refusal: Refusal): boolean;
   /** The fields that its changed CRD cannot read yet. */
@@ -50,7 +50,14 @@ export interface Deploy {
   fateOf(other: ObjectRef): "created" | "changed" | undefined;
 }
 
-export interface Decision {
+/** Why the server's answer may not hold. */
+export interface Doubt {
+  unverified?: string;
+  /** What of the same deploy must be written first: what makes room in a quota, or what changes admission. */
+  hingesOn?: "quota" | "admission";
+}
+
+export interface Decision extends Doubt {
   action: "create" | "update" | "replace" | "unchanged";
   /** The live object that was decided on. It is newer than the subject's if that was written to meanwhile. */
   basis?: Manifest;
@@ -68,7 +75,6 @@ export interface Decision {
   write?: Write;
   /** Why it is replaced. */
   reason?: string;
-  unverified?: string;
   /** The server will not take the manifest. The rest is then only what was meant. */
   refusal?: Refusal;
   warnings: string[];

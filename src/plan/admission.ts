@@ -3,7 +3,7 @@ import type { Refusal } from "../cluster/cluster.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { isKept } from "../object/annotations.ts";
 import { digestOf } from "../object/content.ts";
-import { dig, equal, type Json, listAt, own, textAt } from "../object/json.ts";
+import { equal, type Json, listAt, textAt } from "../object/json.ts";
 import { amountOf } from "../object/quantity.ts";
 import { type Schema, schemaAt } from "../object/schema.ts";
 import { quotaShortfall } from "./decide/refusals.ts";
@@ -29,7 +29,7 @@ export function easesQuota(survey: Survey, target: Target, refusal: Refusal): bo
   if (deleted.some((other) => other.ref.kind === target.ref.kind || isQuota(other))) return true;
   return [...(quotaShortfall(refusal) ?? [])].every(([resource, { requested, used, limited }]) =>
     written.filter(isQuota).some(({ live, manifest }) => {
-      const [before, after] = [live, manifest].map((quota) => own(dig(quota, "spec.hard"), resource));
+      const [before, after] = [live, manifest].map((quota) => quota && kindOf(quota).limitOn?.(quota, resource));
       if (before === undefined || after === undefined) return before !== undefined;
       // An object that exists may give back some of what it uses.
       const needed = target.live ? 0 : amountOf(used) + amountOf(requested);
@@ -39,7 +39,7 @@ export function easesQuota(survey: Survey, target: Target, refusal: Refusal): bo
 }
 
 /** Whether the deploy changes what a denial came from. */
-export function changesTerms(survey: Survey, target: Target, { message }: Refusal): boolean {
+export function changesAdmission(survey: Survey, target: Target, { message }: Refusal): boolean {
   const { written, deleted } = movingAround(survey, target);
   return [...written, ...deleted].some(({ ref }) => kindOf(ref).denials?.test(message));
 }

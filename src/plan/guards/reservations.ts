@@ -1,29 +1,27 @@
-import { kindOf } from "../../kinds/kinds.ts";
+import { reservationsOf } from "../../kinds/kinds.ts";
 import { describe, keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { without } from "../../object/path.ts";
 import type { Problem } from "../../object/problem.ts";
 import { type DeclaredStep, declaredSteps, futureOf, type Step } from "../draft.ts";
 import { aboutStep, problemAbout } from "../explain.ts";
 
-const claimsOf = (object: Manifest | undefined) => (object && kindOf(object).claims?.(object)) ?? [];
-
 /**
  * A node port or an address that an object names must be free, or be given up by the same deploy, in which case the
  * object waits for that. `holders` and `steps` are one cluster's.
  */
-export function claimProblems(steps: Step[], holders: Map<string, Manifest>): Problem[] {
+export function reservationProblems(steps: Step[], holders: Map<string, Manifest>): Problem[] {
   const byKey = new Map(steps.map((step) => [step.key, step]));
-  const claimed = new Map<string, DeclaredStep>();
+  const reserved = new Map<string, DeclaredStep>();
   return declaredSteps(steps).flatMap((step) =>
-    claimsOf(step.manifest).flatMap(({ what, paths, doubt }) => {
+    reservationsOf(step.manifest).flatMap(({ what, paths, doubt }) => {
       const problem = (code: string, text: string): Problem[] => [
         problemAbout(aboutStep(step), code, `${describe(step.ref)} asks for ${what}, ${text}`, paths[0]),
       ];
-      const rival = claimed.get(what) ?? step;
-      claimed.set(what, rival);
+      const rival = reserved.get(what) ?? step;
+      reserved.set(what, rival);
       if (rival !== step)
         return problem("claim-taken", `and so does ${describe(rival.ref)}. Choose another for one of them.`);
-      if (claimsOf(step.live).some((held) => held.what === what)) return [];
+      if (reservationsOf(step.live).some((held) => held.what === what)) return [];
 
       const holder = holders.get(what);
       const leaving = holder && byKey.get(keyOf(refOf(holder, step.ref.cluster)));
@@ -50,5 +48,7 @@ export function claimProblems(steps: Step[], holders: Map<string, Manifest>): Pr
 
 function givesUp(step: Step, what: string): boolean {
   if (step.type === "dropped") return step.change.action === "delete";
-  return !claimsOf(without(futureOf(step), step.asked?.decision.invented ?? [])).some((claim) => claim.what === what);
+  return !reservationsOf(without(futureOf(step), step.asked?.decision.invented ?? [])).some(
+    (other) => other.what === what,
+  );
 }
