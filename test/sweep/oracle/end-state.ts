@@ -2,7 +2,7 @@
 import type { Manifest } from "../../../src/object/manifest.ts";
 import { lastDeclared, type Life, type Version } from "../life.ts";
 import { contentOf, differing, isValue, isWithin, parentOf, type Places, placesIn, WHOLE } from "./content.ts";
-import { ALLOCATED, asStored, isTheClusters, REPLICAS } from "./exemptions.ts";
+import { ALLOCATED, asStored, followsFrom, isTheClusters, REPLICAS } from "./exemptions.ts";
 
 function placesOf({ kind }: Life, object: Manifest | undefined): Places {
   return object ? placesIn(contentOf(asStored(object)), kind.schema) : new Map();
@@ -60,6 +60,7 @@ export function departures(life: Life, next: Version, before: Manifest | undefin
     if (hasOneOwner && isOurs(path) && byHand.has(path) && isKept(path)) return false;
     // The server gives some kinds their template's labels only while they have none, and one that stays prevents that.
     if (!is.has(path) && holdsOldDefault(parentOf(path))) return true;
+    if (!declared.has("/spec/policyTypes") && followsFrom(path, theirs)) return true;
     if (holdsHandEdit(path) || (isKept(path) && !says(declaredBefore, path))) return true;
     // Around what others set there may be other defaults, but no value that the manifest dropped.
     const isLeftOver = isKept(path) && isValue(is.get(path));

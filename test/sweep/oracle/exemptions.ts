@@ -17,6 +17,11 @@ export const RESTATED = new RegExp(
 /** The count that stays when a manifest stops declaring it. */
 export const REPLICAS = "/spec/replicas";
 
+/** Whether a value follows from a field that others set, as a NetworkPolicy's types do from its egress rules. */
+export function followsFrom(path: string, theirs: string[]): boolean {
+  return path.startsWith("/spec/policyTypes") && theirs.some((other) => other.startsWith("/spec/egress"));
+}
+
 /** What controllers keep, whatever a manifest says. */
 export function isTheClusters({ kind, aggregationRule }: Manifest, path: string): boolean {
   if (kind === "Namespace") return path.startsWith("/spec");
