@@ -1,10 +1,11 @@
 export type { ProgressEvent } from "./apply/progress.ts";
+export type { HookEvent } from "./object/declaration.ts";
 export type { FieldChange } from "./object/field-change.ts";
 export type { ObjectRef } from "./object/manifest.ts";
 export { LeadlineError, type Problem } from "./object/problem.ts";
-export { apply } from "./operations/apply.ts";
-export { destroy } from "./operations/destroy.ts";
+export { apply, destroy, plan } from "./operations/library.ts";
 export type { ApplyOptions, ApplyResult, DestroyOptions, PlanOptions } from "./operations/options.ts";
-export { plan } from "./operations/plan.ts";
-export type { Action, Change, Consent, Impact, Plan } from "./plan/plan.ts";
+export type { Action, Change, ClusterSummary, Consent, Impact, Plan, PlannedHook } from "./plan/plan.ts";
 export * from "./program/api.ts";
+export type { ChartOptions, ClusterOptions, Ordering, Selector } from "./program/scope.ts";
+export type { HelmOptions } from "./source/options.ts";

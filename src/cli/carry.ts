@@ -33,7 +33,7 @@ const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 
 function parseDuration(text: string): number {
   const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/g)];
   const total = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
-  if (total > 0 && parts.map(([part]) => part).join("") === text) return Math.min(total, 2 ** 31 - 1);
+  if (total > 0 && parts.map(([part]) => part).join("") === text) return total;
   throw new InvalidArgumentError("Write it as 90s, 5m or 1h30m.");
 }
 

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { suggestion } from "../object/suggest.ts";
-import type { SourceChoices, StackOptions } from "../operations/options.ts";
+import type { CommandOptions, SourceChoices, StackOptions } from "../operations/options.ts";
 import type { Choices } from "../plan/draft.ts";
 import { CONSENTS, type Consent } from "../plan/plan.ts";
 import type { HelmOptions } from "../source/options.ts";
@@ -62,7 +62,7 @@ export function addOfflineFlags(command: Command): Command {
   return addSourceFlags(addNamingFlags(command));
 }
 
-export function stackOptions(flags: StackFlags & { json?: boolean }): StackOptions {
+export function stackOptions(flags: StackFlags & { json?: boolean }): StackOptions & CommandOptions {
   const { stack, namespace, project, env, kubeconfig, context, sandbox, debug, json } = flags;
   const onRequest: StackOptions["onRequest"] = ({ method, path, status, milliseconds }) =>
     console.error(`${method} ${path} ${status ?? "failed"} ${Math.round(milliseconds)} ms`);

@@ -1,14 +1,11 @@
 import { deploy } from "./deploy.ts";
-import type { ApplyOptions, ApplyResult } from "./options.ts";
+import type { ApplyOptions, ApplyResult, CommandOptions } from "./options.ts";
 import { gather } from "./plan.ts";
 import { goBack } from "./rollback.ts";
 import { withSession } from "./session.ts";
 
-/**
- * Plans, and does what the plan says. It rejects with a `LeadlineError` when the plan is refused or declined, in which
- * case nothing was written, or when a step fails, in which case the error says what was done.
- */
-export async function apply(given: ApplyOptions = {}): Promise<ApplyResult> {
+/** Plans, from the sources or as a saved plan says, and does what the plan says. */
+export async function apply(given: ApplyOptions & CommandOptions): Promise<ApplyResult> {
   const saved = given.plan === undefined ? undefined : (await import("./saved-plan.ts")).openPlan(given.plan, given);
   const options = saved?.options ?? given;
   return withSession({ sources: [], ...options }, async (session) => {

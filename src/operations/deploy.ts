@@ -61,8 +61,16 @@ export async function deploy(
   }
 }
 
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 export function runOptionsOf({ wait = true, timeoutMs = 300_000, signal, onProgress }: Options): RunOptions {
-  return { wait, timeoutMs, signal: interruptedBy(signal), onProgress: onProgress ?? (() => {}) };
+  return {
+    wait,
+    timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS),
+    signal: interruptedBy(signal),
+    onProgress: onProgress ?? (() => {}),
+  };
 }
 
 async function carryOut(job: Job, stored?: Stored): Promise<ApplyResult> {

@@ -13,12 +13,12 @@ import type { StackRecord } from "../state/record.ts";
 import { readObjects, readRecord, type Stored } from "../state/store.ts";
 import { declareFor, recalled } from "./declaration.ts";
 import { type Deployment, deploy, runOptionsOf } from "./deploy.ts";
-import type { ApplyResult, DestroyOptions } from "./options.ts";
+import type { ApplyResult, CommandOptions, DestroyOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
 import { settingOf } from "./setting.ts";
 
 /** Deletes every object of a stack, those in other clusters first, and then its record. It fails as `apply` does. */
-export function destroy(options: DestroyOptions = {}): Promise<ApplyResult> {
+export function destroy(options: DestroyOptions & CommandOptions): Promise<ApplyResult> {
   return withSession(options, async (session) => {
     const deployment: Deployment = {
       command: "destroy",

@@ -11,12 +11,13 @@ import { withScratch } from "../source/tool.ts";
 import { declareFor } from "./declaration.ts";
 import { type OldSide, oldSide } from "./diff/old-side.ts";
 import { rehearse } from "./diff/rehearse.ts";
-import type { SourceChoices, StackOptions } from "./options.ts";
+import type { CommandOptions, SourceChoices, StackOptions } from "./options.ts";
 import { type Session, withSessionIn } from "./session.ts";
 import { settingOf } from "./setting.ts";
 
 export interface DiffOptions
   extends Omit<StackOptions, "kubeconfig" | "context" | "sandbox">,
+    CommandOptions,
     SourceChoices,
     Pick<Choices, "targets"> {
   /** A source, a git revision of `sources`, or `REVISION:PATH`. */

@@ -15,8 +15,6 @@ export interface StackOptions {
   context?: string;
   /** Use the running sandbox, or a throwaway one. */
   sandbox?: boolean;
-  /** A throwaway sandbox's version of Kubernetes, and what to tell while it is installed and started. */
-  throwaway?: { version?: string; onProgress?(message: string): void };
   /** What relative paths start from, and where `leadline.yaml` is looked for. The working directory by default. */
   cwd?: string;
   /** The project file, where it is not `leadline.yaml` in `cwd`. */
@@ -27,6 +25,12 @@ export interface StackOptions {
   signal?: AbortSignal;
   /** Told of each request when it ends, with no body or credential. */
   onRequest?(request: { method: string; path: string; status?: number; milliseconds: number }): void;
+}
+
+/** What the command line adds, and the library does not offer. */
+export interface CommandOptions {
+  /** A throwaway sandbox's version of Kubernetes, and what to tell while it is installed and started. */
+  throwaway?: { version?: string; onProgress?(message: string): void };
 }
 
 export interface SourceChoices {

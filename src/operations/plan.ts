@@ -6,14 +6,11 @@ import { draftPlan } from "../plan/planner.ts";
 import { siteOf } from "../plan/sites.ts";
 import { readRecord, type Stored } from "../state/store.ts";
 import { declareFor } from "./declaration.ts";
-import type { PlanOptions } from "./options.ts";
+import type { CommandOptions, PlanOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
 
-/**
- * Asks the cluster what an apply would do, and writes nothing to it. A refused plan resolves too, with its `problems`.
- * It rejects with a `LeadlineError` when there can be no plan: the sources cannot be read, or the cluster reached.
- */
-export function plan(options: PlanOptions = {}): Promise<Plan> {
+/** Asks the cluster what an apply would do, and writes nothing to it. A refused plan resolves too. */
+export function plan(options: PlanOptions & CommandOptions): Promise<Plan> {
   return withSession({ sources: [], ...options }, async (session) => {
     const { declaration, stored } = await gather(session, options);
     const draft = await draftFor(session, declaration, stored, options);

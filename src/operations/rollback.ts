@@ -6,10 +6,10 @@ import type { Revision } from "../state/record.ts";
 import { readObjects, readRecord } from "../state/store.ts";
 import { recalled } from "./declaration.ts";
 import { type Deployment, deploy } from "./deploy.ts";
-import type { ApplyResult, CarryOptions, StackOptions } from "./options.ts";
+import type { ApplyResult, CarryOptions, CommandOptions, StackOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
 
-export interface RollbackOptions extends StackOptions, Choices, CarryOptions {
+export interface RollbackOptions extends StackOptions, CommandOptions, Choices, CarryOptions {
   /** By default, the last that succeeded before the current one. */
   revision?: number;
 }
