@@ -5,6 +5,7 @@ import { interruptedBy, type RunOptions } from "../apply/run.ts";
 import type { Declaration } from "../object/declaration.ts";
 import { SECRET } from "../object/field-change.ts";
 import { stringifyJson } from "../object/json.ts";
+import type { Problem } from "../object/problem.ts";
 import type { Choices, Draft } from "../plan/draft.ts";
 import type { Occasion } from "../plan/hooks.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -25,6 +26,8 @@ export interface Deployment {
   read?(): Promise<Stored>;
   /** What is declared, given the record: it is asked again when another apply got in first. */
   declare(stored: Stored): Declaration | Promise<Declaration>;
+  /** What to add to the plan's warnings. */
+  warnings?(draft: Draft): Problem[];
   /** Throws if the plan must not even be offered. */
   check?(draft: Draft, declaration: Declaration): void;
   /** Runs when carrying out a plan has failed, with the lock still held. `again` deploys without asking. */
@@ -132,6 +135,7 @@ async function agree(job: Job, first?: Stored): Promise<{ draft: Draft; declarat
       continue;
     }
 
+    draft.plan.warnings.push(...(deployment.warnings?.(draft) ?? []));
     deployment.check?.(draft, declaration);
     if (isRefused || !approved || !doTheSame(approved, draft.plan)) await approve(draft.plan, options);
     approved = draft.plan;

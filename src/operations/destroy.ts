@@ -16,6 +16,7 @@ import { type Deployment, deploy, runOptionsOf } from "./deploy.ts";
 import type { ApplyResult, CommandOptions, DestroyOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
 import { settingOf } from "./setting.ts";
+import { unknownStack } from "./unknown-stack.ts";
 
 /** Deletes every object of a stack, those in other clusters first, and then its record. It fails as `apply` does. */
 export function destroy(options: DestroyOptions & CommandOptions): Promise<ApplyResult> {
@@ -25,6 +26,9 @@ export function destroy(options: DestroyOptions & CommandOptions): Promise<Apply
       occasion: "delete",
       read: async () => withStrandedNamespace(session, await readRecord(session)),
       declare: (stored) => nothingBut(session, stored, options),
+      // It is no failure, since a destroy that is repeated must succeed.
+      warnings: ({ stored }) =>
+        stored.version || stored.record.entries.length > 0 ? [] : [unknownStack(session, "nothing was deleted")],
       check({ plan }) {
         if (!options.targets?.length || !deletesOwnNamespace(plan)) return;
         const message = `Namespace ${plan.namespace} holds the stack's record, so it goes only with the whole stack. Leave out --target.`;

@@ -3,13 +3,13 @@ import type { RecordedOutput } from "../state/record.ts";
 import { readRecord, type Stored } from "../state/store.ts";
 import type { SourceChoices, StackOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
+import { unknownStack } from "./unknown-stack.ts";
 
 /** The record of a stack that has been applied. */
 export async function existingRecord(session: Session): Promise<Stored> {
   const stored = await readRecord(session);
   if (stored.version) return stored;
-  const message = `There is no stack ${session.stack.name} in namespace ${session.stack.namespace} of context ${session.cluster.context}. See leadline list.`;
-  throw new LeadlineError({ code: "unknown-stack", message });
+  throw new LeadlineError(unknownStack(session));
 }
 
 /** A program's outputs as its last apply left them, secret ones in the clear. */

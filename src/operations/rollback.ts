@@ -7,6 +7,7 @@ import { readObjects, readRecord } from "../state/store.ts";
 import { recalled } from "./declaration.ts";
 import { type Deployment, deploy } from "./deploy.ts";
 import type { ApplyResult, CarryOptions, CommandOptions, StackOptions } from "./options.ts";
+import { existingRecord } from "./output.ts";
 import { type Session, withSession } from "./session.ts";
 
 export interface RollbackOptions extends StackOptions, CommandOptions, Choices, CarryOptions {
@@ -17,7 +18,7 @@ export interface RollbackOptions extends StackOptions, CommandOptions, Choices, 
 /** Applies an earlier revision's manifests as a new revision, planned and confirmed like any other. */
 export function rollback(options: RollbackOptions): Promise<ApplyResult> {
   return withSession(options, async (session) => {
-    const stored = await readRecord(session);
+    const stored = await existingRecord(session);
     const { history } = stored.record;
     const revision =
       options.revision ?? history.slice(0, -1).findLast(({ status }) => status === "succeeded")?.revision;
@@ -90,9 +91,10 @@ function rollbackTo(session: Session, number: number): Deployment {
 }
 
 function noRevision({ stack }: Session, what: string, history: Revision[]): LeadlineError {
+  const numbers = history.map(({ revision }) => revision).join(", ");
   const known =
     history.length > 0
-      ? `It remembers ${history.map(({ revision }) => revision).join(", ")}: see leadline history.`
+      ? `It remembers ${history.length === 1 ? "only revision" : "revisions"} ${numbers}: see leadline history.`
       : "It has never been applied here.";
   return new LeadlineError({
     code: "unknown-revision",

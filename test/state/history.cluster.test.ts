@@ -25,7 +25,7 @@ describe.concurrent("a rollback", () => {
     await rig.apply([configMap("app", { v: "1" }), secret("db", "first")]);
     await rig.apply([configMap("app", { v: "2" }), configMap("extra")]);
     expect((await failure(rollback({ ...rig.options, confirm: () => false }))).codes).toEqual(["declined"]);
-    expect((await failure(rollback({ ...rig.options, revision: 9 }))).message).toContain("It remembers 1, 2");
+    expect((await failure(rollback({ ...rig.options, revision: 9 }))).message).toContain("revisions 1, 2");
 
     const { plan } = await rollback(rig.options);
     expect(plan.changes.map(({ action, name }) => `${action} ${name}`)).toEqual([

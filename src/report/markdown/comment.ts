@@ -5,7 +5,7 @@ import { harmOf, isDangerous } from "../view/change.ts";
 import { isVital } from "../view/vital.ts";
 import { outline, type Section } from "../view/outline.ts";
 import { problemParagraphs } from "../view/problems.ts";
-import { hookLines, summary, unverifiedLines } from "../view/summary.ts";
+import { hookLines, standingOf, summary, unverifiedLines } from "../view/summary.ts";
 import { count } from "../../object/words.ts";
 import { code, row } from "./code.ts";
 import { commentOf, type Part } from "./page.ts";
@@ -20,7 +20,7 @@ export function renderMarkdown(plan: Plan, verbose: boolean): string {
 }
 
 function opening(plan: Plan): string[] {
-  const { stack, namespace, cluster, revision, changes } = plan;
+  const { stack, namespace, cluster, changes } = plan;
   const harms = [
     ["data-loss", "Data loss"],
     ["downtime", "Downtime"],
@@ -30,7 +30,7 @@ function opening(plan: Plan): string[] {
   });
   return [
     `### Plan for stack ${code(stack)}`,
-    `Namespace ${code(namespace)}, cluster ${code(cluster.context)}, ${revision === 0 ? "a new stack" : `at revision ${revision}`}.`,
+    `Namespace ${code(namespace)}, cluster ${code(cluster.context)}, ${standingOf(plan).text}.`,
     `**${textOf(summary(plan))}**`,
     ...(harms.length > 0 ? [`> [!CAUTION]\n> ${harms.join(" ")}`] : []),
   ];

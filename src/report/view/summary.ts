@@ -1,4 +1,5 @@
 import { describe } from "../../object/manifest.ts";
+import { UNKNOWN_STACK } from "../../operations/unknown-stack.ts";
 import { type Action, type Change, isPending, type Plan } from "../../plan/plan.ts";
 import { groupBy } from "../../object/group.ts";
 import { joined, type Line, type Span, textLine } from "../line.ts";
@@ -9,10 +10,21 @@ import { ACTION_MARKS, needsConsent, verdictOf } from "./change.ts";
 const FEWEST_SHARING = 3;
 const COUNTED: Action[] = ["create", "update", "replace", "delete", "forget", "deferred"];
 
+/** What the plan starts from. Only a destroy finds a stack missing, or deletes from one that has no revision. */
+export function standingOf(plan: Plan): Span {
+  if (plan.revision > 0) return { text: `at revision ${plan.revision}` };
+  if (isMissing(plan)) return { text: "not found", tone: "warning", strong: true };
+  if (plan.changes.some(({ action }) => action === "delete")) return { text: "with no revision" };
+  return { text: "a new stack", tone: "added", strong: true };
+}
+
+function isMissing({ warnings }: Plan): boolean {
+  return warnings.some(({ code }) => code === UNKNOWN_STACK);
+}
+
 /** Which stack, where. */
-export function headerLines({ stack, namespace, cluster, revision }: Plan): Line[] {
-  const state: Span =
-    revision === 0 ? { text: "a new stack", tone: "added", strong: true } : { text: `at revision ${revision}` };
+export function headerLines(plan: Plan): Line[] {
+  const { stack, namespace, cluster } = plan;
   const details = [cluster.server, cluster.version].filter(Boolean).join(", ");
   return [
     {
@@ -23,7 +35,7 @@ export function headerLines({ stack, namespace, cluster, revision }: Plan): Line
         { text: " in namespace " },
         { text: namespace, strong: true },
         { text: ", " },
-        state,
+        standingOf(plan),
       ],
     },
     {
@@ -75,7 +87,8 @@ export function consentLines({ changes }: Plan): Line[] {
 }
 
 /** `1 to update, 1 to replace, both verified by the API server. 41 unchanged.` */
-export function summary({ changes, problems, hooks = [] }: Plan): Span[] {
+export function summary(plan: Plan): Span[] {
+  const { changes, problems, hooks = [] } = plan;
   const pending = changes.filter(isPending);
   const counts = COUNTED.flatMap((action): Span[] => {
     const { length } = pending.filter((change) => change.action === action);
@@ -88,7 +101,8 @@ export function summary({ changes, problems, hooks = [] }: Plan): Span[] {
   if (annotated > 0) counts.push({ text: `${number(annotated)} to annotate`, tone: "changed", strong: true });
 
   const spans: Span[] = counts.length > 0 ? [...joined(counts, ", "), { text: `${verification(pending)}.` }] : [];
-  if (spans.length === 0 && problems.length === 0) spans.push({ text: "No changes.", strong: true });
+  if (spans.length === 0 && problems.length === 0)
+    spans.push({ text: isMissing(plan) ? "Nothing to delete." : "No changes.", strong: true });
   const add = (text: string, tone?: Span["tone"]): number =>
     spans.push({ text: spans.length > 0 ? ` ${text}` : text, tone });
   if (hooks.length > 0) add(`${count(hooks.length, "hook")} to run.`);
