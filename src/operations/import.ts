@@ -29,19 +29,26 @@ export async function importObjects(options: ImportOptions): Promise<Imported> {
         "release" in from
           ? await readHelmRelease(cluster, from.release, namespace)
           : await readSelection(cluster, namespace, from.selector);
-      return importHoldings(holdings, cluster, { ...options, namespace });
+      return importHoldings(holdings, cluster, { ...options, namespace }, placeOf(from, namespace, cluster));
     });
   }
   const holdings = readToolState(await readDocument(from.file, STATES_WANTED));
-  if (options.offline) return importHoldings(holdings, undefined, options);
+  const place = from.file === "-" ? "standard input" : from.file;
+  if (options.offline) return importHoldings(holdings, undefined, options, place);
   return withCluster(options, async (cluster) =>
-    importHoldings(await withReleases(holdings, cluster), cluster, options),
+    importHoldings(await withReleases(holdings, cluster), cluster, options, place),
   ).catch((error: unknown) => {
     const [problem] = error instanceof LeadlineError ? error.problems : [];
     if (problem?.code !== "kubeconfig" && problem?.code !== "unreachable") throw error;
     const message = `${problem.message} To import from the file alone, pass --offline.`;
     throw new LeadlineError({ ...problem, message }, { cause: error });
   });
+}
+
+function placeOf(from: { release: string } | { selector?: string }, namespace: string, { context }: Cluster): string {
+  const where = `namespace ${namespace} of context ${context}`;
+  if ("release" in from) return `release ${from.release} in ${where}`;
+  return from.selector ? `${where} with the selector ${from.selector}` : where;
 }
 
 /** A release that Terraform or Pulumi installed is Helm's as well, so both must let go of it. */

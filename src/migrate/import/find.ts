@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import type { Cluster, Resource } from "../../cluster/cluster.ts";
 import { textAt } from "../../object/json.ts";
 import { managersOf, stackOf } from "../../object/managers.ts";
-import { keyOf, type Manifest, refOf } from "../../object/manifest.ts";
+import { describe, keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import type { Path } from "../../object/path.ts";
 import type { Schema } from "../../object/schema.ts";
 import { hiddenIn, resolve, typeOf } from "../draft.ts";
@@ -29,15 +29,19 @@ export async function find(holdings: Holding[], cluster: Cluster | undefined) {
   const seen = new Set<string>();
 
   function reasonToLeave({ holding, recorded, live }: Found): string | undefined {
-    if (providersHere.size > 0 && !providersHere.has(holding.provider)) return "its provider manages another cluster";
+    // One address may hold many objects, as a release does.
+    const name = describe(refOf(recorded));
+    const it = holding.address === name ? "it" : name;
+    if (providersHere.size > 0 && !providersHere.has(holding.provider))
+      return `${it} is in another cluster, which its provider manages`;
     const stack =
       live &&
       managersOf(live)
         .map(({ manager }) => stackOf(manager))
         .find(Boolean);
-    if (stack) return `it belongs to the stack ${stack} already`;
+    if (stack) return `${it} belongs to the stack ${stack} already`;
     const key = keyOf(refOf(recorded));
-    if (seen.has(key)) return "an earlier resource has the same name, perhaps in another cluster";
+    if (seen.has(key)) return `${it} has the name of an earlier resource, perhaps in another cluster`;
     seen.add(key);
     return undefined;
   }

@@ -37,10 +37,20 @@ export interface Target {
   sandbox?: boolean | "throwaway";
 }
 
+const WHEN_EMPTY: Record<Holdings["tool"], string> = {
+  terraform: "Check that it is the state of the right workspace.",
+  pulumi: "Check that it is the export of the right stack.",
+  helm: "`helm get manifest` shows what a release holds.",
+  cluster:
+    "What a controller made or a stack owns is passed over. Check the namespace and any selector with `kubectl get all,configmaps --show-labels`.",
+};
+
+/** `place` is where the holdings were read, in words. */
 export async function importHoldings(
   holdings: Holdings,
   cluster: Cluster | undefined,
   target: Target,
+  place: string,
 ): Promise<Imported> {
   const { found, leftOut: unfound } = await find(holdings.objects, cluster);
   const unread = holdings.releases.map(({ address }) => ({
@@ -50,9 +60,10 @@ export async function importHoldings(
   const leftOut = [...holdings.leftOut, ...unfound, ...unread];
   if (found.length === 0) {
     const reasons = leftOut.map(({ address, reason }) => `\n${address}: ${reason}`).join("");
+    const advice = holdings.objects.length > 0 ? "Each one is left out:" : WHEN_EMPTY[holdings.tool];
     throw new LeadlineError({
       code: "nothing-to-import",
-      message: `There is no Kubernetes object to import.${reasons}`,
+      message: `There is no Kubernetes object to import from ${place}. ${advice}${reasons}`,
     });
   }
 

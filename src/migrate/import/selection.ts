@@ -4,7 +4,8 @@ import { kindOf } from "../../kinds/kinds.ts";
 import { isInEveryNamespace, NAMESPACES } from "../../kinds/namespace.ts";
 import { managersOf } from "../../object/managers.ts";
 import { describe, groupKindOf, type Manifest, refOf } from "../../object/manifest.ts";
-import { problemsOf } from "../../object/problem.ts";
+import { LeadlineError, problemsOf } from "../../object/problem.ts";
+import { ifAllowed } from "../../plan/observe.ts";
 import type { Holdings, LeftOut } from "../holding.ts";
 import { isControlPlane } from "./declared.ts";
 
@@ -31,7 +32,16 @@ export async function readSelection(cluster: Cluster, namespace: string, labelSe
       const content = { apiVersion, kind, metadata: { name: metadata.name, namespace } };
       return { address: describe(refOf(object)), draft: { content } };
     });
+  if (objects.length === 0 && (await isMissing(cluster, namespace))) {
+    const message = `There is no namespace ${namespace} in context ${cluster.context}. \`kubectl get namespaces\` lists them; pass one with -n, or choose another --context.`;
+    throw new LeadlineError({ code: "nothing-to-import", message });
+  }
   return { tool: "cluster", objects, releases: [], leftOut, letGo: () => [] };
+}
+
+/** For a user who may not read Namespaces, none is known to be missing. */
+async function isMissing(cluster: Cluster, name: string): Promise<boolean> {
+  return (await ifAllowed(cluster.get({ resource: NAMESPACES, name }).then((found) => !found))) === true;
 }
 
 function isDeployed(object: Manifest): boolean {
