@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { stringifyJson } from "../object/json.ts";
 import { LeadlineError } from "../object/problem.ts";
-import type { ApplyResult, CarryOptions } from "../operations/options.ts";
+import type { ApplyResult, CarryOptions, CommandOptions } from "../operations/options.ts";
 import { type Consent, isPending, type Plan } from "../plan/plan.ts";
 import { printable } from "../report/printable.ts";
 import { createProgress, type Progress } from "../report/progress.ts";
 import { styleFor } from "../report/style.ts";
+import { tellOfSandbox } from "./flags.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { answerTo } from "./prompt.ts";
 import { failAsJson, printJson, refused, showPlan } from "./show.ts";
@@ -37,15 +38,19 @@ function parseDuration(text: string): number {
   throw new InvalidArgumentError("Write it as 90s, 5m or 1h30m.");
 }
 
+const DISCARDED =
+  "The sandbox was a throwaway one, and is gone with all that was in it. To keep one, run leadline sandbox up first.";
+
 /** Runs an apply, a destroy or a rollback: shows its plan, asks, shows its progress, and says how it ended. */
 export async function carry(
   flags: CarryFlags,
-  operation: (options: CarryOptions & { signal: AbortSignal }) => Promise<ApplyResult>,
+  operation: (options: CarryOptions & CommandOptions & { signal: AbortSignal }) => Promise<ApplyResult>,
 ): Promise<void> {
   const signal = interruptSignal();
   const format = flags.json ? "json" : process.stderr.isTTY && process.env.TERM !== "dumb" ? "live" : "lines";
   let progress: Progress | undefined;
   let shown: Plan | undefined;
+  let isDiscarded = false;
   const closeProgress = (): void => {
     progress?.close();
     progress = undefined;
@@ -64,17 +69,23 @@ export async function carry(
     async onPlan(plan) {
       closeProgress();
       shown = plan;
-      if (!flags.json) await showPlan(plan, flags);
+      if (!flags.json) await showPlan(!flags.yes && canAsk(flags) ? await beforeAsking(plan) : plan, flags);
     },
     confirm: flags.yes ? undefined : (plan, needs) => ask(plan, needs, flags, signal),
   };
+  const throwaway = {
+    onProgress: (message: string) => tellOfSandbox(message, flags.json),
+    onDiscarded: () => (isDiscarded = true),
+  };
   try {
-    const result = await operation({ ...options, signal }).finally(closeProgress);
+    const result = await operation({ ...options, throwaway, signal }).finally(closeProgress);
     // Consent that was given at the prompt is no longer a problem.
     if (flags.json)
       printJson({ ...result.plan, problems: [], result: { revision: result.revision, outputs: result.outputs } });
-    else process.stdout.write(conclusion(result));
+    else process.stdout.write(conclusion(result) + (isDiscarded ? `\n${DISCARDED}\n` : ""));
+    if (isDiscarded && flags.json) tellOfSandbox(DISCARDED, true);
   } catch (error) {
+    if (isDiscarded) tellOfSandbox(DISCARDED, flags.json);
     if (!shown || !(error instanceof LeadlineError)) return failAsJson(flags)(error);
     if (flags.json) printJson({ ...shown, problems: error.problems });
     if (error.problems[0] !== shown.problems[0]) throw error;
@@ -82,8 +93,22 @@ export async function carry(
   }
 }
 
+function canAsk({ json }: CarryFlags): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY && !json;
+}
+
+/** A plan that lacks only consent is not refused while that is about to be asked for, and needs no flag. */
+async function beforeAsking(plan: Plan): Promise<Plan> {
+  if (!(await import("../operations/deploy/approve.ts")).isMendable(plan)) return plan;
+  const harms = plan.problems.map((problem) => ({
+    ...problem,
+    message: problem.message.replace(/ To go ahead, pass --allow .*$/, ""),
+  }));
+  return { ...plan, problems: [], warnings: [...plan.warnings, ...harms] };
+}
+
 async function ask(plan: Plan, needs: Consent[], flags: CarryFlags, signal: AbortSignal): Promise<boolean | Consent[]> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY || flags.json) {
+  if (!canAsk(flags)) {
     if (needs.length > 0) throw new LeadlineError(plan.problems);
     throw new LeadlineError({
       code: "needs-confirmation",

@@ -62,13 +62,15 @@ export function addOfflineFlags(command: Command): Command {
   return addSourceFlags(addNamingFlags(command));
 }
 
+export function tellOfSandbox(message: string, json?: boolean): void {
+  console.error(json ? JSON.stringify({ time: new Date().toISOString(), type: "sandbox", message }) : message);
+}
+
 export function stackOptions(flags: StackFlags & { json?: boolean }): StackOptions & CommandOptions {
   const { stack, namespace, project, env, kubeconfig, context, sandbox, debug, json } = flags;
   const onRequest: StackOptions["onRequest"] = ({ method, path, status, milliseconds }) =>
     console.error(`${method} ${path} ${status ?? "failed"} ${Math.round(milliseconds)} ms`);
-  const onProgress = (message: string): void =>
-    console.error(json ? JSON.stringify({ time: new Date().toISOString(), type: "sandbox", message }) : message);
-  const throwaway = { onProgress };
+  const throwaway = { onProgress: (message: string) => tellOfSandbox(message, json) };
   return { stack, namespace, project, env, kubeconfig, context, sandbox, throwaway, ...(debug && { onRequest }) };
 }
 

@@ -9,8 +9,10 @@ export interface ClusterOptions extends Pick<ConnectOptions, "signal" | "onReque
   context?: string;
   /** `true` is the running sandbox, else a throwaway one. `"throwaway"` is always a new one. */
   sandbox?: boolean | "throwaway";
-  /** How a throwaway sandbox is started. */
-  throwaway?: Pick<SandboxOptions, "version" | "tools" | "node" | "controllers" | "onProgress">;
+  /** How a throwaway sandbox is started, and what to call once it is gone. */
+  throwaway?: Pick<SandboxOptions, "version" | "tools" | "node" | "controllers" | "onProgress"> & {
+    onDiscarded?(): void;
+  };
 }
 
 /** How another program, such as `helm`, reaches the same cluster. */
@@ -52,5 +54,6 @@ export async function withCluster<T>(
     return await connected({ kubeconfig: throwaway.kubeconfig, context: "sandbox" });
   } finally {
     await throwaway.stop();
+    options.throwaway?.onDiscarded?.();
   }
 }

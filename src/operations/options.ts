@@ -29,8 +29,8 @@ export interface StackOptions {
 
 /** What the command line adds, and the library does not offer. */
 export interface CommandOptions {
-  /** A throwaway sandbox's version of Kubernetes, and what to tell while it is installed and started. */
-  throwaway?: { version?: string; onProgress?(message: string): void };
+  /** A throwaway sandbox's version of Kubernetes, what to tell while it is installed and started, and once it is gone. */
+  throwaway?: { version?: string; onProgress?(message: string): void; onDiscarded?(): void };
 }
 
 export interface SourceChoices {

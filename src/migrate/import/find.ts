@@ -33,7 +33,7 @@ export async function find(holdings: Holding[], cluster: Cluster | undefined) {
     const name = describe(refOf(recorded));
     const it = holding.address === name ? "it" : name;
     if (providersHere.size > 0 && !providersHere.has(holding.provider))
-      return `${it} is in another cluster, which its provider manages`;
+      return `${it} has a provider that manages another cluster`;
     const stack =
       live &&
       managersOf(live)

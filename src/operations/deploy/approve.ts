@@ -4,13 +4,18 @@ import { NEEDS_CONSENT } from "../../plan/guards/consent.ts";
 import { CONSENTS, isPending, type Plan } from "../../plan/plan.ts";
 import type { CarryOptions } from "../options.ts";
 
-/** Shows the plan, and throws unless it may go ahead. A lack of consent is the one problem that an answer can mend. */
+/** A lack of consent is the one problem that an answer can mend. */
+export function isMendable({ problems }: Plan): boolean {
+  return problems.every(({ code, object }) => code === NEEDS_CONSENT && object);
+}
+
+/** Shows the plan, and throws unless it may go ahead. */
 export async function approve(plan: Plan, { onPlan, confirm }: CarryOptions): Promise<void> {
   await onPlan?.(plan);
-  const lacking = plan.problems.flatMap(({ code, object }) => (code === NEEDS_CONSENT && object ? keyOf(object) : []));
-  if (plan.problems.length > (confirm ? lacking.length : 0)) throw new LeadlineError(plan.problems);
+  if (plan.problems.length > 0 && !(confirm && isMendable(plan))) throw new LeadlineError(plan.problems);
   if (!confirm || !(plan.changes.some(isPending) || plan.hooks)) return;
 
+  const lacking = plan.problems.flatMap(({ object }) => (object ? keyOf(object) : []));
   const harmful = plan.changes.filter((change) => lacking.includes(keyOf(change)));
   const needs = CONSENTS.filter((consent) => harmful.some(({ impact }) => impact === consent));
   const answer = await confirm(plan, needs);
