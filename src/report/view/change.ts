@@ -1,4 +1,5 @@
 import type { FieldChange } from "../../object/field-change.ts";
+import { stackOf } from "../../object/managers.ts";
 import { describe, groupKindOf } from "../../object/manifest.ts";
 import { type Action, type Change, IMPACTS, isPending } from "../../plan/plan.ts";
 import { groupBy } from "../../object/group.ts";
@@ -62,16 +63,25 @@ export function verdictOf(change: Change): Span[] {
 /** What a reviewer is told beside the fields. `saidElsewhere` holds the unverified reasons that many objects share. */
 export function remarksOf(change: Change, saidElsewhere: ReadonlySet<string>): Line[] {
   const { reason, adopts = [], waitsFor = [], notes = [], unverified, fields = [], annotations = [] } = change;
+  // That it waits is the reason why it is unverified.
+  const awaitsValue = waitsFor.length > 0 && fields.some(({ unknown }) => unknown);
   return [
     ...(reason && !isSaidBeside(fields, reason)
       ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)]
       : []),
-    ...(adopts.length > 0 ? [textLine(2, `taken over from ${adopts.join(", ")}`)] : []),
+    ...(adopts.length > 0 ? [textLine(2, `takes it over from ${adopts.map(ownerName).join(", ")}`)] : []),
     ...(waitsFor.length > 0 ? [textLine(2, `waits for ${waitsFor.join(", which waits for ")}`, "unknown")] : []),
-    ...(unverified && !saidElsewhere.has(unverified) ? [textLine(2, `unverified: ${unverified}`, "unknown")] : []),
+    ...(unverified && !saidElsewhere.has(unverified) && !awaitsValue
+      ? [textLine(2, `unverified: ${unverified}`, "unknown")]
+      : []),
     ...notes.map((note) => textLine(2, `note: ${note}`, "warning")),
     ...indented(fieldLines(annotations, "values"), 2),
   ];
+}
+
+function ownerName(manager: string): string {
+  const stack = stackOf(manager);
+  return stack ? `the stack ${stack}` : manager;
 }
 
 /** Whether a reason holds only the server's complaints, as `path: text; path: text`, that stand beside fields. */
@@ -80,8 +90,14 @@ function isSaidBeside(fields: FieldChange[], reason: string): boolean {
   return complaints.every((complaint) => fields.some(({ forcesReplace }) => forcesReplace === complaint));
 }
 
+/** Whether every unknown field waits for what the remarks name first, so that none need say it again. */
+function waitsForOne({ waitsFor: [nearest] = [], fields = [] }: Change): boolean {
+  return nearest !== undefined && fields.every(({ unknown = nearest }) => unknown === nearest);
+}
+
 /** The given fields of a change. A dangerous change names them all. */
-export function changedLines(change: Change, fields: FieldChange[], verbose: boolean): Line[] {
+export function changedLines(change: Change, given: FieldChange[], verbose: boolean): Line[] {
+  const fields = waitsForOne(change) ? given.map((field) => ({ ...field, unknown: undefined })) : given;
   if (verbose) return indented(fieldLines(fields, "nothing"), 2);
   const parts = groupBy(fields, (field) => isSchemaField(change, field));
   const [schema = [], others = []] = [parts.get(true), parts.get(false)];

@@ -10,7 +10,9 @@ export function problemLines(problems: Problem[], severity: "error" | "warning")
 /** Problems that say the same are said once, under all their places. */
 export function problemParagraphs(problems: Problem[], severity: "error" | "warning"): Line[][] {
   const title: Span = { text: `${severity}: `, tone: severity === "error" ? "danger" : "warning", strong: true };
-  const groups = groupBy(problems, (problem) => JSON.stringify([problem.code, problem.message, !placeOf(problem)]));
+  const groups = groupBy(problems.map(withoutEcho), (problem) =>
+    JSON.stringify([problem.code, problem.message, !placeOf(problem)]),
+  );
   return [...groups.values()].map((group): Line[] => {
     const [first = "", ...rest] = group[0].message.trimEnd().split(/\r?\n/);
     const code: Span = { text: ` [${group[0].code}]`, tone: "quiet" };
@@ -22,6 +24,24 @@ export function problemParagraphs(problems: Problem[], severity: "error" | "warn
       ...rest.map(quoted),
     ];
   });
+}
+
+/** A message stands alone in JSON. Under a heading that names its object and its field, each is said once. */
+function withoutEcho(problem: Problem): Problem {
+  const { code, object, field } = problem;
+  const subject = object && `${describe(object)}: `;
+  if (!subject || !problem.message.startsWith(subject)) return problem;
+  const message = problem.message.slice(subject.length);
+  if (!field) return { ...problem, message };
+
+  const deed = ` set ${field}`;
+  const at = code === "conflict" ? message.indexOf(deed) : -1;
+  if (at > 0) {
+    const who = message.slice(0, at).replace(/^Someone$/, "someone");
+    return { ...problem, message: `It was set by ${who}${message.slice(at + deed.length)}` };
+  }
+  const startsWithField = message.startsWith(`${field} `) || message.startsWith(`${field}:`);
+  return { ...problem, message, field: startsWithField ? undefined : field };
 }
 
 /** `web.yaml:12: Deployment shop/web, spec.replicas`, or as much of it as is known. */
