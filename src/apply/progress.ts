@@ -1,14 +1,15 @@
 import type { FieldChange } from "../object/field-change.ts";
 import type { ObjectRef } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
-import type { Action } from "../plan/plan.ts";
+import type { Action, Change } from "../plan/plan.ts";
 
 /** One thing that happened during an apply. It is plain data, and holds no secret value. */
 export type ProgressEvent =
   /** Another apply holds the stack's lock, and this one waits. */
   | { type: "locked"; holder: string }
-  | { type: "started"; object: ObjectRef; action: Action }
-  | { type: "written"; object: ObjectRef; action: Action }
+  /** `only` says what is written where the action is `unchanged`. */
+  | { type: "started"; object: ObjectRef; action: Action; only?: "adopt" | "annotate" }
+  | { type: "written"; object: ObjectRef; action: Action; only?: "adopt" | "annotate" }
   /** Sent again whenever `message` changes: `2 of 3 pods are ready`. */
   | { type: "waiting"; object: ObjectRef; message: string }
   | { type: "ready"; object: ObjectRef }
@@ -20,3 +21,9 @@ export type ProgressEvent =
   | { type: "warning"; problem: Problem };
 
 export type OnProgress = (event: ProgressEvent) => void;
+
+/** What a pending change does, where it leaves the object's content as it is. */
+export function bookkeepingOf({ action, adopts }: Change): "adopt" | "annotate" | undefined {
+  if (action !== "unchanged") return undefined;
+  return adopts ? "adopt" : "annotate";
+}

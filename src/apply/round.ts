@@ -5,6 +5,7 @@ import { type DeclaredStep, type Draft, declaredSteps, type HookStep, isOpen, ty
 import { isPending } from "../plan/plan.ts";
 import { unfinishedHandover } from "../plan/warnings.ts";
 import type { Ledger } from "./ledger.ts";
+import { bookkeepingOf } from "./progress.ts";
 import { takeAway } from "./remove.ts";
 import { replace } from "./replace.ts";
 import type { Run } from "./run.ts";
@@ -110,8 +111,9 @@ async function bringAbout(run: Run, { stack }: Draft, step: DeclaredStep): Promi
   const { asked, live, ref, change } = step;
   const write = asked?.decision.write;
   if (!write) return live;
+  const only = bookkeepingOf(change);
   const report = (type: "started" | "written"): void => {
-    if (isPending(change)) run.onProgress({ type, object: ref, action: change.action });
+    if (isPending(change)) run.onProgress({ type, object: ref, action: change.action, ...(only && { only }) });
   };
 
   report("started");

@@ -1,6 +1,7 @@
 import { describe, keyOf } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import { type Change, isPending, type Plan } from "../plan/plan.ts";
+import { bookkeepingOf } from "./progress.ts";
 import type { Run } from "./run.ts";
 
 const MOST_NAMED = 10;
@@ -13,7 +14,7 @@ export function shortfall(plan: Plan, { done, signal }: Run): Problem[] {
   const left = planned.filter((change) => !done.has(keyOf(change)));
   const sentences = [
     ...(signal.aborted ? ["Interrupted."] : []),
-    `${made.length} of ${planned.length} changes ${made.length === 1 ? "was" : "were"} made.`,
+    tally(made.length, planned.length),
     ...listed("Done", made),
     ...listed("Not done", left),
     "The next apply carries on from here.",
@@ -21,8 +22,13 @@ export function shortfall(plan: Plan, { done, signal }: Run): Problem[] {
   return [{ code: signal.aborted ? "interrupted" : "incomplete", message: sentences.join(" ") }];
 }
 
+function tally(made: number, planned: number): string {
+  if (planned === 1) return `The one change was ${made === 1 ? "made" : "not made"}.`;
+  return `${made} of ${planned} changes ${made === 1 ? "was" : "were"} made.`;
+}
+
 function listed(heading: string, changes: Change[]): string[] {
-  const verb = ({ action }: Change): string => (action === "unchanged" ? "adopt" : action);
+  const verb = (change: Change): string => bookkeepingOf(change) ?? change.action;
   const named = changes.slice(0, MOST_NAMED).map((change) => `${verb(change)} ${describe(change)}`);
   if (changes.length > MOST_NAMED) named.push(`and ${changes.length - MOST_NAMED} more`);
   return named.length > 0 ? [`${heading}: ${named.join(", ")}.`] : [];

@@ -75,7 +75,7 @@ test.for<[string, JsonObject, JsonObject, string]>([
   ["DaemonSet", {}, { ...nodes, numberAvailable: 1 }, "waiting: 1 of 2 pods are ready"],
   ["DaemonSet", onDelete, { ...nodes, updatedNumberScheduled: 0 }, "ready"],
   ["ReplicaSet", three, all, "ready"],
-  ["ReplicaSet", {}, {}, "waiting: 0 of 1 pod is ready"],
+  ["ReplicaSet", {}, {}, "waiting: its pod is not yet ready"],
   ["Job", {}, { active: 1, failed: 2 }, "waiting: it has yet to finish, after 2 failed tries"],
   ["Job", { completions: 3 }, { succeeded: 1 }, "waiting: 1 of 3 runs are complete"],
   ["Job", {}, is("Complete", "True"), "ready"],

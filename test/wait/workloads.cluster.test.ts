@@ -18,7 +18,7 @@ function recorded(scenario: string): JsonObject {
 test("a Deployment is ready when its pod is", async () => {
   const t = await harness();
   const wait = t.ready(await t.write(deployment()));
-  await t.said("0 of 1 pod is ready");
+  await t.said("its pod is not yet ready");
   await t.setStatus(await t.firstPod(), recorded("slow-start"));
   await wait;
   expect(t.events.at(-1)?.type).toBe("ready");

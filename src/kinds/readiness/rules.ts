@@ -24,9 +24,9 @@ export interface Rules {
   ending?(last: Manifest, look: Look): Readiness | undefined;
 }
 
-/** `2 of 3 pods are ready`. */
+/** `2 of 3 pods are ready`, `its pod is not yet ready`. `done` is short of `wanted`. */
 export function tally(done: number, wanted: number, state: string): string {
-  return `${done} of ${wanted} ${wanted === 1 ? "pod is" : "pods are"} ${state}`;
+  return wanted === 1 ? `its pod is not yet ${state}` : `${done} of ${wanted} pods are ${state}`;
 }
 
 /** `1 old pod has yet to stop`. */

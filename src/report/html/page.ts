@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { bookkeepingOf } from "../../apply/progress.ts";
 import { describe, keyOf, type ObjectRef } from "../../object/manifest.ts";
 import { type Change, isPending, type Plan } from "../../plan/plan.ts";
 import { groupBy } from "../../object/group.ts";
@@ -64,8 +65,7 @@ export function renderHtml(plan: Plan, verbose: boolean): string {
 
 /** What the filters know a change as. */
 function categoryOf(change: Change): string {
-  if (change.action !== "unchanged" || !isPending(change)) return change.action;
-  return change.adopts ? "adopt" : "annotate";
+  return (isPending(change) && bookkeepingOf(change)) || change.action;
 }
 
 function filters(changes: Change[]): Markup {

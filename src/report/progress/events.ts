@@ -5,12 +5,14 @@ import { indented, type Line, type Tone } from "../line.ts";
 import { fieldLines } from "../view/fields.ts";
 import { problemLines } from "../view/problems.ts";
 
-const VERBS: Record<Action, { doing: string; done: string }> = {
+const VERBS: Record<Action | "adopt" | "annotate", { doing: string; done: string }> = {
   create: { doing: "creating", done: "created" },
   update: { doing: "updating", done: "updated" },
   replace: { doing: "replacing", done: "replaced" },
   delete: { doing: "deleting", done: "deleted" },
   unchanged: { doing: "recording", done: "recorded" },
+  adopt: { doing: "adopting", done: "adopted" },
+  annotate: { doing: "annotating", done: "annotated" },
   forget: { doing: "forgetting", done: "forgotten" },
   deferred: { doing: "applying", done: "applied" },
 };
@@ -22,9 +24,9 @@ export function eventLines(event: ProgressEvent): Line[] {
     case "locked":
       return [status("waiting", "warning", `for the stack's lock, held by ${event.holder}`)];
     case "started":
-      return [status(VERBS[event.action].doing, "quiet", event.object)];
+      return [status(VERBS[event.only ?? event.action].doing, "quiet", event.object)];
     case "written":
-      return [status(VERBS[event.action].done, "added", event.object)];
+      return [status(VERBS[event.only ?? event.action].done, "added", event.object)];
     case "waiting":
       return [status("waiting", "warning", event.object, event.message)];
     case "ready":
