@@ -1,9 +1,10 @@
 import { describe } from "../object/manifest.ts";
 import type { Drift, DriftedObject } from "../operations/drift.ts";
+import { moment } from "../operations/moment.ts";
 import { draw } from "./draw.ts";
 import { groupBy } from "../object/group.ts";
 import { indented, type Line, MARKS, spaced, textLine } from "./line.ts";
-import { headingLine, moment } from "./stacks.ts";
+import { headingLine } from "./stacks.ts";
 import type { Style } from "./style.ts";
 import { fieldLines } from "./view/fields.ts";
 import { problemLines } from "./view/problems.ts";

@@ -1,4 +1,5 @@
 import { describe } from "../object/manifest.ts";
+import { moment } from "../operations/moment.ts";
 import type { Heading, History, Listing } from "../operations/stacks.ts";
 import type { Status } from "../operations/status.ts";
 import { draw } from "./draw.ts";
@@ -11,11 +12,6 @@ import { count } from "../object/words.ts";
 export function headingLine({ stack, namespace, context, revision }: Heading): Line {
   const rest = ` in namespace ${namespace} of cluster ${context}, at revision ${revision}`;
   return { depth: 0, spans: [{ text: "Stack " }, { text: stack, strong: true }, { text: rest }] };
-}
-
-/** `2026-03-01 09:30:00 UTC`. */
-export function moment(time: string): string {
-  return time.replace("T", " ").replace(/(\.\d+)?Z$/, " UTC");
 }
 
 export function renderHistory({ revisions }: History, style: Style): string {

@@ -76,7 +76,7 @@ test("drift names each change and its writer, to a user who may only read, with 
   ]);
   const text = await shop("drift");
   expect(text.status).toBe(2);
-  expect(text.stdout).toMatch(/by alice, \d{4}-.* UTC[^]*shop:1 → shop:hotfix/);
+  expect(text.stdout).toMatch(/by alice, \d{4}-\S+:\d\dZ[^]*shop:1 → shop:hotfix/);
   expect(json.stdout + text.stdout).not.toMatch(/hunter2|aHVudGVyMi/);
 });
 
