@@ -1,7 +1,7 @@
 /** Puts one claim to the server, by dry runs alone, and says where the two disagree. */
 import { isOfTheNetwork } from "../../kinds/rehearsal.ts";
 import { diff } from "../../object/diff.ts";
-import { describe, refOf } from "../../object/manifest.ts";
+import { refOf } from "../../object/manifest.ts";
 import { decide } from "../../plan/decide.ts";
 import { addressOf } from "../../plan/decide/subject.ts";
 import { type Resolved, typeOf } from "../draft.ts";
@@ -47,7 +47,7 @@ async function judgeContent(court: Court, current: Case): Promise<Verdict> {
     return cannotJudge(
       staging
         ? `The sandbox cannot rebuild the object as it was: ${why}. Audit against the live cluster.`
-        : `${describe(refOf(after.manifest))} is not in this cluster. Check the context, or pass --sandbox.`,
+        : "It is not in this cluster. Check the context, or pass --sandbox.",
     );
   }
   const subject = subjectOf(current, after, court.cluster, court.deployFor(after.manifest));

@@ -2,6 +2,7 @@
 import type { Refusal } from "../../cluster/cluster.ts";
 import { managersOf } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
+import { some } from "../../object/words.ts";
 import { detailOf, isMissingRight, isValidation } from "../../plan/decide/refusals.ts";
 import type { Decision } from "../../plan/decide/subject.ts";
 import type { Claim, Tool } from "../claim.ts";
@@ -39,10 +40,18 @@ const PROVIDER_REPLACE: Objection = {
 };
 
 function needlessReplace(tool: Tool, { cause, fields }: NonNullable<Claim["replacement"]>, needed: string): Objection {
-  const why = cause === "request" ? ", as it was told to" : fields.length > 0 ? ` because of ${fields.join(", ")}` : "";
+  const why =
+    cause === "request" ? ", as it was told to" : fields.length > 0 ? ` because of ${some(outermost(fields))}` : "";
   const refresh = tool === "terraform" ? "plan again" : "run `pulumi refresh`";
   const advice = needed === "update" ? ` To keep it, make the change with kubectl first, then ${refresh}.` : "";
   return { code: "needless-replace", message: `${TOOL_NAMES[tool]} deletes and recreates the object${why}.${advice}` };
+}
+
+/** A tool may blame a block and each field in it as well. */
+function outermost(paths: string[]): string[] {
+  const isUnder = (path: string, other: string): boolean =>
+    path.startsWith(`${other}.`) || path.startsWith(`${other}[`);
+  return [...new Set(paths)].filter((path) => !paths.some((other) => isUnder(path, other)));
 }
 
 /** A preview shows neither the provider's version nor, unless they change, its settings. */
