@@ -22,11 +22,13 @@ export interface CarryFlags {
 
 export function addCarryFlags(command: Command): Command {
   return command
+    .optionsGroup("Apply flags:")
     .option("-y, --yes", "go ahead without asking")
     .option("--no-wait", "return once everything is written, ready or not")
     .option("--timeout <duration>", "how long to wait for each object, and for the lock (default: 5m)", parseDuration)
     .option("--json", "print the result as JSON, and progress as JSON lines on standard error")
-    .option("-v, --verbose", "show what is otherwise folded");
+    .option("-v, --verbose", "show what is otherwise folded")
+    .optionsGroup("Options:");
 }
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };

@@ -14,7 +14,7 @@ export interface ClusterFlags {
 
 export function addClusterFlags(command: Command): Command {
   return command
-    .optionsGroup("Cluster:")
+    .optionsGroup("Cluster flags:")
     .option("--kubeconfig <file>", "the kubeconfig to use in place of $KUBECONFIG")
     .option("--context <name>", "the kubeconfig context to use")
     .option("--sandbox", "use the running sandbox, or a throwaway one")
@@ -43,7 +43,7 @@ export function addProjectFlags(command: Command): Command {
 function addNamingFlags(command: Command): Command {
   return addProjectFlags(
     command
-      .optionsGroup("Stack:")
+      .optionsGroup("Stack flags:")
       .option("--stack <name>", "the stack's name, unless a program or leadline.yaml gives it")
       .option("-n, --namespace <name>", "the stack's namespace, and the default for its objects"),
   );
@@ -82,7 +82,7 @@ export const SOURCES = ["[sources...]", "files, folders, -, Kustomize folders, H
 
 export function addSourceFlags(command: Command): Command {
   return command
-    .optionsGroup("Sources:")
+    .optionsGroup("Source flags:")
     .option("--image <name=ref>", "set the image that has this name, or of the container that does", collect)
     .option("--values <file>", "a chart's values file", collect)
     .option("--set <key=value>", "a chart's value", collect)
@@ -106,24 +106,27 @@ export interface ConsentFlags extends Omit<Choices, "targets"> {
 
 export function addAllowFlags(command: Command): Command {
   return command
-    .optionsGroup("Consent:")
+    .optionsGroup("Consent flags:")
     .addOption(
       new Option("--allow <harms>", "consent to these, with commas between").choices(CONSENTS).argParser(parseConsents),
     )
-    .option("--target <kind/name>", "consider only these objects; * matches any text", collect)
     .optionsGroup("Options:");
 }
 
+export const TARGET = ["--target <kind/name>", "consider only these objects; * matches any text", collect] as const;
+
 export function addConsentFlags(command: Command): Command {
   return addAllowFlags(command)
-    .optionsGroup("Consent:")
+    .optionsGroup("Takeover flags:")
     .option("--adopt", "take over objects that exist and are no stack's")
     .option("--adopt-from <stack>", "take over objects from another stack", collect)
     .option("--force-conflicts", "overwrite fields that others have set")
+    .optionsGroup("Planning flags:")
+    .option(...TARGET)
     .option("--replace <kind/name>", "replace an object even where an update would do", collect)
     .option("--create-namespace", "create the stack's namespace if it is missing")
-    .optionsGroup("Options:")
-    .option("--recheck", "ask the server about every object, even an untouched one");
+    .option("--recheck", "ask the server about every object, even an untouched one")
+    .optionsGroup("Options:");
 }
 
 export function choices({

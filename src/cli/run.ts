@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { styleFor } from "../report/style.ts";
 import { fail } from "./fail.ts";
 import { commandFirst, withAdvice } from "./habits.ts";
+import { withHelpResolved } from "./help.ts";
 
 /** By their headings in the help. Each module adds its command, and only the one that is asked for is loaded. */
 const COMMANDS: Record<string, Record<string, () => Promise<{ define(program: Command): void }>>> = {
@@ -57,7 +58,7 @@ export async function run(typed: string[], version: string): Promise<void> {
   }
   // Completion describes every command.
   const program = await commandTree(version, args[0] === "completion" ? undefined : args[0]);
-  await program.parseAsync(args, { from: "user" }).catch(fail);
+  await program.parseAsync(withHelpResolved(program, args), { from: "user" }).catch(fail);
 }
 
 /** The program with the command that `only` names, or with all of them if it names none. */
@@ -92,5 +93,5 @@ export async function commandTree(version: string, only?: string): Promise<Comma
   for (const parent of program.commands)
     for (const child of parent.commands)
       child.addHelpText("after", `\nFor examples:\n  leadline help ${parent.name()}`);
-  return program.helpCommand("help [command]", "show a command's flags and examples");
+  return program.helpCommand("help [command...]", "show a command's flags and examples");
 }

@@ -15,9 +15,11 @@ export interface FormatFlags {
 
 export function addFormatFlags(command: Command): Command {
   return command
+    .optionsGroup("Format flags:")
     .addOption(new Option("--json", "print JSON, as --format json does").conflicts("format"))
     .addOption(new Option("--format <format>", "how to print the plan").choices(PLAN_FORMATS))
-    .option("-v, --verbose", "show what is otherwise folded");
+    .option("-v, --verbose", "show what is otherwise folded")
+    .optionsGroup("Options:");
 }
 
 export function formatOf({ json, format = "terminal" }: FormatFlags): PlanFormat {

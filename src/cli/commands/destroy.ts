@@ -1,6 +1,14 @@
 import type { Command } from "commander";
 import { addCarryFlags, type CarryFlags, carry } from "../carry.ts";
-import { addAllowFlags, addStackFlags, type ConsentFlags, choices, type StackFlags, stackOptions } from "../flags.ts";
+import {
+  addAllowFlags,
+  addStackFlags,
+  type ConsentFlags,
+  choices,
+  type StackFlags,
+  stackOptions,
+  TARGET,
+} from "../flags.ts";
 
 const EXAMPLES = `
 Examples:
@@ -12,6 +20,7 @@ export function define(program: Command): void {
     .command("destroy")
     .description("delete every object of a stack, and its record")
     .argument("[sources...]", "a program, to name the stack; no source is needed otherwise")
+    .option(...TARGET)
     .addHelpText("after", EXAMPLES)
     .action(run);
   for (const add of [addCarryFlags, addStackFlags, addAllowFlags]) add(command);

@@ -41,6 +41,7 @@ async function run(
 
   if (name === undefined) {
     if (flags.json) printJson(Object.fromEntries(values));
+    else if (values.size === 0) console.error("The stack has no outputs. A program declares them with s.output().");
     else for (const [name, value] of values) console.log(printable(`${name} = ${text(value)}`));
     return;
   }
