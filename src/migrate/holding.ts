@@ -1,4 +1,4 @@
-import type { Tool } from "./claim.ts";
+import type { Tool } from "./tool-plan.ts";
 import type { Draft } from "./draft.ts";
 
 /** What another tool manages. */

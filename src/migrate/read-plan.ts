@@ -1,4 +1,4 @@
-import type { ToolPlan } from "./claim.ts";
+import type { ToolPlan } from "./tool-plan.ts";
 import { type ToolDocument, unrecognized } from "./document.ts";
 import { formatOf } from "./format.ts";
 import { readPulumiPreview } from "./pulumi/preview.ts";

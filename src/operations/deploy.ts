@@ -18,7 +18,7 @@ import { draftFor } from "./plan.ts";
 import type { Session } from "./session.ts";
 
 /** What sets an apply, a rollback and a destroy apart. */
-export interface Deployment {
+export interface Errand {
   /** For the history. */
   command: string;
   occasion?: Occasion;
@@ -31,11 +31,7 @@ export interface Deployment {
   /** Throws if the plan must not even be offered. */
   check?(draft: Draft, declaration: Declaration): void;
   /** Runs when carrying out a plan has failed, with the lock still held. `again` deploys without asking. */
-  recover?(
-    error: unknown,
-    failed: Draft,
-    again: (next: Deployment, choices: Choices) => Promise<unknown>,
-  ): Promise<never>;
+  recover?(error: unknown, failed: Draft, again: (next: Errand, choices: Choices) => Promise<unknown>): Promise<never>;
 }
 
 type Options = CarryOptions & Choices & Pick<StackOptions, "signal">;
@@ -44,7 +40,7 @@ interface Job {
   session: Session;
   turn: Turn;
   run: RunOptions;
-  deployment: Deployment;
+  errand: Errand;
   options: Options;
 }
 
@@ -52,13 +48,13 @@ interface Job {
 export async function deploy(
   session: Session,
   stored: Stored | undefined,
-  deployment: Deployment,
+  errand: Errand,
   options: Options,
 ): Promise<ApplyResult> {
   const run = runOptionsOf(options);
   const turn = startTurn(session, run);
   try {
-    return await carryOut({ session, turn, run, deployment, options }, stored);
+    return await carryOut({ session, turn, run, errand, options }, stored);
   } finally {
     await turn.release();
   }
@@ -77,7 +73,7 @@ export function runOptionsOf({ wait = true, timeoutMs = 300_000, signal, onProgr
 }
 
 async function carryOut(job: Job, stored?: Stored): Promise<ApplyResult> {
-  const { session, turn, run, deployment, options } = job;
+  const { session, turn, run, errand, options } = job;
   const { draft, declaration } = await agree(job, stored);
   const [{ lock }, scope] = [turn, scopeOf(job)];
   run.signal.throwIfAborted();
@@ -87,17 +83,15 @@ async function carryOut(job: Job, stored?: Stored): Promise<ApplyResult> {
     home: session,
     lock,
     scope,
-    command: deployment.command,
+    command: errand.command,
     hooks: declaration.objects.filter(({ hook }) => hook),
     async replan(now) {
       await session.rediscover();
-      return draftFor(session, declaration, now, options, deployment.occasion);
+      return draftFor(session, declaration, now, options, errand.occasion);
     },
   }).catch((error: unknown) => {
-    if (!deployment.recover || !lock || lock.lost.aborted || run.signal.aborted) throw error;
-    return deployment.recover(error, draft, (next, choices) =>
-      carryOut({ ...job, deployment: next, options: choices }),
-    );
+    if (!errand.recover || !lock || lock.lost.aborted || run.signal.aborted) throw error;
+    return errand.recover(error, draft, (next, choices) => carryOut({ ...job, errand: next, options: choices }));
   });
 
   if (scope === "destroy") return { plan: draft.plan, revision: 0, outputs: {} };
@@ -110,15 +104,15 @@ async function carryOut(job: Job, stored?: Stored): Promise<ApplyResult> {
  * refused or empty plan writes nothing and a prompt holds nobody up. Each `continue` plans afresh.
  */
 async function agree(job: Job, first?: Stored): Promise<{ draft: Draft; declaration: Declaration }> {
-  const { session, turn, run, deployment, options } = job;
-  const read = (): Promise<Stored> => deployment.read?.() ?? readRecord(session);
+  const { session, turn, run, errand, options } = job;
+  const read = (): Promise<Stored> => errand.read?.() ?? readRecord(session);
   let approved: Plan | undefined;
 
   for (let stored = first ?? (await read()); ; stored = await read()) {
-    const declaration = await deployment.declare(stored);
+    const declaration = await errand.declare(stored);
     const [isOthersTurn, draft] = await Promise.all([
       turn.isOthers(),
-      draftFor(session, declaration, stored, options, deployment.occasion),
+      draftFor(session, declaration, stored, options, errand.occasion),
     ]);
     const isRefused = draft.plan.problems.length > 0;
     run.signal.throwIfAborted();
@@ -135,8 +129,8 @@ async function agree(job: Job, first?: Stored): Promise<{ draft: Draft; declarat
       continue;
     }
 
-    draft.plan.warnings.push(...(deployment.warnings?.(draft) ?? []));
-    deployment.check?.(draft, declaration);
+    draft.plan.warnings.push(...(errand.warnings?.(draft) ?? []));
+    errand.check?.(draft, declaration);
     if (isRefused || !approved || !doTheSame(approved, draft.plan)) await approve(draft.plan, options);
     approved = draft.plan;
     if (turn.lock || workIn(draft, scopeOf(job)) === "nothing") return { draft, declaration };
@@ -151,7 +145,7 @@ function doTheSame(a: Plan, b: Plan): boolean {
   return stringifyJson([a.changes, a.hooks]) === stringifyJson([b.changes, b.hooks]);
 }
 
-function scopeOf({ deployment, options }: Job): Scope {
+function scopeOf({ errand, options }: Job): Scope {
   if (options.targets?.length) return "part";
-  return deployment.occasion === "delete" ? "destroy" : "whole";
+  return errand.occasion === "delete" ? "destroy" : "whole";
 }

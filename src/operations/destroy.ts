@@ -12,7 +12,7 @@ import { siteOf } from "../plan/sites.ts";
 import type { StackRecord } from "../state/record.ts";
 import { readObjects, readRecord, type Stored } from "../state/store.ts";
 import { declareFor, recalled } from "./declaration.ts";
-import { type Deployment, deploy, runOptionsOf } from "./deploy.ts";
+import { type Errand, deploy, runOptionsOf } from "./deploy.ts";
 import type { ApplyResult, CommandOptions, DestroyOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
 import { settingOf } from "./setting.ts";
@@ -21,7 +21,7 @@ import { unknownStack } from "./unknown-stack.ts";
 /** Deletes every object of a stack, those in other clusters first, and then its record. It fails as `apply` does. */
 export function destroy(options: DestroyOptions & CommandOptions): Promise<ApplyResult> {
   return withSession(options, async (session) => {
-    const deployment: Deployment = {
+    const errand: Errand = {
       command: "destroy",
       occasion: "delete",
       read: async () => withStrandedNamespace(session, await readRecord(session)),
@@ -35,7 +35,7 @@ export function destroy(options: DestroyOptions & CommandOptions): Promise<Apply
         throw new LeadlineError({ code: "still-used", message });
       },
     };
-    const result = await deploy(session, undefined, deployment, options);
+    const result = await deploy(session, undefined, errand, options);
     if (options.wait !== false && deletesOwnNamespace(result.plan))
       await outlastNamespace(session, runOptionsOf(options));
     return result;

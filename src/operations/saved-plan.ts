@@ -8,8 +8,8 @@ import { readPlanFile, writePlanFile } from "./saved-plan/file.ts";
 import { declaredAgain, withInput } from "./saved-plan/input.ts";
 import { checkCluster, checkObjects, checkRecord } from "./saved-plan/moved.ts";
 import { optionsOf, refuseOtherHelm, requestOf } from "./saved-plan/request.ts";
+import { declaresSecrets, hasSecrets, keyIn, sealOf, shareableChanges } from "./saved-plan/seal.ts";
 import { askAgain, unveil, veil } from "./saved-plan/veil.ts";
-import { declaresSecrets, hasSecrets, keyIn, sealOf, shareableChanges } from "./seal.ts";
 import type { Session } from "./session.ts";
 
 /** Writes the file. What it cannot promise is added to the plan's warnings. */

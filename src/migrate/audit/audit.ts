@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { refOf } from "../../object/manifest.ts";
-import type { ToolPlan } from "../claim.ts";
+import type { ToolPlan } from "../tool-plan.ts";
 import { type Court, deployOf, keyOfSide, openCase } from "./case.ts";
 import { conceal, secretsIn } from "./conceal.ts";
 import type { Finding } from "./finding.ts";

@@ -3,13 +3,13 @@ import { kindOf } from "../../kinds/kinds.ts";
 import { groupKindOf, keyOf, type Manifest, type ObjectRef, refOf } from "../../object/manifest.ts";
 import { problemsOf } from "../../object/problem.ts";
 import type { Deploy } from "../../plan/decide/subject.ts";
-import type { Claim, Tool } from "../claim.ts";
+import type { ToolChange, Tool } from "../tool-plan.ts";
 import { type Resolved, resolve } from "../draft.ts";
 import type { Staging } from "./stage.ts";
 
 /** A claim, with all that is known before the server is asked about it. */
 export interface Case {
-  claim: Claim;
+  claim: ToolChange;
   before?: Resolved;
   after?: Resolved;
   /** The object that `before` names, or for a create the one that `after` names. */
@@ -29,7 +29,7 @@ export interface Court {
   deleters: Map<string, string>;
 }
 
-export async function openCase(claim: Claim, cluster: Cluster, staging?: Staging): Promise<Case> {
+export async function openCase(claim: ToolChange, cluster: Cluster, staging?: Staging): Promise<Case> {
   const before = claim.before && (await resolve(claim.before, cluster));
   let after = claim.after && (await resolve(claim.after, cluster));
   if (after && claim.generatedName && before) {
@@ -77,7 +77,7 @@ export function deployOf(cases: Case[]): (manifest: Manifest) => Deploy {
     .flatMap(({ after }) => (after && kindOf(after.manifest).defines?.(after.manifest)) ?? [])
     .map(groupKindOf);
   const easesQuota = cases.some(
-    ({ claim, after }) => claim.claimed === "delete" || after?.resource.kind === "ResourceQuota",
+    ({ claim, after }) => claim.claimed === "delete" || (after && kindOf(after.manifest).governs === "quota"),
   );
   const fateOf = (ref: ObjectRef) => fates.get(keyOf(ref));
   return (manifest) => ({

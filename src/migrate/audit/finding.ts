@@ -1,7 +1,7 @@
 import type { FieldChange } from "../../object/field-change.ts";
 import type { ObjectRef } from "../../object/manifest.ts";
 import type { Blamed } from "../../plan/decide/subject.ts";
-import type { Claim, Tool } from "../claim.ts";
+import type { ToolChange, Tool } from "../tool-plan.ts";
 
 /** A second opinion on another tool's plan. It is plain data, holds no secret value, and is what `--json` prints. */
 export interface Audit {
@@ -17,7 +17,7 @@ export interface Audit {
 export interface Finding extends Omit<Verdict, "differences"> {
   address: string;
   object?: ObjectRef;
-  claimed: Claim["claimed"];
+  claimed: ToolChange["claimed"];
   fields?: FieldChange[];
 }
 

@@ -5,12 +5,12 @@ import type { Manifest } from "../../object/manifest.ts";
 import { some } from "../../object/words.ts";
 import { detailOf, isMissingRight, isValidation } from "../../plan/decide/refusals.ts";
 import type { Decision } from "../../plan/decide/subject.ts";
-import type { Claim, Tool } from "../claim.ts";
+import type { ToolChange, Tool } from "../tool-plan.ts";
 import { shellWord } from "../holding.ts";
 import { type Objection, TOOL_NAMES } from "./finding.ts";
 
 /** Where the action that the tool claims is not the one that the server needs. */
-export function disagreements(tool: Tool, claim: Claim, needed: Decision["action"]): Objection[] {
+export function disagreements(tool: Tool, claim: ToolChange, needed: Decision["action"]): Objection[] {
   const { replacement } = claim;
   if (replacement) {
     const needless = needed !== "replace" && replacement.cause !== "provider";
@@ -26,7 +26,7 @@ export function disagreements(tool: Tool, claim: Claim, needed: Decision["action
 }
 
 /** What is wrong with a replacement whether or not its content can be judged. */
-export function flawsOf(tool: Tool, { replacement, generatedName }: Claim): Objection[] {
+export function flawsOf(tool: Tool, { replacement, generatedName }: ToolChange): Objection[] {
   return [
     ...(replacement?.cause === "provider" ? [PROVIDER_REPLACE] : []),
     ...(replacement?.createsFirst && !generatedName ? [collision(tool)] : []),
@@ -39,7 +39,11 @@ const PROVIDER_REPLACE: Objection = {
     "Pulumi replaces it only because its provider's kubeconfig changed or is not known yet. If that is still the same cluster, do not go ahead: set clusterIdentifier on the provider, so that Pulumi knows it too.",
 };
 
-function needlessReplace(tool: Tool, { cause, fields }: NonNullable<Claim["replacement"]>, needed: string): Objection {
+function needlessReplace(
+  tool: Tool,
+  { cause, fields }: NonNullable<ToolChange["replacement"]>,
+  needed: string,
+): Objection {
   const why =
     cause === "request" ? ", as it was told to" : fields.length > 0 ? ` because of ${some(outermost(fields))}` : "";
   const refresh = tool === "terraform" ? "plan again" : "run `pulumi refresh`";
@@ -75,7 +79,7 @@ export function nameTaken(tool: Tool, deleter: string | undefined): Objection {
   return { code: "already-exists", message: tool === "pulumi" ? `${message} ${upsert}` : message };
 }
 
-export function refused(refusal: Refusal, claim?: Claim): Objection {
+export function refused(refusal: Refusal, claim?: ToolChange): Objection {
   const loss = claim?.replacement?.createsFirst === false ? " The old object is deleted before that shows." : "";
   return { code: "refused", message: `The server refuses it: ${complaint(refusal)}.${loss}` };
 }

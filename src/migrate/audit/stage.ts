@@ -9,7 +9,7 @@ import { dig, textAt } from "../../object/json.ts";
 import { keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { overlay } from "../../object/overlay.ts";
 import { declaredFields } from "../../plan/decide/ownership.ts";
-import type { Claim, ToolPlan } from "../claim.ts";
+import type { ToolChange, ToolPlan } from "../tool-plan.ts";
 import { type Draft, type Resolved, resolve } from "../draft.ts";
 import { fill } from "./carry.ts";
 
@@ -25,11 +25,11 @@ const SUPPORT = /^kubernetes_(storage|priority|runtime)_class|^(Storage|Priority
 const DEFINITION = "CustomResourceDefinition";
 const PATIENCE = 100;
 
-export async function stage(plan: ToolPlan, cluster: Cluster): Promise<Map<Claim, Staging>> {
+export async function stage(plan: ToolPlan, cluster: Cluster): Promise<Map<ToolChange, Staging>> {
   const typeOf = (draft: Draft | undefined): string => draft?.type ?? textAt(draft?.content, "kind") ?? "";
-  const bystanders = plan.bystanders.map((before): Claim => ({ ...BYSTANDER, before }));
-  const stagings = new Map<Claim, Staging>();
-  const run = async (claims: Claim[]): Promise<void> => {
+  const bystanders = plan.bystanders.map((before): ToolChange => ({ ...BYSTANDER, before }));
+  const stagings = new Map<ToolChange, Staging>();
+  const run = async (claims: ToolChange[]): Promise<void> => {
     for (const claim of claims) if (!stagings.has(claim)) stagings.set(claim, await stageClaim(claim, cluster));
   };
   const all = [...plan.claims, ...bystanders];
@@ -39,7 +39,7 @@ export async function stage(plan: ToolPlan, cluster: Cluster): Promise<Map<Claim
   await run(plan.claims.filter(({ partial }) => !partial));
   await run(plan.claims);
   // Last, so that no stand-in takes the place of an object that the plan has or makes.
-  const afters = new Map<Claim, Manifest>();
+  const afters = new Map<ToolChange, Manifest>();
   for (const claim of plan.claims) {
     const after = claim.after && (await resolve(claim.after, cluster));
     if (after) afters.set(claim, concrete(after));
@@ -49,7 +49,7 @@ export async function stage(plan: ToolPlan, cluster: Cluster): Promise<Map<Claim
   return stagings;
 }
 
-const BYSTANDER: Claim = { address: "", claimed: "update", writer: { method: "update" } };
+const BYSTANDER: ToolChange = { address: "", claimed: "update", writer: { method: "update" } };
 
 function concrete({ manifest, schema }: Resolved): Manifest {
   const object = tidy(fill(manifest, undefined, schema) as Manifest, schema);
@@ -60,7 +60,7 @@ function harmless(object: Manifest): Manifest {
   return rehearsalOf(object).harmless?.(object) ?? object;
 }
 
-async function stageClaim({ before, seen, writer, partial, claimed }: Claim, cluster: Cluster): Promise<Staging> {
+async function stageClaim({ before, seen, writer, partial, claimed }: ToolChange, cluster: Cluster): Promise<Staging> {
   const declared = before && claimed !== "delete" ? await resolve(before, cluster) : undefined;
   if (!declared) return { notes: [] };
   const { resource, schema } = declared;

@@ -6,7 +6,7 @@ import { managersOf } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { valueAt, without } from "../../object/path.ts";
 import { type Deploy, prepare, type Subject } from "../../plan/decide/subject.ts";
-import type { Writer } from "../claim.ts";
+import type { Writer } from "../tool-plan.ts";
 import type { Resolved } from "../draft.ts";
 import { fieldsOwnedBy, ownedPart } from "../owned.ts";
 import { carry, fill } from "./carry.ts";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { type JsonObject, textAt } from "../../object/json.ts";
 import { formatPath, type Path, valueAt, withValue } from "../../object/path.ts";
-import type { Claim, Replacement, ToolPlan, Writer } from "../claim.ts";
+import type { ToolChange, Replacement, ToolPlan, Writer } from "../tool-plan.ts";
 import { jsonObject, shaped, type ToolDocument } from "../document.ts";
 import type { Draft } from "../draft.ts";
 import { HIDDEN, KEPT } from "../marks.ts";
@@ -12,7 +12,7 @@ const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
 const AUTONAMED = ["metadata", "annotations", "pulumi.com/autonamed"];
 
-const CLAIMED = new Map<string, Claim["claimed"]>([
+const CLAIMED = new Map<string, ToolChange["claimed"]>([
   ["create", "create"],
   ["update", "update"],
   ["delete", "delete"],
@@ -61,7 +61,7 @@ export function readPulumiPreview(document: ToolDocument): ToolPlan {
   };
 }
 
-function claimOf(urn: string, steps: Step[]): Claim | undefined {
+function claimOf(urn: string, steps: Step[]): ToolChange | undefined {
   const step = steps.find(({ op }) => op === "replace") ?? steps.find(({ newState }) => newState) ?? steps[0];
   if (!step) return undefined;
   const { oldState, newState } = step;
@@ -71,7 +71,7 @@ function claimOf(urn: string, steps: Step[]): Claim | undefined {
   if (!form) return undefined;
   // Alone, `delete-replaced` clears away what an earlier replacement left.
   const claimed = step.op === "delete-replaced" ? "delete" : (CLAIMED.get(step.op) ?? "update");
-  const claim: Claim = { address: urn, claimed, writer: { method: "update" }, partial: form === "partial" };
+  const claim: ToolChange = { address: urn, claimed, writer: { method: "update" }, partial: form === "partial" };
   if (form === "release")
     return { ...claim, unjudgeable: "The preview holds a Helm release's values, not its objects." };
   if (!state) return { ...claim, unjudgeable: "The preview does not hold the resource's inputs." };

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { equal, isObject, type Json, type JsonObject, listAt, own, textAt } from "../../object/json.ts";
 import { formatPath, type Path, valueAt, withValue } from "../../object/path.ts";
-import type { Claim, ToolPlan } from "../claim.ts";
+import type { ToolChange, ToolPlan } from "../tool-plan.ts";
 import { anyJson, jsonObject, shaped, type ToolDocument } from "../document.ts";
 import { KEPT } from "../marks.ts";
 import { pathsOf } from "../tree.ts";
@@ -49,7 +49,7 @@ export function readTerraformPlan(document: ToolDocument): ToolPlan {
   };
 }
 
-function claimOf(resource: ResourceChange, expressions: Json | undefined): Claim | undefined {
+function claimOf(resource: ResourceChange, expressions: Json | undefined): ToolChange | undefined {
   const { type, change } = resource;
   const actions = change.actions.filter((action) => action === "create" || action === "update" || action === "delete");
   const claimed = actions.length > 1 ? "replace" : actions[0];
@@ -61,7 +61,7 @@ function claimOf(resource: ResourceChange, expressions: Json | undefined): Claim
     values ? { type, values, sensitive } : undefined;
   const before = instance(change.before, change.before_sensitive);
   const after = instance(planned, change.after_sensitive);
-  const claim: Claim = {
+  const claim: ToolChange = {
     address: resource.deposed ? `${resource.address} (deposed ${resource.deposed})` : resource.address,
     claimed,
     before: before && draftOf(before),
@@ -88,7 +88,7 @@ function unknownsOf({ type, change }: ResourceChange, expressions: Json | undefi
   return { inputs, computed: [] };
 }
 
-function obstacle({ type, change }: ResourceChange, unknown: Path[], claim: Claim): string | undefined {
+function obstacle({ type, change }: ResourceChange, unknown: Path[], claim: ToolChange): string | undefined {
   if (formOf(type) === "release") return "The plan holds a Helm release's values, not its objects.";
   if (unknown.length > 0) return `Not known until Terraform applies: ${unknown.map(formatPath).join(", ")}.`;
   if (change.after && !claim.after) return `Leadline cannot tell what a ${type} writes.`;

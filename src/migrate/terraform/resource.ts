@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { isObject, type Json, type JsonObject, listAt, own, textAt } from "../../object/json.ts";
 import { childAt, withValue } from "../../object/path.ts";
 import { readManifests } from "../../source/manifests.ts";
-import type { Writer } from "../claim.ts";
+import type { Writer } from "../tool-plan.ts";
 import type { Draft } from "../draft.ts";
 import { HIDDEN } from "../marks.ts";
 import { isEmpty, mapFields, mapLeaves } from "../tree.ts";

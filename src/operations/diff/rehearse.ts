@@ -7,7 +7,7 @@ import type { Stored } from "../../state/store.ts";
 import { draftFor } from "../plan.ts";
 import type { Session } from "../session.ts";
 import { withDoubts } from "./doubts.ts";
-import { provide, withdraw } from "./props.ts";
+import { provide, withdraw } from "./stand-ins.ts";
 import { EVERY_CONSENT, stage } from "./stage.ts";
 import { withUnrehearsed } from "./unrehearsed.ts";
 

@@ -13,7 +13,7 @@ import { CONSENTS } from "../../plan/plan.ts";
 import type { Stored } from "../../state/store.ts";
 import { draftFor } from "../plan.ts";
 import type { Session } from "../session.ts";
-import { settle } from "./props.ts";
+import { settle } from "./stand-ins.ts";
 
 export const EVERY_CONSENT: Choices = {
   allow: [...CONSENTS],

@@ -11,8 +11,8 @@ import type { Draft, Step } from "../../plan/draft.ts";
 import { revisionOf } from "../../state/record.ts";
 import type { Stored } from "../../state/store.ts";
 import { moment } from "../moment.ts";
-import { shareableChanges, stackMark } from "../seal.ts";
 import type { Mark, SavedChange, SavedPlan, Seal } from "./file.ts";
+import { shareableChanges, stackMark } from "./seal.ts";
 
 const MOST_FIELDS = 5;
 

@@ -5,14 +5,14 @@ export type Tool = "terraform" | "pulumi";
 /** Another tool's plan, as far as it concerns Kubernetes. */
 export interface ToolPlan {
   tool: Tool;
-  claims: Claim[];
+  claims: ToolChange[];
   /** The objects that the plan leaves as they are. */
   bystanders: Draft[];
   warnings: string[];
 }
 
 /** What a tool says that it will do to one resource. */
-export interface Claim {
+export interface ToolChange {
   /** The tool's name for the resource: a Terraform address or a Pulumi URN. */
   address: string;
   claimed: "create" | "update" | "replace" | "delete";

@@ -1,23 +1,23 @@
 /** Hashes that bind a saved plan to what was declared and to what was live, and that give no secret away. */
 import { createHmac } from "node:crypto";
-import { kindOf } from "../kinds/kinds.ts";
-import { content, toolBookkeeping } from "../object/content.ts";
-import type { Declaration, Declared, Expression } from "../object/declaration.ts";
-import { SECRET } from "../object/field-change.ts";
-import { project } from "../object/field-set.ts";
-import { canonical, entries, isObject, type Json, stringifyJson } from "../object/json.ts";
-import { managersOf } from "../object/managers.ts";
-import type { Manifest } from "../object/manifest.ts";
-import { formatPath, type Path, valueAt, without, withValue } from "../object/path.ts";
-import { secretsOf } from "../object/secrets.ts";
-import { REPLICAS } from "../plan/decide/ownership.ts";
-import type { Draft, Step } from "../plan/draft.ts";
-import { aboutStep } from "../plan/explain.ts";
-import { configHashPath } from "../plan/links.ts";
-import { type Change, isPending } from "../plan/plan.ts";
-import type { Stored } from "../state/store.ts";
-import type { Mark, Seal } from "./saved-plan/file.ts";
-import { formulaOf } from "./saved-plan/formula.ts";
+import { kindOf } from "../../kinds/kinds.ts";
+import { content, toolBookkeeping } from "../../object/content.ts";
+import type { Declaration, Declared, Expression } from "../../object/declaration.ts";
+import { SECRET } from "../../object/field-change.ts";
+import { project } from "../../object/field-set.ts";
+import { canonical, entries, isObject, type Json, stringifyJson } from "../../object/json.ts";
+import { managersOf } from "../../object/managers.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { formatPath, type Path, valueAt, without, withValue } from "../../object/path.ts";
+import { secretsOf } from "../../object/secrets.ts";
+import { REPLICAS } from "../../plan/decide/ownership.ts";
+import type { Draft, Step } from "../../plan/draft.ts";
+import { aboutStep } from "../../plan/explain.ts";
+import { configHashPath } from "../../plan/links.ts";
+import { type Change, isPending } from "../../plan/plan.ts";
+import type { Stored } from "../../state/store.ts";
+import type { Mark, Seal } from "./file.ts";
+import { formulaOf } from "./formula.ts";
 
 /** Charts put a plain hash of a Secret in an annotation, to restart pods. Guesses could be tried against that. */
 const CHECKSUM = /[0-9a-f]{32,}/g;
