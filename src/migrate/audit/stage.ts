@@ -9,6 +9,7 @@ import { dig, textAt } from "../../object/json.ts";
 import { keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { overlay } from "../../object/overlay.ts";
 import { declaredFields } from "../../plan/decide/ownership.ts";
+import { giveStatus, hasStandIn, makeStandIn, untilServed } from "../../sandbox/staging.ts";
 import type { ToolChange, ToolPlan } from "../tool-plan.ts";
 import { type Draft, type Resolved, resolve } from "../draft.ts";
 import { fill } from "./carry.ts";
@@ -23,7 +24,6 @@ export interface Staging {
 /** What admission looks up when it judges other objects, apart from Namespaces, for which any will do. */
 const SUPPORT = /^kubernetes_(storage|priority|runtime)_class|^(Storage|Priority|Runtime)Class$/;
 const DEFINITION = "CustomResourceDefinition";
-const PATIENCE = 100;
 
 export async function stage(plan: ToolPlan, cluster: Cluster): Promise<Map<ToolChange, Staging>> {
   const typeOf = (draft: Draft | undefined): string => draft?.type ?? textAt(draft?.content, "kind") ?? "";
@@ -89,33 +89,22 @@ async function stageClaim({ before, seen, writer, partial, claimed }: ToolChange
   }
   if (!made.ok) return { failure: made.refusal.message, notes };
 
-  const status = rehearsalOf(whole).status?.(whole);
-  if (status) await cluster.patch({ ...at, subresource: "status" }, { status }, { manager: "rehearsal" });
-  if (status && !dig(whole, "status.phase"))
+  if ((await giveStatus(cluster, at, whole)) && !dig(whole, "status.phase"))
     notes.push(`The claim names its volume, so the rehearsal takes it for bound.`);
-  if (kindOf(whole).defines) await served(made.object, cluster);
+  await untilServed(cluster, [made.object], { withSchemas: true });
   return { notes };
 }
 
 /** Makes what the object needs and the sandbox lacks, and gives the assumptions that this adds. */
 async function support(object: Manifest, cluster: Cluster, planned = new Set<string>()): Promise<string[]> {
-  const { resources } = await cluster.discovery();
   const notes: string[] = [];
   for (const { manifest, assumption } of standInsFor(object)) {
-    const resource = resources.find(
-      ({ apiVersion, kind }) => apiVersion === manifest.apiVersion && kind === manifest.kind,
-    );
-    if (!resource || planned.has(keyOf(refOf(manifest)))) continue;
-    const made = await cluster.create({ resource }, manifest, { manager: STAND_IN });
-    const present = made.ok
-      ? made.object
-      : assumption && (await cluster.get({ resource, name: manifest.metadata.name }));
-    if (assumption && present && present.metadata.managedFields?.[0]?.manager === STAND_IN) notes.push(assumption);
+    if (planned.has(keyOf(refOf(manifest)))) continue;
+    await makeStandIn(cluster, manifest);
+    if (assumption && (await hasStandIn(cluster, manifest))) notes.push(assumption);
   }
   return notes;
 }
-
-const STAND_IN = "stand-in";
 
 /** Admission and the address allocator learn of what was just made a moment later. */
 async function settled(object: Manifest, write: (object: Manifest) => Promise<Answer>): Promise<Answer> {
@@ -124,16 +113,6 @@ async function settled(object: Manifest, write: (object: Manifest) => Promise<An
     const early =
       !answer.ok && (isOfTheNetwork(object, answer.refusal) || answer.refusal.message.includes("no PriorityClass"));
     if (!early || tries === 10) return answer;
-    await sleep(100);
-  }
-}
-
-async function served(definition: Manifest, cluster: Cluster): Promise<void> {
-  const defined = kindOf(definition).defines?.(definition) ?? [];
-  for (let tries = 0; tries < PATIENCE; tries++) {
-    await cluster.discovery({ refresh: true });
-    const schemas = await Promise.all(defined.map(({ apiVersion, kind }) => cluster.schema(apiVersion, kind)));
-    if (schemas.every(Boolean)) return;
     await sleep(100);
   }
 }

@@ -1,5 +1,4 @@
 /** Puts a declaration into a throwaway sandbox. It writes with no lock, so it never gets any other cluster. */
-import { setTimeout as sleep } from "node:timers/promises";
 import { entryOf } from "../../apply/ledger.ts";
 import { send } from "../../apply/send.ts";
 import { kindOf } from "../../kinds/kinds.ts";
@@ -10,6 +9,7 @@ import type { Problem } from "../../object/problem.ts";
 import { type Choices, type DeclaredStep, declaredSteps } from "../../plan/draft.ts";
 import { aboutStep, explain } from "../../plan/explain.ts";
 import { CONSENTS } from "../../plan/plan.ts";
+import { untilServed } from "../../sandbox/staging.ts";
 import type { Stored } from "../../state/store.ts";
 import { draftFor } from "../plan.ts";
 import type { Session } from "../session.ts";
@@ -54,24 +54,11 @@ export async function stage(
     const left = declaredSteps(steps).filter(({ key, ref }) => isChosen(ref) && !done.has(key));
     const containers = left.filter(({ ref }) => kindOf(ref).contents);
     const refusals = await Promise.all(containers.map(write));
-    await served(session, containers, stored);
+    const recorded = new Set(entries.map(keyOf));
+    const made = containers.flatMap(({ key, manifest }) => (recorded.has(key) ? [manifest] : []));
+    await untilServed(session.cluster, made);
     refusals.push(...(await Promise.all(left.filter((step) => !containers.includes(step)).map(write))));
     if (entries.length === before || entries.length === before + left.length)
       return [...plan.problems, ...refusals.flat()];
-  }
-}
-
-/** Waits until the kinds of the definitions that were written can be used. One with a taken name never can. */
-async function served({ cluster }: Session, steps: DeclaredStep[], { record }: Stored): Promise<void> {
-  const written = new Set(record.entries.map(keyOf));
-  const kinds = steps
-    .filter(({ key }) => written.has(key))
-    .flatMap(({ manifest }) => kindOf(manifest).defines?.(manifest) ?? []);
-  for (let tries = 0; kinds.length > 0 && tries < 150; tries++) {
-    const { resources } = await cluster.discovery({ refresh: true });
-    const isServed = ({ apiVersion, kind }: Pick<ObjectRef, "apiVersion" | "kind">): boolean =>
-      resources.some((other) => other.apiVersion === apiVersion && other.kind === kind);
-    if (kinds.every(isServed)) return;
-    await sleep(100);
   }
 }

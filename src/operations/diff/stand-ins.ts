@@ -6,10 +6,8 @@ import type { Declared } from "../../object/declaration.ts";
 import { keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
 import { LeadlineError } from "../../object/problem.ts";
-import { catalogueOf } from "../../plan/catalogue.ts";
+import { giveStatus, makeStandIn, removeStandIn } from "../../sandbox/staging.ts";
 import type { Home } from "../../state/home.ts";
-
-const WRITE = { manager: "rehearsal" };
 
 /** Makes the namespaces and classes that `objects` use and that neither they nor `others` declare, and gives them. */
 export async function provide({ cluster, stack }: Home, objects: Declared[], others: Declared[]): Promise<Manifest[]> {
@@ -22,11 +20,9 @@ export async function provide({ cluster, stack }: Home, objects: Declared[], oth
   });
   wanted.push({ apiVersion: NAMESPACES.apiVersion, kind: NAMESPACES.kind, metadata: { name: stack.namespace } });
 
-  const catalogue = catalogueOf(await cluster.discovery(), []);
   const made: Manifest[] = [];
   for (const [key, manifest] of new Map(wanted.map((manifest) => [clusterKey(manifest), manifest]))) {
-    const resource = keys.has(key) ? undefined : catalogue.served(manifest);
-    const answer = resource && (await cluster.create({ resource }, manifest, WRITE));
+    const answer = keys.has(key) ? undefined : await makeStandIn(cluster, manifest);
     if (answer?.ok) made.push(manifest);
     else if (answer?.refusal.reason === "Invalid" && manifest.kind === NAMESPACES.kind)
       throw new LeadlineError({ code: "invalid-namespace", message: answer.refusal.message });
@@ -37,11 +33,8 @@ export async function provide({ cluster, stack }: Home, objects: Declared[], oth
 /** Removes the stand-ins that `objects` turn out to declare. A namespace stays: it was there, and is adopted. */
 export async function withdraw(cluster: Cluster, made: Manifest[], objects: Declared[]): Promise<void> {
   const keys = new Set(objects.map(({ manifest }) => clusterKey(manifest)));
-  const catalogue = catalogueOf(await cluster.discovery(), []);
-  for (const manifest of made.filter((one) => one.kind !== NAMESPACES.kind && keys.has(clusterKey(one)))) {
-    const resource = catalogue.served(manifest);
-    if (resource) await cluster.delete({ resource, name: manifest.metadata.name }, {});
-  }
+  for (const manifest of made.filter((one) => one.kind !== NAMESPACES.kind && keys.has(clusterKey(one))))
+    await removeStandIn(cluster, manifest);
 }
 
 function clusterKey(manifest: Manifest): string {
@@ -54,6 +47,5 @@ function deployed(manifest: Manifest, all: Manifest[]): Manifest {
 
 /** Gives an object that was just written the status that a controller would give it, where a verdict rests on that. */
 export async function settle(cluster: Cluster, at: Address, object: Manifest): Promise<void> {
-  const status = rehearsalOf(object).status?.(deployed(object, []));
-  if (status) await cluster.patch({ ...at, subresource: "status" }, { status }, WRITE);
+  await giveStatus(cluster, at, deployed(object, []));
 }
