@@ -12,7 +12,7 @@ import { siteOf } from "../plan/sites.ts";
 import type { StackRecord } from "../state/record.ts";
 import { readObjects, readRecord, type Stored } from "../state/store.ts";
 import { declareFor, recalled } from "./declaration.ts";
-import { type Errand, deploy, runOptionsOf } from "./deploy.ts";
+import { deploy, type Errand, runOptionsOf } from "./deploy.ts";
 import type { ApplyResult, CommandOptions, DestroyOptions } from "./options.ts";
 import { type Session, withSession } from "./session.ts";
 import { settingOf } from "./setting.ts";

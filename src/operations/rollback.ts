@@ -5,7 +5,7 @@ import type { Choices, Draft } from "../plan/draft.ts";
 import type { Revision } from "../state/record.ts";
 import { readObjects, readRecord } from "../state/store.ts";
 import { recalled } from "./declaration.ts";
-import { type Errand, deploy } from "./deploy.ts";
+import { deploy, type Errand } from "./deploy.ts";
 import type { ApplyResult, CarryOptions, CommandOptions, StackOptions } from "./options.ts";
 import { existingRecord } from "./output.ts";
 import { type Session, withSession } from "./session.ts";

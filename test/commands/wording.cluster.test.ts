@@ -1,7 +1,13 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
-import { configMap, newRig, type Rig } from "../apply/rig.ts";
-import { leadline } from "../support/cli.ts";
+import { configMap, failure, newProxy, newRig, type Rig } from "../apply/rig.ts";
+import { audit, jsonFile } from "../migrate/helpers.ts";
+import { CLI, leadline } from "../support/cli.ts";
 import { sharedKubeconfig } from "../support/cluster.ts";
+import { run } from "../support/run.ts";
 import { jsonOf } from "./support.ts";
 
 const cli = (rig: Rig, ...args: string[]) =>
@@ -41,4 +47,92 @@ test("a rollback to a revision that is not remembered names those that are", asy
   const rig = await newRig();
   await rig.apply([configMap("a")]);
   expect((await cli(rig, "rollback", "12")).stderr).toContain("It remembers only revision 1:");
+});
+
+describe.concurrent("a plan", () => {
+  test("says a conflict's object and field once, and its JSON message stands alone", async () => {
+    const rig = await newRig();
+    await rig.apply([configMap("app", { mode: "calm" })]);
+    await rig.patch("ConfigMap", "app", { data: { mode: "wild" } });
+    const file = rig.write([configMap("app", { mode: "calm" })]);
+    const { stdout } = await cli(rig, "plan", file);
+    expect(stdout.slice(stdout.indexOf("error: "))).toMatch(
+      /^error: \S+ ConfigMap \S+, data\.mode \[conflict\]\n +It was set by kubectl-edit to "?wild"? at \S+Z, and this/,
+    );
+    expect(jsonOf(await cli(rig, "plan", file, "--json"), 1).problems[0]?.message).toMatch(/ConfigMap .*data\.mode/);
+  });
+
+  test("says once what an unknown value waits for", async () => {
+    const rig = await newRig();
+    const program = `import { stack } from "leadline";
+export default stack("shop", (s) => {
+  const db = s.add({ apiVersion: "v1", kind: "Service", metadata: { name: "db" }, spec: { ports: [{ port: 1 }] } });
+  s.add({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "app" }, data: { host: db.out.spec.clusterIP } });
+});`;
+    writeFileSync(join(rig.cwd, "stack.ts"), program);
+    const { stdout } = await cli(rig, "plan", "stack.ts");
+    expect(stdout.match(/waits for|not known yet/g)).toEqual(["waits for"]);
+    expect(stdout).toMatch(/create, unverified[^]*host +\(unknown\)/);
+  });
+
+  test("and its progress use the same words for an adoption and for a change of annotations", async () => {
+    const rig = await newRig();
+    await rig.apply([configMap("app")], { stack: "old" });
+    const adopted = await cli(rig, "apply", rig.write([configMap("app")]), "--adopt-from", "old", "--yes");
+    expect(adopted.stdout).toContain(`takes it over from the stack ${rig.namespace}/old`);
+    expect(adopted.stderr).toMatch(/adopting +ConfigMap[^]*adopted +ConfigMap/);
+    const kept = configMap("app", undefined, { annotations: { "leadline/keep": "true" } });
+    expect((await cli(rig, "apply", rig.write([kept]), "--yes")).stderr).toMatch(/annotating [^]*annotated /);
+  });
+
+  test("that is stale gives the time in whole seconds", async () => {
+    const rig = await newRig();
+    await cli(rig, "plan", rig.write([configMap("a")]), "--out", "shop.plan");
+    await rig.apply([configMap("b")]);
+    expect((await cli(rig, "apply", "--plan", "shop.plan")).stderr).toMatch(/ at [\d-]+T\d\d:\d\d:\d\dZ\)/);
+  });
+
+  // util-linux's `script` makes the terminal.
+  test.runIf(spawnSync("script", ["--version"]).status === 0)("is not refused ahead of the prompt", async () => {
+    const rig = await newRig();
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    await rig.apply([{ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "data" }, spec }]);
+    const screen = async (...flags: string[]): Promise<string> => {
+      const line = [process.execPath, CLI, "destroy", ...rig.flags, ...flags].map((word) => `'${word}'`).join(" ");
+      const env = { KUBECONFIG: sharedKubeconfig(), NO_COLOR: "1", COLUMNS: "1000" };
+      return (await run("script", ["-qec", line, "/dev/null"], { cwd: rig.cwd, env, stdin: "no\n" })).stdout;
+    };
+    const asked = (await screen()).replace(/\s+/g, " ");
+    expect(asked).toMatch(/may lose data.*Type data-loss to go ahead/);
+    expect(asked).not.toMatch(/Refused|--allow/);
+    expect((await screen("--yes")).replace(/\s+/g, " ")).toMatch(/--allow data-loss.*Refused/);
+  });
+});
+
+test("an apply of one change that fails counts it in words", async () => {
+  const [rig, proxy] = await Promise.all([newRig(), newProxy()]);
+  proxy.decide = ({ writes, path }) => (writes && /configmaps/.test(path) ? { do: "answer", status: 400 } : undefined);
+  const { message } = await failure(rig.apply([configMap("a")], { kubeconfig: proxy.kubeconfig }));
+  expect(message).toContain("The one change was not made.");
+});
+
+test("an apply to a throwaway sandbox says that it is gone", async () => {
+  const rig = await newRig({ bare: true });
+  const args = ["apply", rig.write([configMap("a")]), "--stack", "shop", "--sandbox", "--yes"];
+  expect((await leadline(args, { cwd: rig.cwd })).stdout).toMatch(/revision 1\.\n\n.*throwaway.*leadline sandbox up/);
+});
+
+test("output says when there is none, on standard error", async () => {
+  const rig = await newRig();
+  await rig.apply([configMap("a")]);
+  expect(await cli(rig, "output")).toEqual({ status: 0, stdout: "", stderr: expect.stringContaining("no outputs") });
+});
+
+test("an audit names an absent object once, and blames no path under another", async () => {
+  const file = fileURLToPath(new URL("../migrate/fixtures/plans/deploy-affinity-match-fields.json", import.meta.url));
+  const plan = jsonFile(JSON.parse(readFileSync(file, "utf8")).plan);
+  const { stdout } = await leadline(["audit", plan], { kubeconfig: sharedKubeconfig() });
+  expect(stdout).toMatch(/^ +Deployment \S+: It is not in this cluster/m);
+  const { findings } = await audit(plan, ["--sandbox"]);
+  expect(findings[0]?.objections[0]?.message).toMatch(/because of \S+\.match_fields\. To keep it/);
 });

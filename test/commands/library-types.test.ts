@@ -1,0 +1,13 @@
+import { expect, test } from "vitest";
+import { compile, project } from "../program/support.ts";
+
+test("the types in the public signatures can be imported, and the command line's own options are not among them", async () => {
+  const source = `import type { ClusterOptions, ClusterSummary, HelmOptions, Plan, PlannedHook, PlanOptions } from "leadline";
+export const helm: HelmOptions = { set: ["a=b"] };
+export const edge: ClusterOptions = { context: "edge" };
+export const parts = ({ cluster, hooks = [] }: Plan): [ClusterSummary, PlannedHook[]] => [cluster, hooks];
+export const options: PlanOptions = { helm, throwaway: {} };`;
+  expect(await compile(project({ "embedding.ts": source }))).toEqual([
+    expect.stringContaining("'throwaway' does not exist"),
+  ]);
+});
