@@ -26,22 +26,22 @@ export function problemParagraphs(problems: Problem[], severity: "error" | "warn
   });
 }
 
-/** A message stands alone in JSON. Under a heading that names its object and its field, each is said once. */
+/** A message stands alone in JSON, so it may begin with the object and the field. Here each is said once. */
 function withoutEcho(problem: Problem): Problem {
-  const { code, object, field } = problem;
+  const { code, message, object, field } = problem;
   const subject = object && `${describe(object)}: `;
-  if (!subject || !problem.message.startsWith(subject)) return problem;
-  const message = problem.message.slice(subject.length);
-  if (!field) return { ...problem, message };
+  if (!subject || !message.startsWith(subject)) return problem;
+  const rest = message.slice(subject.length);
 
+  // Many managers are named for a verb, as `kubectl-set` is, so a conflict does not begin with one.
   const deed = ` set ${field}`;
-  const at = code === "conflict" ? message.indexOf(deed) : -1;
-  if (at > 0) {
-    const who = message.slice(0, at).replace(/^Someone$/, "someone");
-    return { ...problem, message: `It was set by ${who}${message.slice(at + deed.length)}` };
+  if (code === "conflict" && rest.includes(deed)) {
+    const who = rest.slice(0, rest.indexOf(deed));
+    const done = rest.slice(who.length + deed.length);
+    return { ...problem, message: `It was set by ${who === "Someone" ? "someone" : who}${done}` };
   }
-  const startsWithField = message.startsWith(`${field} `) || message.startsWith(`${field}:`);
-  return { ...problem, message, field: startsWithField ? undefined : field };
+  const namesField = !field || rest.startsWith(`${field} `) || rest.startsWith(`${field}:`);
+  return namesField ? { ...problem, object: undefined, field: undefined } : problem;
 }
 
 /** `web.yaml:12: Deployment shop/web, spec.replicas`, or as much of it as is known. */
