@@ -77,6 +77,11 @@ export function isWithin(path: Path, ancestor: Path): boolean {
   return ancestor.length <= path.length && ancestor.every((step, index) => sameStep(step, path[index]));
 }
 
+/** What a path lies below, from the root down. */
+export function parentsOf(path: Path): Path[] {
+  return path.map((_, length) => path.slice(0, length));
+}
+
 export function childAt(value: Json | undefined, step: Step): Json | undefined {
   if (typeof step === "string") return own(value, step);
   if (!Array.isArray(value)) return undefined;

@@ -1,9 +1,10 @@
 /** What was declared of an object before, for the cases in which its field managers do not tell. */
 import { isCustom } from "../kinds/kinds.ts";
+import { ownedState } from "../object/content.ts";
 import { groupBy } from "../object/group.ts";
 import { textAt } from "../object/json.ts";
 import { keptIn, lazy } from "../object/lazy.ts";
-import { isHelm, managersOf } from "../object/managers.ts";
+import { isHelm, managerOf, managersOf } from "../object/managers.ts";
 import { groupKindOf, keyOf, type Manifest, refOf } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
 import { problemsOf } from "../object/problem.ts";
@@ -43,11 +44,13 @@ export function earlierManifests(home: Home, { history }: StackRecord): Earlier 
       .map((manifest) => withValue(manifest, MANAGED_BY, "Helm"));
   }
 
-  return async ({ site, key, ref, live, entry, terms }, isAdopted) => {
+  return async ({ site, key, ref, live, entry, digest, terms }, isAdopted) => {
     if (!live) return [];
     if (isAdopted) return byHelm(site, live);
-    const isRedefined = isCustom(ref) && entry !== undefined && entry.terms !== terms;
-    return isRedefined ? ((await lastApplied()).get(key) ?? []).map(({ manifest }) => manifest) : [];
+    if (!entry) return [];
+    const isRedefined = isCustom(ref) && entry.terms !== terms;
+    const haveBothMoved = entry.manifest !== digest && entry.state !== ownedState(live, managerOf(home.stack));
+    return isRedefined || haveBothMoved ? ((await lastApplied()).get(key) ?? []).map(({ manifest }) => manifest) : [];
   };
 }
 

@@ -120,6 +120,21 @@ test("a structure that was declared empty keeps its default when the CRD changes
   expect(await spec()).toEqual({ m: { a: "1", b: "one" } });
 });
 
+test("what a hand edit left of a list and of a structure goes when they are dropped", async () => {
+  const { define, apply, kubectl, group, thing, spec } = await withKind();
+  await define({
+    a: TEXT,
+    hosts: { type: "array", "x-kubernetes-list-type": "set", items: TEXT },
+    tls: { type: "object", properties: { secret: TEXT, mode: { ...TEXT, default: "strict" } } },
+  });
+  await apply([thing({ a: "1", hosts: ["one"], tls: { secret: "s" } })]);
+  const edit = { spec: { hosts: [], tls: { secret: null } } };
+  await kubectl(["patch", `things.${group}/t`, "--type=merge", "-p", JSON.stringify(edit)]);
+  expect(await spec()).toEqual({ a: "1", hosts: [], tls: { mode: "strict" } });
+  expect(actions((await apply([thing({ a: "1" })])).plan)).toEqual({ "Thing/t": "update" });
+  expect(await spec()).toEqual({ a: "1" });
+});
+
 test("an embedded object keeps a finalizer that another added", async () => {
   const { define, apply, kubectl, group, thing, spec } = await withKind();
   const embedded = { "x-kubernetes-embedded-resource": true, "x-kubernetes-preserve-unknown-fields": true };

@@ -16,7 +16,7 @@ import { lazy } from "../../object/lazy.ts";
 import { managersOf } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { hasDuplicateKeys, overlay } from "../../object/overlay.ts";
-import { childAt, isWithin, overlaps, type Path, valueAt, without, withValue } from "../../object/path.ts";
+import { childAt, isWithin, overlaps, parentsOf, type Path, valueAt, without, withValue } from "../../object/path.ts";
 import { type Schema, schemaAt } from "../../object/schema.ts";
 import { declaredFields, isScalable, type Ownership, ownershipOf, REPLICAS } from "./ownership.ts";
 import type { Subject } from "./subject.ts";
@@ -122,8 +122,9 @@ function reassigned(live: Manifest, manifest: Manifest): Path[] {
  * `{}` may mean something, and though it may hold what nobody owns, such as the finalizer that protects a claim.
  */
 function isLastIn(candidate: Manifest, declared: FieldSet, path: Path): boolean {
-  const parents = path.map((_, length) => path.slice(0, length));
-  return parents.some((parent) => valueAt(candidate, parent) !== undefined && !subset(declared, parent)?.children.size);
+  return parentsOf(path).some(
+    (parent) => valueAt(candidate, parent) !== undefined && !subset(declared, parent)?.children.size,
+  );
 }
 
 /** Every part of an object except for the stack's own annotations. */

@@ -14,7 +14,7 @@ import {
 import { isObject, jsonIn } from "../../object/json.ts";
 import { CLIENT_SIDE_APPLY, deployTool, isHelm, managersOf, UNTRACKED } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
-import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
+import { isWithin, parentsOf, type Path, valueAt, without } from "../../object/path.ts";
 import { type Schema, schemaAt } from "../../object/schema.ts";
 import { rekeyed } from "./rekeyed.ts";
 import { prepare, type Subject } from "./subject.ts";
@@ -66,6 +66,7 @@ export function ownershipOf(subject: Subject, live: Manifest): Ownership {
       held,
       respelled(subject, live, [...ours, ...previous], owners),
       onceWhole(subject, live, held, owners),
+      emptied(subject, live, owners),
     ]),
     absorbed: previous.map(({ entry }) => entry),
     others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledUnseen(subject, live, owners)],
@@ -98,6 +99,17 @@ function onceWhole(subject: Subject, live: Manifest, held: FieldSet, owners: Own
   return filterFields(ownerless(live, schema, owners), (path) =>
     wholes.some((whole) => isWithin(path, whole) && (!schemaAt(schema, whole)?.properties || isIn(earlier, path))),
   );
+}
+
+/** When a hand edit removes the stack's last field in a map or a list, that stays behind with no owner. */
+function emptied({ manifest, schema, earlier = [] }: Subject, live: Manifest, owners: Owner[]): FieldSet {
+  const isLeftBehind = (path: Path): boolean =>
+    path[0] !== "metadata" &&
+    valueAt(manifest, path) === undefined &&
+    valueAt(live, path) !== undefined &&
+    !owners.some(({ fields }) => subset(fields, path));
+  const declared = earlier.flatMap((one) => leaves(declaredFields(one, schema)));
+  return fieldsAt(declared.flatMap((path) => parentsOf(path).filter(isLeftBehind).slice(0, 1)));
 }
 
 function isIn(manifests: Manifest[], path: Path): boolean {
