@@ -1,5 +1,4 @@
 import { resourceOf } from "../cluster/discovery.ts";
-import { RefusedError } from "../cluster/refusal.ts";
 import type { Replacement } from "../kinds/kind.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { withoutOverlap } from "../kinds/pod-template.ts";
@@ -11,7 +10,7 @@ import { some } from "../object/words.ts";
 import { isStateOf } from "../state/home.ts";
 import type { Decision } from "./decide/subject.ts";
 import type { DeclaredStep, Site } from "./draft.ts";
-import { ifAllowed } from "./observe.ts";
+import { ifAllowed, ifServed } from "./observe.ts";
 import { claimsOwnedBy } from "./owned-claims.ts";
 import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
@@ -88,9 +87,7 @@ export async function lossOnDelete(stack: StackId, site: Site, live: Manifest): 
   const served = discovery.resources.filter(({ verbs }) => verbs.includes("list") && verbs.includes("delete"));
   const unlisted: string[] = [];
   const lists = kind.contents.places(live, served).map((place) =>
-    cluster.list(place, { metadataOnly: true }).catch((error: unknown) => {
-      // Its CRD has gone since the kinds were discovered, as it has when the same apply deletes both.
-      if (error instanceof RefusedError && error.refusal.status === 404) return [];
+    ifServed(cluster.list(place, { metadataOnly: true })).catch((error: unknown) => {
       if (!problemsOf(error).every(({ code }) => code === "forbidden" || code === "server-error")) throw error;
       unlisted.push(place.resource.plural);
       return [];

@@ -72,3 +72,11 @@ export function ifAllowed<T>(asking: Promise<T>): Promise<T | undefined> {
     throw error;
   });
 }
+
+/** A kind has no objects if its CRD has gone since discovery, as it has when the same apply deletes it. */
+export function ifServed(listing: Promise<Manifest[]>): Promise<Manifest[]> {
+  return listing.catch((error: unknown) => {
+    if (error instanceof RefusedError && error.refusal.status === 404) return [];
+    throw error;
+  });
+}

@@ -4,8 +4,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Sandbox } from "../../src/sandbox/start.ts";
 import { readManifests } from "../../src/source/manifests.ts";
 import { leadline } from "../support/cli.ts";
-import { freshNamespace, kubectl, privateSandbox, sharedKubeconfig } from "../support/cluster.ts";
-import { must, scratchFolder } from "../support/run.ts";
+import { freshNamespace, kubectl, privateSandbox, sharedKubeconfig, tryKubectl } from "../support/cluster.ts";
+import { startFaultProxy } from "../support/fault-proxy.ts";
+import { eventually, must, scratchFolder } from "../support/run.ts";
 import { tool } from "../support/tools.ts";
 import { adopt, essentials, importing, jsonFile, renameContainer, textIn } from "./helpers.ts";
 import { fixture } from "./tofu.ts";
@@ -119,6 +120,45 @@ describe("from a namespace", () => {
       join(out, "web.yaml"),
     );
     expect(some.objects.map(({ kind }) => kind).sort()).toEqual(["Deployment", "Service"]);
+  });
+
+  test("a kind whose CRD goes while the namespace is read has no objects", async () => {
+    const { kubeconfig } = sandbox;
+    const namespace = await freshNamespace("vanish", kubeconfig);
+    await kubectl(["create", "configmap", "settings", "--from-literal=a=b"], { kubeconfig, namespace });
+    const definition = jsonFile({
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: "ghosts.vanish.test" },
+      spec: {
+        group: "vanish.test",
+        scope: "Namespaced",
+        names: { kind: "Ghost", plural: "ghosts" },
+        versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }],
+      },
+    });
+    const isServed = async () =>
+      (await tryKubectl(["get", "--raw=/apis/vanish.test/v1/ghosts"], { kubeconfig })).status === 0;
+    await kubectl(["create", "-f", definition], { kubeconfig });
+    await eventually("the kind to be discovered", async () =>
+      (await kubectl(["api-resources", "-oname"], { kubeconfig })).includes("ghosts.vanish.test"),
+    );
+
+    const proxy = await startFaultProxy(kubeconfig);
+    try {
+      const isGhosts = ({ path }) => path.endsWith("/ghosts");
+      proxy.decide = async (request) => {
+        if (!isGhosts(request)) return undefined;
+        await kubectl(["delete", "--ignore-not-found", "-f", definition], { kubeconfig });
+        await eventually("the kind to go", async () => !(await isServed()));
+        return undefined;
+      };
+      const { objects } = await importing("--kubeconfig", proxy.kubeconfig, "-n", namespace, "--out", scratchFolder());
+      expect(proxy.requests.findLast(isGhosts)?.status).toBe(404);
+      expect(objects.map(({ kind }) => kind)).toEqual(["ConfigMap"]);
+    } finally {
+      await proxy.stop();
+    }
   });
 
   test("an import that would overwrite a file writes none, and one that finds nothing says so", async () => {

@@ -5,7 +5,7 @@ import { isInEveryNamespace, NAMESPACES } from "../../kinds/namespace.ts";
 import { managersOf } from "../../object/managers.ts";
 import { describe, groupKindOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { LeadlineError, problemsOf } from "../../object/problem.ts";
-import { ifAllowed } from "../../plan/observe.ts";
+import { ifAllowed, ifServed } from "../../plan/observe.ts";
 import type { Holdings, LeftOut } from "../holding.ts";
 import { isControlPlane } from "./declared.ts";
 
@@ -18,7 +18,7 @@ export async function readSelection(cluster: Cluster, namespace: string, labelSe
   places.sort((a, b) => a.resource.kind.localeCompare(b.resource.kind));
   const leftOut: LeftOut[] = [];
   const lists = await pLimit(8).map(places, (place) =>
-    cluster.list(place, { labelSelector, metadataOnly: true }).catch((error: unknown) => {
+    ifServed(cluster.list(place, { labelSelector, metadataOnly: true })).catch((error: unknown) => {
       if (problemsOf(error)[0]?.code !== "forbidden") throw error;
       leftOut.push({ address: `every ${groupKindOf(place.resource)}`, reason: "you may not list them" });
       return [];
