@@ -2,7 +2,7 @@
 import type { Manifest } from "../../../src/object/manifest.ts";
 import { lastDeclared, type Life, type Version } from "../life.ts";
 import { contentOf, differing, isValue, isWithin, parentOf, type Places, placesIn, WHOLE } from "./content.ts";
-import { ALLOCATED, asStored, followsFrom, isTheClusters, REPLICAS } from "./exemptions.ts";
+import { ALLOCATED, asStored, followsFrom, isTheClusters, isUntracked, REPLICAS } from "./exemptions.ts";
 
 function placesOf({ kind }: Life, object: Manifest | undefined): Places {
   return object ? placesIn(contentOf(asStored(object)), kind.schema) : new Map();
@@ -88,6 +88,7 @@ function misordered(is: Places, fresh: Places, declared: Places): string[] {
 
 /** The values set by hand that a deploy overwrote, or that an update lost though their map is still declared. */
 export function overwritten(life: Life, next: Version, before: Manifest, after: Manifest): string[] {
+  if (isUntracked(before)) return [];
   const [was, is, declared] = [placesOf(life, before), placesOf(life, after), placesOf(life, next.manifest)];
   const declaredBefore = placesOf(life, lastDeclared(life));
   const isUpdate = before.metadata.uid === after.metadata.uid;

@@ -22,6 +22,11 @@ export function followsFrom(path: string, theirs: string[]): boolean {
   return path.startsWith("/spec/policyTypes") && theirs.some((other) => other.startsWith("/spec/egress"));
 }
 
+/** With no managers on record, nothing tells a hand edit from the fields of the tool that made the object. */
+export function isUntracked({ metadata }: Manifest): boolean {
+  return !metadata.managedFields?.length;
+}
+
 /** What controllers keep, whatever a manifest says. */
 export function isTheClusters({ kind, aggregationRule }: Manifest, path: string): boolean {
   if (kind === "Namespace") return path.startsWith("/spec");
