@@ -17,10 +17,7 @@ interface Served {
 }
 
 /** The resource that serves a kind in that very version. */
-export function resourceOf(
-  { resources }: Discovery,
-  type: Pick<Resource, "apiVersion" | "kind">,
-): Resource | undefined {
+export function resourceOf({ resources }: Discovery, type: { apiVersion?: Json; kind?: Json }): Resource | undefined {
   return resources.find(({ apiVersion, kind }) => apiVersion === type.apiVersion && kind === type.kind);
 }
 

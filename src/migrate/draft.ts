@@ -1,4 +1,5 @@
 import type { Cluster, Resource } from "../cluster/cluster.ts";
+import { resourceOf } from "../cluster/discovery.ts";
 import { type Json, type JsonObject, own, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { formatPath, type Path } from "../object/path.ts";
@@ -35,10 +36,8 @@ export interface Resolved {
 /** Nothing when the server does not serve the draft's kind. */
 export async function resolve(draft: Draft, cluster: Cluster): Promise<Resolved | undefined> {
   const { type, content } = draft;
-  const { resources } = await cluster.discovery();
-  const resource = type
-    ? resourceOfType(type, content, resources)
-    : resources.find(({ apiVersion, kind }) => apiVersion === content.apiVersion && kind === content.kind);
+  const discovery = await cluster.discovery();
+  const resource = type ? resourceOfType(type, content, discovery.resources) : resourceOf(discovery, content);
   if (!resource) return undefined;
   const schema = await schemaOf(cluster, resource);
   const convert = (values: JsonObject) =>

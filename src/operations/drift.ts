@@ -1,3 +1,4 @@
+import { resourceOf } from "../cluster/discovery.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import type { FieldChange } from "../object/field-change.ts";
 import { managerOf } from "../object/managers.ts";
@@ -73,8 +74,7 @@ async function driftOf(
     if (kind.removesItself?.(applied.manifest)) return undefined;
     return { ...toRef(entry), drift: live ? "deleting" : "deleted", fields: [] };
   }
-  const { resources } = await cluster.discovery();
-  const resource = resources.find(({ apiVersion, kind }) => apiVersion === live.apiVersion && kind === live.kind);
+  const resource = resourceOf(await cluster.discovery(), live);
   const schema = resource && (await schemaOf(cluster, resource));
   const manifest = prepare({ ...applied.manifest, apiVersion: live.apiVersion }, schema, manager);
   const found = departures({ manifest, live, schema, manager, state: entry.state });

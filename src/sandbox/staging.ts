@@ -1,6 +1,7 @@
 /** The writes that make a throwaway sandbox look like a real cluster. They must never get any other cluster. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Address, Answer, Cluster } from "../cluster/cluster.ts";
+import { resourceOf } from "../cluster/discovery.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { rehearsalOf } from "../kinds/rehearsal.ts";
 import type { Manifest } from "../object/manifest.ts";
@@ -26,7 +27,7 @@ export async function removeStandIn(cluster: Cluster, manifest: Manifest): Promi
 }
 
 async function addressOf(cluster: Cluster, manifest: Manifest): Promise<Address | undefined> {
-  const resource = (await cluster.discovery()).resources.find((each) => isSameType(each, manifest));
+  const resource = resourceOf(await cluster.discovery(), manifest);
   return resource && { resource, name: manifest.metadata.name };
 }
 
@@ -44,17 +45,11 @@ export async function giveStatus(cluster: Cluster, at: Address, object: Manifest
 export async function untilServed(cluster: Cluster, objects: Manifest[], { withSchemas = false } = {}): Promise<void> {
   const kinds = objects.flatMap((object) => kindOf(object).defines?.(object) ?? []);
   for (let tries = 0; kinds.length > 0 && tries < PATIENCE; tries++) {
-    const { resources } = await cluster.discovery({ refresh: true });
+    const discovery = await cluster.discovery({ refresh: true });
     const served = kinds.map(async (type) =>
-      withSchemas ? cluster.schema(type.apiVersion, type.kind) : resources.find((each) => isSameType(each, type)),
+      withSchemas ? cluster.schema(type.apiVersion, type.kind) : resourceOf(discovery, type),
     );
     if ((await Promise.all(served)).every(Boolean)) return;
     await sleep(100);
   }
-}
-
-type Type = Pick<Manifest, "apiVersion" | "kind">;
-
-function isSameType(a: Type, b: Type): boolean {
-  return a.apiVersion === b.apiVersion && a.kind === b.kind;
 }

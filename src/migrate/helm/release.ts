@@ -1,10 +1,9 @@
-import { gunzipSync } from "node:zlib";
 import * as v from "valibot";
 import type { Cluster } from "../../cluster/cluster.ts";
-import { textAt } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
 import { LeadlineError } from "../../object/problem.ts";
+import { RELEASE_STORES, releaseIn } from "../../source/helm/stored.ts";
 import { readManifests } from "../../source/manifests.ts";
 import { type Holdings, shellWord } from "../holding.ts";
 
@@ -14,16 +13,10 @@ const Release = v.object({
   chart: v.nullish(v.object({ files: v.nullish(v.array(v.object({ name: v.string() })), []) })),
 });
 
-/** Helm keeps each revision in a Secret, or in a ConfigMap under `HELM_DRIVER=configmap`. */
-const STORES = [
-  { apiVersion: "v1", kind: "Secret", plural: "secrets" },
-  { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" },
-];
-
 /** Reads a release's deployed revision from the cluster, without Helm. */
 export async function readHelmRelease(cluster: Cluster, name: string, namespace: string): Promise<Holdings> {
   const labelSelector = `owner=helm,name=${name}`;
-  for (const resource of STORES) {
+  for (const resource of RELEASE_STORES) {
     const revisions = await cluster.list({ resource, namespace }, { labelSelector });
     if (revisions.length === 0) continue;
     const command = `kubectl delete ${resource.plural} --namespace ${namespace} --selector ${shellWord(labelSelector)}`;
@@ -63,12 +56,8 @@ function contentOf(revision: Manifest, name: string, namespace: string): Omit<Ho
 }
 
 function decode(revision: Manifest): v.InferOutput<typeof Release> {
-  try {
-    const stored = textAt(revision, "data.release") ?? "";
-    const bytes = Buffer.from(revision.kind === "Secret" ? atob(stored) : stored, "base64");
-    return v.parse(Release, JSON.parse((bytes[0] === 0x1f ? gunzipSync(bytes) : bytes).toString()));
-  } catch {
-    const message = `${revision.kind} ${revision.metadata.name} is not a release in the format of Helm 3 or 4. Import its objects with --selector instead.`;
-    throw new LeadlineError({ code: "unsupported-format", message });
-  }
+  const release = v.safeParse(Release, releaseIn(revision));
+  if (release.success) return release.output;
+  const message = `${revision.kind} ${revision.metadata.name} is not a release in the format of Helm 3 or 4. Import its objects with --selector instead.`;
+  throw new LeadlineError({ code: "unsupported-format", message });
 }
