@@ -2,7 +2,7 @@ import { kindOf } from "../kinds/kinds.ts";
 import { withoutServerFields } from "../object/content.ts";
 import { equal } from "../object/json.ts";
 import { managersOf } from "../object/managers.ts";
-import { describe, keyOf, type Manifest } from "../object/manifest.ts";
+import { describe, type Manifest } from "../object/manifest.ts";
 import { formatPath } from "../object/path.ts";
 import { LeadlineError } from "../object/problem.ts";
 import type { Decision, Subject } from "../plan/decide/subject.ts";
@@ -65,12 +65,10 @@ function withStatusOf(live: Manifest, decision: Decision): Decision {
   return { ...decision, basis: live, write: { ...decision.write, body: { ...body, metadata, status: live.status } } };
 }
 
-/** Whether the same write would now take objects away that it would not have when it was planned. */
+/** Whether the same write would now lose data that it would not have when it was planned. */
 function losesMore(planned: Decision, now: Decision): boolean {
-  const taken = ({ basis, future }: Decision): string[] =>
-    (basis && kindOf(basis).lossOnChange?.(basis, future))?.takes.map(keyOf) ?? [];
-  const approved = new Set(taken(planned));
-  return taken(now).some((key) => !approved.has(key));
+  const lossOf = ({ basis, future }: Decision) => basis && kindOf(basis).lossOnChange?.(basis, future)?.reason;
+  return lossOf(now) !== undefined && lossOf(now) !== lossOf(planned);
 }
 
 /** Where the write would now overwrite a value, or take a field, that the plan did not show. */

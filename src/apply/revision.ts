@@ -6,6 +6,7 @@ import { isPending } from "../plan/plan.ts";
 import { whoAmI } from "../state/home.ts";
 import { type RecordedOutput, type Revision, revisionOf } from "../state/record.ts";
 import { entryOf } from "./ledger.ts";
+import { bookkeepingOf } from "./progress.ts";
 
 /** What was planned: the `whole` stack, a `part` that targets pick, or to `destroy` all of it. */
 export type Scope = "whole" | "part" | "destroy";
@@ -44,7 +45,10 @@ export function outputsOf({ outputs }: Draft): RecordedOutput[] {
 
 export function startRevision({ plan, stored }: Draft, command: string): Revision {
   const counts: Record<string, number> = {};
-  for (const { action } of plan.changes) counts[action] = (counts[action] ?? 0) + 1;
+  for (const change of plan.changes) {
+    const action = (isPending(change) && bookkeepingOf(change)) || change.action;
+    counts[action] = (counts[action] ?? 0) + 1;
+  }
   return {
     revision: revisionOf(stored.record) + 1,
     status: "started",

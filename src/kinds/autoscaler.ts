@@ -1,11 +1,18 @@
+import type { Path } from "../object/path.ts";
 import type { Kind } from "./kind.ts";
 
+const METRICS = ["spec", "metrics"];
+const CPU_TARGET = ["spec", "targetCPUUtilizationPercentage"];
+
+/** Version 1 shows in annotations what it has no field for. */
+const annotation = (name: string): Path => ["metadata", "annotations", `autoscaling.alpha.kubernetes.io/${name}`];
+
+const ALIASES = new Map<unknown, Path[]>([
+  ["metrics", [CPU_TARGET, annotation("metrics")]],
+  ["behavior", [annotation("behavior")]],
+  ["targetCPUUtilizationPercentage", [METRICS]],
+]);
+
 export const horizontalPodAutoscaler: Kind = {
-  // Version 1 has no fields for these, and shows them in annotations.
-  storedAt(path) {
-    const [root, field] = path;
-    return root === "spec" && (field === "metrics" || field === "behavior")
-      ? ["metadata", "annotations", `autoscaling.alpha.kubernetes.io/${field}`]
-      : path;
-  },
+  aliases: ([root, field]) => (root === "spec" && ALIASES.get(field)) || [],
 };

@@ -16,8 +16,8 @@ export interface Kind {
   amend?(schema: Schema | undefined): Schema;
   /** The same object under a name that is free, where not every name will do. `token` is 8 hexadecimal digits. */
   renamed?(manifest: Manifest, token: string): Manifest;
-  /** Where the server keeps a field that a manager owns under another name. */
-  storedAt?(path: Path): Path;
+  /** The other names of a field: where the server keeps it, or where another version of the API has it. */
+  aliases?(path: Path): Path[];
   /** Fields whose entries are secret. */
   secrets?: string[];
   /** Where the cluster hands out a value that the object then keeps. A dry run only invents one. */
@@ -39,8 +39,8 @@ export interface Kind {
   replace?(live: Manifest, next: Manifest): Replacement;
   /** Why deleting it loses data, if it does. */
   dataLoss?(live: Manifest): string | undefined;
-  /** Why this change to it loses data, if it does though it is not deleted, and the objects that it `takes` away. */
-  lossOnChange?(live: Manifest, next: Manifest): { reason: string; takes: ObjectRef[] } | undefined;
+  /** How this change to it loses data, if it does though it is not deleted. */
+  lossOnChange?(live: Manifest, next: Manifest): Loss | undefined;
   /** For a kind whose deletion takes other objects with it. */
   contents?: Contents;
   /** For a kind that the cluster keeps, though deleted, for as long as something uses it. */
@@ -108,6 +108,14 @@ export interface Replacement {
     /** Whether the new object takes them over and winds them down by itself. */
     drained?: boolean;
   };
+}
+
+export interface Loss {
+  /** It names what is lost, so another reason is another loss. */
+  reason: string;
+  /** Whether an object may go by it, and what to do about one that must not. */
+  takes(ref: ObjectRef): boolean;
+  advice: string;
 }
 
 export interface Contents {

@@ -20,7 +20,7 @@ export const secret: Kind = {
     return pairs.length === 0 ? rest : { ...rest, data: Object.fromEntries([...entries(rest.data), ...encoded]) };
   },
 
-  storedAt: (path) => (path[0] === "stringData" ? ["data", ...path.slice(1)] : path),
+  aliases: (path) => (path[0] === "stringData" ? [["data", ...path.slice(1)]] : []),
 
   allocated: (object) => (isToken(object) ? ["token", "ca.crt", "namespace"].map((key) => ["data", key]) : []),
 

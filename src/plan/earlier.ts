@@ -44,13 +44,13 @@ export function earlierManifests(home: Home, { history }: StackRecord): Earlier 
       .map((manifest) => withValue(manifest, MANAGED_BY, "Helm"));
   }
 
-  return async ({ site, key, ref, live, entry, digest, terms }, isAdopted) => {
+  return async ({ site, key, ref, live, entry, digest }, isAdopted) => {
     if (!live) return [];
     if (isAdopted) return byHelm(site, live);
-    if (!entry) return [];
-    const isRedefined = isCustom(ref) && entry.terms !== terms;
-    const haveBothMoved = entry.manifest !== digest && entry.state !== ownedState(live, managerOf(home.stack));
-    return isRedefined || haveBothMoved ? ((await lastApplied()).get(key) ?? []).map(({ manifest }) => manifest) : [];
+    if (!entry || entry.manifest === digest) return [];
+    // A CRD's change and a hand edit may both take fields from their manager.
+    const isInDoubt = isCustom(ref) || entry.state !== ownedState(live, managerOf(home.stack));
+    return isInDoubt ? ((await lastApplied()).get(key) ?? []).map(({ manifest }) => manifest) : [];
   };
 }
 

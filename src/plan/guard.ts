@@ -8,7 +8,7 @@ import { massDeleteProblems } from "./guards/mass-delete.ts";
 import { namespaceProblems, needsNamespace } from "./guards/namespace.ts";
 import { reservationProblems } from "./guards/reservations.ts";
 import { stateRightsProblems, writeRightsProblems } from "./guards/rights.ts";
-import { keptProblems, ownerProblems, stillUsedProblems, takenProblems, vitalProblems } from "./guards/still-used.ts";
+import { collateralProblems, stillUsedProblems } from "./guards/still-used.ts";
 import { order } from "./order.ts";
 import type { Planning } from "./planning.ts";
 import type { Survey } from "./survey.ts";
@@ -60,10 +60,7 @@ export async function guard(
     ]),
     ...reservations,
     ...inUse.flat(),
-    ...keptProblems(steps),
-    ...vitalProblems(steps),
-    ...ownerProblems(steps),
-    ...takenProblems(steps),
+    ...collateralProblems(steps, surveys),
     ...asked.flat(),
     ...(isDestroy
       ? []

@@ -87,6 +87,20 @@ test("drift fails for what it may not read, and still reports the rest", async (
   expect(drift.problems.map(({ code }) => code)).toEqual(Array(6).fill("not-checked"));
 });
 
+test("a leadline annotation that is removed by hand is drift, and putting it back is in the history", async () => {
+  const own = await freshNamespace();
+  const stdin = stream(object("v1", "ConfigMap", "guarded", {}, { annotations: { "leadline/protect": "true" } }));
+  const guard = (...args: string[]) =>
+    leadline([...args, "--stack", "guard", "-n", own], { kubeconfig: sharedKubeconfig(), stdin });
+  await guard("apply", "-", "--yes");
+  await kubectl(["annotate", "configmap/guarded", "leadline/protect-"], { namespace: own });
+  expect(jsonOf<Drift>(await guard("drift", "--json"), 2).objects).toMatchObject([
+    { fields: [{ path: 'metadata.annotations["leadline/protect"]', change: "remove" }] },
+  ]);
+  await guard("apply", "-", "--yes");
+  expect((await guard("history")).stdout).toMatch(/^2 +succeeded .* 1 annotate$/m);
+});
+
 test("status shows presence, readiness and the lock, which unlock frees only when told to", async () => {
   const lease = object("coordination.k8s.io/v1", "Lease", "leadline.shop", { spec: { holderIdentity: "dana@ci" } });
   await kubectl(["create", "-f", "-"], { namespace, stdin: stream(lease) });

@@ -74,6 +74,19 @@ describe.concurrent("choices", () => {
     expect(actions(await stack.plan(next))).toEqual({ "ConfigMap/other": "update", "ConfigMap/old": "delete" });
   });
 
+  test("--target deletes nothing that would take along what it leaves out", async () => {
+    const stack = await newStack();
+    const endpoints = { apiVersion: "v1", kind: "Endpoints", metadata: { name: "db" } };
+    await stack.apply([configMap("owner"), configMap("owned"), service("db"), endpoints]);
+    const { uid } = (await stack.get("configmap/owner")).metadata;
+    const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "owner", uid }];
+    await stack.patch("configmap/owned", { metadata: { ownerReferences } });
+    for (const target of ["ConfigMap/owner", "Service/db"]) {
+      const { problems } = await stack.plan([configMap("owned"), endpoints], { targets: [target] });
+      expect(codes(problems), target).toEqual(["still-used"]);
+    }
+  });
+
   test("an untouched stack costs one list per kind, one dry run per change, and one per object with --recheck", async () => {
     const stack = await newStack();
     const names = Array.from({ length: 10 }, (_, index) => `app-${index}`);

@@ -8,6 +8,16 @@ import { tool } from "../support/tools.ts";
 import { actions, configMap, deployment, marked, newStack } from "./stack.ts";
 
 const TEXT = { type: "string" };
+const KEEP = { "helm.sh/resource-policy": "keep" };
+const CPU = { type: "Resource", resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 50 } } };
+const SCALE_UP = { scaleUp: { stabilizationWindowSeconds: 11 } };
+
+const autoscaler = (version, spec = {}) => ({
+  apiVersion: `autoscaling/${version}`,
+  kind: "HorizontalPodAutoscaler",
+  metadata: { name: "web" },
+  spec: { scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "web" }, maxReplicas: 5, ...spec },
+});
 
 /** A stack with a custom kind of its own group, whose `spec` has the given properties. */
 async function withKind() {
@@ -77,6 +87,19 @@ describe.concurrent("adoption from Helm 3", () => {
     expect(actions(await stack.plan(objects, { recheck: true }))).toEqual({});
   });
 
+  test("removes a key that an earlier release left, and what the chart had in another API version", async () => {
+    const stack = await newStack();
+    const kept = (data) => ({ ...configMap("kept", data), metadata: { name: "kept", annotations: KEEP } });
+    await release(stack, [kept({ a: "1", old: "1" })]);
+    await release(stack, [configMap("other")]);
+    await release(stack, [kept({ a: "1" }), autoscaler("v2", { metrics: [CPU], behavior: SCALE_UP })]);
+    expect((await stack.get("configmap/kept")).data).toEqual({ a: "1", old: "1" });
+    await stack.apply([kept({ a: "1" }), autoscaler("v1")], { adopt: true });
+    expect((await stack.get("configmap/kept")).data).toEqual({ a: "1" });
+    const { behavior, metrics } = (await stack.get("hpa/web")).spec;
+    expect([behavior, metrics[0].resource.target.averageUtilization]).toEqual([undefined, 80]);
+  });
+
   test("replaces nothing for a default that the CRD has changed since", async () => {
     const stack = await withKind();
     const fixed = (value) => ({ ...TEXT, default: value, "x-kubernetes-validations": [{ rule: "self == oldSelf" }] });
@@ -107,6 +130,47 @@ describe.concurrent("a structure that stops being atomic", () => {
     await apply([definition(atomic), thing({ m: { a: "1", b: "1" } })]);
     await apply([definition(granular), thing({ m: { a: "1" } })]);
     expect(await spec()).toEqual({ m: { a: "1" } });
+  });
+
+  test("and in a later deploy", async () => {
+    const { definition, apply, thing, spec } = await withKind();
+    await apply([definition(atomic), thing({ m: { a: "1", b: "1" } })]);
+    await apply([definition(granular), thing({ m: { a: "1", b: "1" } })]);
+    await apply([definition(granular), thing({ m: { a: "1" } })]);
+    expect(await spec()).toEqual({ m: { a: "1" } });
+  });
+});
+
+describe.concurrent("a move to another API version", () => {
+  test.each([
+    ["alone", {}],
+    ["with the stack's", { behavior: SCALE_UP }],
+  ])("drops an autoscaler's target, and keeps the behavior that someone set %s", async (_, more) => {
+    const stack = await newStack();
+    await stack.apply([autoscaler("v2", { metrics: [CPU], ...more })]);
+    await stack.patch("hpa/web", { spec: { behavior: { scaleDown: { stabilizationWindowSeconds: 77 } } } });
+    await stack.apply([autoscaler("v1")]);
+    const { behavior, metrics } = (await stack.get("hpa/web")).spec;
+    expect(behavior.scaleDown.stabilizationWindowSeconds).toBe(77);
+    expect(metrics[0].resource.target.averageUtilization).toBe(80);
+  });
+
+  test.each([
+    ["the stack's", (stack, objects) => stack.apply(objects)],
+    ["an adopted", (stack, objects) => stack.kubectl(["apply", "--server-side", "-f", stack.write(objects)])],
+  ])("keeps a default of %s custom resource, though the new version lacks a field", async (_, deploy) => {
+    const stack = await withKind();
+    const mode = (value) => ({ ...TEXT, default: value, "x-kubernetes-validations": [{ rule: "self == oldSelf" }] });
+    const crd = stack.definition({ a: TEXT, legacy: TEXT, mode: mode("one") });
+    const [next] = stack.definition({ a: TEXT, mode: mode("two") }).spec.versions;
+    crd.spec.versions.push({ ...next, name: "v2", storage: false });
+    await stack.apply([crd]);
+    await eventually("the kind", async () => (await stack.kubectl(["api-resources"])).includes(stack.group));
+    const old = stack.thing({ a: "1", legacy: "1" });
+    await deploy({ ...stack, apply: (objects) => stack.apply([crd, ...objects]) }, [old]);
+    const moved = { ...stack.thing({ a: "1" }), apiVersion: `${stack.group}/v2` };
+    expect(actions((await stack.apply([crd, moved], { adopt: true })).plan)).toEqual({});
+    expect(await stack.spec()).toEqual({ a: "1", mode: "one" });
   });
 });
 

@@ -101,6 +101,19 @@ test("an injected sidecar and a rewritten image give no perpetual diff, and a ch
   expect(actions(await stack.plan(web("app:2"), { recheck: true }))).toEqual({});
 });
 
+test("what it added to a map at creation stays, though the stack's own entry goes by hand and is then dropped", async () => {
+  const stack = await newStack();
+  const id = { op: "add", path: "/spec/template/metadata/annotations/id", value: "given" };
+  const webhook = await webhookFor(stack, ({ operation, name }) =>
+    operation === "CREATE" && name === "web" ? [id] : [],
+  );
+  await webhook.install();
+  await stack.apply([deployment("web", { podAnnotations: { disk: "ssd" } })]);
+  await stack.patch("deployment/web", { spec: { template: { metadata: { annotations: { disk: null } } } } });
+  expect(actions((await stack.apply([deployment("web")])).plan)).toEqual({});
+  expect((await stack.get("deployment/web")).spec.template.metadata.annotations).toEqual({ id: "given" });
+});
+
 test("one that answers differently each time fails no apply, and the difference is reported", async () => {
   const stack = await newStack();
   const webhook = await webhookFor(stack, () => [

@@ -1,5 +1,5 @@
 import { kindOf } from "../../kinds/kinds.ts";
-import { isOn, pathsOf } from "../../object/annotations.ts";
+import { instructionsOf, isOn, pathsOf } from "../../object/annotations.ts";
 import { content, ownedState } from "../../object/content.ts";
 import { type Difference, diff } from "../../object/diff.ts";
 import { type FieldSet, leaves, parseFields, subset, toFieldsV1, union } from "../../object/field-set.ts";
@@ -54,7 +54,11 @@ export function departures(comparison: Comparison): Departure[] {
   const left = pathsOf(manifest, "leave");
   const applied = overlay(without(live, added), manifest, schema);
 
-  return diff(content(applied), content(live), schema).flatMap((difference): Departure[] => {
+  const differences = [
+    ...diff(content(applied), content(live), schema),
+    ...diff(instructionsOf(applied), instructionsOf(live)),
+  ];
+  return differences.flatMap((difference): Departure[] => {
     const { path, change, before, after } = difference;
     const isTouched = change === "move" ? !isIntact : [...lost, ...added].some((other) => overlaps(path, other));
     if (!isTouched || left.some((other) => isWithin(path, other)) || isRespelled(path, before, after)) return [];

@@ -11,7 +11,7 @@ import type { Manifest } from "../../object/manifest.ts";
 import { formatPath, type Path, valueAt, without, withValue } from "../../object/path.ts";
 import { secretsOf } from "../../object/secrets.ts";
 import { REPLICAS } from "../../plan/decide/ownership.ts";
-import type { Draft, Step } from "../../plan/draft.ts";
+import { type Draft, futureOf, type Step } from "../../plan/draft.ts";
 import { aboutStep } from "../../plan/explain.ts";
 import { configHashPath } from "../../plan/links.ts";
 import { type Change, isPending } from "../../plan/plan.ts";
@@ -72,13 +72,15 @@ export function sealOf(draft: Draft, { objects, outputs = [] }: Declaration): Se
     const steady = hashable(content(live, churnIn(live, manifest)), secrets);
     // Where a Secret's values cannot be hashed, its version stands for them. It has no status to churn.
     const version = isBlind && kindOf(live).secrets ? live.metadata.resourceVersion : undefined;
+    // An undeclared count does decide what a change loses.
+    const loss = step.type === "declared" ? kindOf(live).lossOnChange?.(live, futureOf(step))?.reason : undefined;
     const managers = managersOf(live).map(({ manager = "", fieldsV1 }) => [
       manager,
       hash(key, project(steady, fieldsV1)),
     ]);
     return {
       declared,
-      live: hash(key, { uid: live.metadata.uid, version, steady }),
+      live: hash(key, { uid: live.metadata.uid, version, steady, loss }),
       managers: Object.fromEntries(managers),
     };
   }

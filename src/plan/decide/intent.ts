@@ -66,8 +66,10 @@ export function intentOf(subject: Subject, live: Manifest): Intent {
 
   const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
   const pruned = without(live, [...removals, ...(subject.adopt ? toolBookkeeping(live) : [])]);
-  const dropped =
-    pruned === live ? [] : leaves(held).filter((path) => undeclared(path) && valueAt(pruned, path) === undefined);
+  const dropped = removals.flatMap((removal) => {
+    const within = leaves(subset(held, removal) ?? NO_FIELDS, removal).filter(undeclared);
+    return within.length > 0 ? within : [removal];
+  });
   // A plain apply settles most objects, and needs neither of these.
   const declared = lazy(() => declaredFields(manifest, schema));
   const candidate = lazy(() =>

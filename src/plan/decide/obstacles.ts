@@ -1,6 +1,6 @@
 import { diff } from "../../object/diff.ts";
 import { subset } from "../../object/field-set.ts";
-import { entries, type Json } from "../../object/json.ts";
+import { entries, isObject, type Json } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { childAt, isWithin, overlaps, type Path, type Step } from "../../object/path.ts";
 import { entryStep, isAtomic, listKeys, type Schema, schemaAt } from "../../object/schema.ts";
@@ -12,11 +12,14 @@ import type { Intent } from "./intent.ts";
  */
 export function obstaclesIn(
   candidate: Manifest,
-  { live, manifest, kept, others }: Intent,
+  { live, manifest, kept, carried, others }: Intent,
   schema: Schema | undefined,
 ): Path[][] {
+  // What was allocated to a list entry is no reason to keep that entry.
+  const isKept = (path: Path): boolean =>
+    (isObject(path.at(-1)) ? carried : kept).some((other) => overlaps(path, other));
   const all = undeclared(candidate, manifest, schema, []).filter(
-    (path) => path[0] !== "metadata" && path[0] !== "status" && !kept.some((other) => overlaps(path, other)),
+    (path) => path[0] !== "metadata" && path[0] !== "status" && !isKept(path),
   );
   const changes = diff(live, candidate, schema);
   const isNear = (path: Path): boolean =>

@@ -14,7 +14,7 @@ import {
 import { isObject, jsonIn } from "../../object/json.ts";
 import { CLIENT_SIDE_APPLY, deployTool, isHelm, managersOf, UNTRACKED } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
-import { isWithin, parentsOf, type Path, valueAt, without } from "../../object/path.ts";
+import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
 import { type Schema, schemaAt } from "../../object/schema.ts";
 import { rekeyed } from "./rekeyed.ts";
 import { prepare, type Subject } from "./subject.ts";
@@ -61,29 +61,16 @@ export function ownershipOf(subject: Subject, live: Manifest): Ownership {
     ...ours.map(({ fields }) => fields),
     ...previous.map(({ entry, fields }) => declaredBy(entry, fields, subject, live)),
   ]);
+  const others = rest
+    .filter((owner) => !previous.includes(owner))
+    .map(({ entry, fields }) => ({ entry, fields: withAliases(fields, live) }));
+  // Several fields may share one alias, which cannot be removed in part.
+  const aliases = aliasesOf(held, live).filter((path) => !others.some(({ fields }) => subset(fields, path)));
   return {
-    held: union([
-      held,
-      respelled(subject, live, [...ours, ...previous], owners),
-      onceWhole(subject, live, held, owners),
-      emptied(subject, live, owners),
-    ]),
+    held: union([held, fieldsAt(aliases), onceWhole(subject, live, held, owners), removedByHand(subject, live)]),
     absorbed: previous.map(({ entry }) => entry),
-    others: [...rest.filter((owner) => !previous.includes(owner)), ...scaledUnseen(subject, live, owners)],
+    others: [...others, ...scaledUnseen(subject, live, owners)],
   };
-}
-
-/**
- * Who wrote in another version of the API may own fields under other names. Where only the stack or the previous tool
- * did, those are the ones that seem to have no owner.
- */
-function respelled({ schema }: Subject, live: Manifest, holders: Owner[], owners: Owner[]): FieldSet {
-  const strangers = owners.filter(
-    ({ entry, fields }) =>
-      entry?.apiVersion !== live.apiVersion && leaves(fields).some((path) => valueAt(live, path) === undefined),
-  );
-  if (strangers.length === 0 || strangers.some((owner) => !holders.includes(owner))) return NO_FIELDS;
-  return ownerless(live, schema, owners);
 }
 
 /**
@@ -101,15 +88,10 @@ function onceWhole(subject: Subject, live: Manifest, held: FieldSet, owners: Own
   );
 }
 
-/** When a hand edit removes the stack's last field in a map or a list, that stays behind with no owner. */
-function emptied({ manifest, schema, earlier = [] }: Subject, live: Manifest, owners: Owner[]): FieldSet {
-  const isLeftBehind = (path: Path): boolean =>
-    path[0] !== "metadata" &&
-    valueAt(manifest, path) === undefined &&
-    valueAt(live, path) !== undefined &&
-    !owners.some(({ fields }) => subset(fields, path));
-  const declared = earlier.flatMap((one) => leaves(declaredFields(one, schema)));
-  return fieldsAt(declared.flatMap((path) => parentsOf(path).filter(isLeftBehind).slice(0, 1)));
+/** The stack's fields that a hand edit removed. The map or list that held them stays behind, with no owner. */
+function removedByHand({ schema, earlier = [] }: Subject, live: Manifest): FieldSet {
+  const declared = earlier.flatMap((manifest) => leaves(declaredFields(manifest, schema)));
+  return fieldsAt(declared.filter((path) => path[0] !== "metadata" && valueAt(live, path) === undefined));
 }
 
 function isIn(manifests: Manifest[], path: Path): boolean {
@@ -124,9 +106,17 @@ function ownerless(live: Manifest, schema: Schema | undefined, owners: Owner[]):
 }
 
 function storedFields(entry: ManagedFields, live: Manifest, schema: Schema | undefined): FieldSet {
-  const [fields, { storedAt }] = [parseFields(entry.fieldsV1), kindOf(live)];
-  if (isCustom(live)) return rekeyed(fields, live, schema);
-  return storedAt ? union([fields, fieldsAt(leaves(fields).map(storedAt))]) : fields;
+  const fields = parseFields(entry.fieldsV1);
+  return isCustom(live) ? rekeyed(fields, live, schema) : fields;
+}
+
+function aliasesOf(fields: FieldSet, live: Manifest): Path[] {
+  const { aliases } = kindOf(live);
+  return aliases ? leaves(fields).flatMap(aliases) : [];
+}
+
+function withAliases(fields: FieldSet, object: Manifest): FieldSet {
+  return union([fields, fieldsAt(aliasesOf(fields, object))]);
 }
 
 function previousTools(
@@ -138,7 +128,10 @@ function previousTools(
   // The stack's own object has this manager in place of the stack's once someone has cleared its managers.
   if (!adopt) return hasOwnEntry ? [] : owners.filter(({ entry }) => entry.manager === UNTRACKED);
   const declared = leaves(declaredFields(manifest, schema));
-  const share = ({ fields }: Owner): number => declared.filter((path) => subset(fields, path)).length;
+  const share = (owner: Owner): number => {
+    const fields = withAliases(owner.fields, manifest);
+    return declared.filter((path) => subset(fields, path)).length;
+  };
   const tools = owners.filter(({ entry }) => deployTool(entry));
   const largest = Math.max(...tools.map(share));
   const wholes = tools.filter(({ entry }) => deployTool(entry) === "whole");
@@ -153,8 +146,7 @@ function declaredBy(entry: ManagedFields, fields: FieldSet, subject: Subject, li
   const untracked = entry.manager === UNTRACKED;
   if (untracked && subject.isAsApplied) return NO_FIELDS;
   const applied = untracked || entry.manager === CLIENT_SIDE_APPLY ? lastApplied(live, subject) : undefined;
-  const known = applied ? [applied] : isHelm(entry) ? subject.earlier : undefined;
-  if (known?.length) return filterFields(fields, (path) => isIn(known, path));
+  if (applied) return filterFields(fields, (path) => isIn([applied], path));
   const kind = kindOf(live);
   // With no record of who wrote what, metadata other than labels is more likely a controller's than the tool's.
   const doubtful = untracked
@@ -164,7 +156,12 @@ function declaredBy(entry: ManagedFields, fields: FieldSet, subject: Subject, li
       ]
     : [];
   const spared = [...(kind.defaults?.(live) ?? []), ...doubtful];
-  return filterFields(fields, (path) => !spared.some((other) => isWithin(path, other)));
+  const isSpared = (path: Path): boolean => spared.some((other) => isWithin(path, other));
+  const released = isHelm(entry) ? (subject.earlier ?? []) : [];
+  if (released.length === 0) return filterFields(fields, (path) => !isSpared(path));
+  // An entry of a map or a list that the release lacks is no default: an earlier release left it there.
+  const isEntry = (path: Path): boolean => !schemaAt(subject.schema, path.slice(0, -1))?.properties;
+  return filterFields(fields, (path) => isIn(released, path) || (isEntry(path) && !isSpared(path)));
 }
 
 function lastApplied(live: Manifest, { schema, manager }: Subject): Manifest | undefined {
