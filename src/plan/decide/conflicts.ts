@@ -1,5 +1,5 @@
 import { leaves, parseFields, subset } from "../../object/field-set.ts";
-import { equal, isObject } from "../../object/json.ts";
+import { equal, isObject, type Json } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { overlay } from "../../object/overlay.ts";
 import { isWithin, matches, type Path, valueAt } from "../../object/path.ts";
@@ -36,7 +36,7 @@ export function conflictsOf(intent: Intent, future: Manifest, cleared: Path[], s
   });
 }
 
-/** List entries that share a key are owned as one value. Gives the first of them that the deploy overwrites. */
+/** List entries that share a key are owned as one value. Gives the first of them that the deploy overwrites or removes. */
 function amongRepeats(live: Manifest, future: Manifest, path: Path): Pick<Conflict, "theirs" | "ours">[] {
   const step = path.at(-1);
   if (!isObject(step)) return [];
@@ -44,11 +44,12 @@ function amongRepeats(live: Manifest, future: Manifest, path: Path): Pick<Confli
     const list = valueAt(object, path.slice(0, -1));
     return Array.isArray(list) ? list.filter((entry) => matches(entry, step)) : [];
   });
-  const index =
-    theirs.length > 1
-      ? ours.findIndex((entry, at) => !theirs.some((other) => equal(entry, other)) && at < theirs.length)
-      : -1;
-  return index < 0 ? [] : [{ theirs: theirs[index], ours: ours[index] }];
+  if (theirs.length <= 1 || ours.length === 0) return [];
+  const isAmong = (entries: Json[], entry: Json): boolean => entries.some((other) => equal(entry, other));
+  const index = ours.findIndex((entry, at) => !isAmong(theirs, entry) && at < theirs.length);
+  if (index >= 0) return [{ theirs: theirs[index], ours: ours[index] }];
+  const removed = theirs.find((entry) => !isAmong(ours, entry)) ?? theirs.at(-1);
+  return ours.length < theirs.length ? [{ theirs: removed, ours: undefined }] : [];
 }
 
 /** Who wrote in another version of the API has other paths, which only the server can match: it took those away. */
