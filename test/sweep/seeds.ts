@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { load } from "js-yaml";
 import type { Cluster, Resource } from "../../src/cluster/cluster.ts";
+import { resourceOf } from "../../src/cluster/discovery.ts";
 import type { JsonObject } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
 import type { Schema } from "../../src/object/schema.ts";
@@ -51,8 +52,9 @@ export async function furnish(cluster: Cluster): Promise<void> {
     if (!answer.ok) throw new Error(answer.refusal.message);
   }
   await eventually("the custom kinds", async () => {
-    await cluster.discovery({ refresh: true });
+    const discovery = await cluster.discovery({ refresh: true });
     const custom = SEEDS.filter(({ apiVersion }) => apiVersion === "sweep.test/v1");
+    if (!custom.every((seed) => resourceOf(discovery, seed))) return false;
     return (await Promise.all(custom.map(({ apiVersion, kind }) => cluster.schema(apiVersion, kind)))).every(Boolean);
   });
 }
