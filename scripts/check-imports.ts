@@ -6,7 +6,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { posix, sep } from "node:path";
 
 const LAYERS =
-  "cli report index.ts operations migrate rehearsal sandbox saved-plan apply plan program source state cluster io kinds object".split(
+  "cli report index.ts operations gitops migrate rehearsal sandbox saved-plan apply plan program source state cluster io kinds object".split(
     " ",
   );
 const PURE = new Set(["kinds", "object"]);
