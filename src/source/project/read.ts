@@ -1,13 +1,11 @@
-import { existsSync } from "node:fs";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { MiB, type SizeLimit } from "../../io/read.ts";
 import type { HealthChecks } from "../../kinds/readiness/readiness.ts";
 import { LeadlineError } from "../../object/problem.ts";
 import { readDocuments } from "../documents.ts";
-import { mayBeReference } from "../find.ts";
-import type { HelmOptions, Source } from "../options.ts";
+import { toSource } from "../entry/read.ts";
+import type { Source } from "../options.ts";
 import { readText } from "../text.ts";
-import type { ChartEntry } from "./shape.ts";
 import { oneOf } from "./suggest.ts";
 import { validate } from "./validate.ts";
 
@@ -52,29 +50,4 @@ export async function readProject(cwd: string, file: string, env?: string): Prom
       (path) => `${file}:${document?.lineOf(path)}`,
     );
   return { file, ...settings, healthChecks, sources: sources.map((entry) => toSource(entry, cwd, dirname(file))) };
-}
-
-/** `folder` is the project's, from `cwd`. */
-function toSource(entry: string | ChartEntry, cwd: string, folder: string): Source {
-  const respell = (path: string): string => (isAbsolute(path) || path.includes("://") ? path : join(folder, path));
-  const locate = (name: string): string => {
-    const remote = !existsSync(resolve(cwd, folder, name)) && mayBeReference(name, resolve(cwd, folder));
-    return remote || name === "-" ? name : respell(name);
-  };
-  if (typeof entry === "string") return { source: locate(entry) };
-  const { chart, values, set, ...rest } = entry;
-  const helm = { ...rest, ...(values && { values: [values].flat().map(respell) }), ...(set && toPairs(set)) };
-  return { source: rest.repo ? chart : locate(chart), helm };
-}
-
-/** In a mapping each value has the type that YAML gave it, and text is taken whole, commas and all. */
-function toPairs(set: NonNullable<ChartEntry["set"]>): HelmOptions {
-  if (Array.isArray(set)) return { set };
-  const pairs = Object.entries(set);
-  return {
-    set: pairs.flatMap(([key, value]) => (typeof value === "string" ? [] : [`${key}=${value}`])),
-    setString: pairs.flatMap(([key, value]) =>
-      typeof value === "string" ? [`${key}=${value.replace(/[\\,{]/g, "\\$&")}`] : [],
-    ),
-  };
 }
