@@ -9,6 +9,7 @@ import type { UpdateCandidate } from "./candidate.ts";
 import type { DecideInput, Write } from "./decision.ts";
 import { dryRun } from "./dry-run.ts";
 import { fewest, obstaclesIn } from "./blame.ts";
+import { emptiedBeforeAdoption } from "./ownership.ts";
 
 export type InPlace =
   | { found: "way"; write: Write; future: Manifest; cleared: Path[]; warnings: string[] }
@@ -46,6 +47,11 @@ export async function findInPlace(
     );
     if (applied.found === "way" || (applied.found === "refusal" && applied.refusal.status === 403)) return applied;
   }
+  // The server puts back those that are defaults. The others are not worth a replace, so they may stay.
+  const emptied = emptiedBeforeAdoption(input, candidate);
+  const tidied = emptied.length > 0 ? await update(without(candidate.merged, emptied)) : undefined;
+  if (tidied?.found === "way") return tidied;
+
   const first = await update(candidate.merged);
   if (first.found === "way" || (first.found === "refusal" && first.refusal.category !== "invalid")) return first;
 

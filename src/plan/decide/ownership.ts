@@ -1,6 +1,8 @@
 import { isCustom, kindOf } from "../../kinds/kinds.ts";
+import { isOn, pathsOf } from "../../object/annotations.ts";
 import { LAST_APPLIED, withoutServerFields } from "../../object/content.ts";
 import {
+  branches,
   fieldsAt,
   type FieldSet,
   fieldsOf,
@@ -11,11 +13,11 @@ import {
   subset,
   union,
 } from "../../object/field-set.ts";
-import { isObject, type Json, jsonIn } from "../../object/json.ts";
+import { entries, isObject, type Json, jsonIn } from "../../object/json.ts";
 import { CLIENT_SIDE_APPLY, deployTool, isHelm, managersOf, UNTRACKED } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
 import { carries } from "../../object/overlay.ts";
-import { isWithin, type Path, valueAt, without } from "../../object/path.ts";
+import { isWithin, overlaps, type Path, valueAt, without } from "../../object/path.ts";
 import { type Schema, schemaAt } from "../../object/schema.ts";
 import { type DecideInput, prepare } from "./decision.ts";
 import { rekeyed } from "../../object/rekeyed-fields.ts";
@@ -49,12 +51,12 @@ export function declaredFields(manifest: Manifest, schema: Schema | undefined): 
 }
 
 export function fieldOwnershipOf(input: DecideInput, live: Manifest): FieldOwnership {
-  const entries = managersOf(live);
-  if (entries.length === 0) {
+  const managers = managersOf(live);
+  if (managers.length === 0) {
     const everything = declaredFields(withoutServerFields(live), input.schema);
     return { held: declaredBy({ manager: UNTRACKED }, everything, input, live), absorbed: [], others: [] };
   }
-  const owners = entries.map((entry) => ({ entry, fields: storedFields(entry, live, input.schema) }));
+  const owners = managers.map((entry) => ({ entry, fields: storedFields(entry, live, input.schema) }));
   const ours = owners.filter(({ entry }) => entry.manager === input.manager);
   const rest = owners.filter((owner) => !ours.includes(owner));
   const previous = previousTools(input, rest, ours.length > 0);
@@ -98,6 +100,29 @@ function onceWhole(input: DecideInput, live: Manifest, held: FieldSet, owners: O
 function removedByHand({ schema, earlier = [] }: DecideInput, live: Manifest): FieldSet {
   const declared = earlier.flatMap((manifest) => leaves(declaredFields(manifest, schema)));
   return fieldsAt(declared.filter((path) => path[0] !== "metadata" && valueAt(live, path) === undefined));
+}
+
+/**
+ * A server-side apply owns fields and not the maps that hold them, and leaves no manifest behind. So once a hand edit has
+ * removed what such a tool declared, only an empty map with no owner is left. A default can look the same.
+ */
+export function emptiedBeforeAdoption(
+  { live, manifest, schema }: DecideInput,
+  { held, others, absorbed }: FieldOwnership,
+): Path[] {
+  if (!live || isOn(manifest, "create-only") || !absorbed.some(({ operation }) => operation === "Apply")) return [];
+  const owned = union([held, ...others.map(({ fields }) => fields)]);
+  const isHollow = (value: Json): boolean =>
+    Array.isArray(value) ? value.length === 0 : isObject(value) && entries(value).every(([, part]) => isHollow(part));
+  const undeclaredIn = (fields: FieldSet, parent: Path): Path[] =>
+    branches(fields).flatMap(([step, below]) => {
+      const path = [...parent, step];
+      if (valueAt(manifest, path) !== undefined) return undeclaredIn(below, path);
+      return isHollow(valueAt(live, path) ?? null) && !subset(owned, path) ? [path] : [];
+    });
+  return undeclaredIn(declaredFields(withoutServerFields(live), schema), []).filter(
+    (path) => path[0] !== "metadata" && !pathsOf(manifest, "leave").some((left) => overlaps(left, path)),
+  );
 }
 
 /** A list that is owned whole goes to whoever reorders it. While its entries are the stack's, it is the stack's to drop. */

@@ -2,7 +2,15 @@
 import type { Manifest } from "../../../src/object/manifest.ts";
 import { lastDeclared, type History, type Version } from "../history.ts";
 import { contentOf, differing, isValue, isWithin, parentOf, type FlatObject, flatten, ATOMIC } from "./content.ts";
-import { ALLOCATED, asStored, followsFrom, isKeptByControllers, isUntracked, REPLICAS } from "./exemptions.ts";
+import {
+  ALLOCATED,
+  asStored,
+  followsFrom,
+  isKeptByControllers,
+  isUntracked,
+  REPLICAS,
+  selectsLabelOf,
+} from "./exemptions.ts";
 
 function flatContent({ kind }: History, object: Manifest | undefined): FlatObject {
   return object ? flatten(contentOf(asStored(object)), kind.schema) : new Map();
@@ -62,9 +70,10 @@ export function differencesFromFresh(
   const isOurs = (path: string): boolean => declared.has(path) || declared.get(declaredAround(path)) === ATOMIC;
   const theirs = [...byHand.keys()].filter((path) => is.get(path) === byHand.get(path) && !isOurs(path));
   const holdsHandEdit = (path: string): boolean => theirs.some((other) => isWithin(other, path));
+  const declaresNothingIn = (map: string): boolean => ![...declared.keys()].some((path) => parentOf(path) === map);
   const holdsOldDefault = (map: string): boolean =>
     map === "/metadata/labels" &&
-    ![...declared.keys()].some((path) => parentOf(path) === map) &&
+    declaresNothingIn(map) &&
     [...is.keys()].some(
       (path) => parentOf(path) === map && isKept(path) && !declaredBefore.has(path) && !byHand.has(path),
     );
@@ -90,6 +99,7 @@ export function differencesFromFresh(
     // What admission gave at creation, and someone took away, is not the manifest's to bring back.
     if (!is.has(path) && !isOurs(path) && !declaredBefore.has(path) && wasRemovedByHand(history, path)) return true;
     if (path === REPLICAS) return isKept(path);
+    if (declaresNothingIn("/spec/selector") && selectsLabelOf(theirs, after, is, path)) return true;
     // A map, or a list with keys, has an owner for each entry.
     const hasOneOwner = isValue(is.get(path)) || is.get(path) === ATOMIC;
     if (hasOneOwner && isOurs(path) && byHand.has(path) && isKept(path)) return false;

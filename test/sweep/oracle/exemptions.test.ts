@@ -44,6 +44,24 @@ test("a hand edit excuses the defaults that follow from it, and nothing else in 
   expect(endingWith({ invented: true })).toHaveLength(1);
 });
 
+test("a ReplicationController's default selector may have a pod label that was added by hand, and no other", () => {
+  const spec = (selector: JsonObject, labels: JsonObject) => ({ selector, template: { metadata: { labels } } });
+  const [ours, both] = [{ app: "web" }, { app: "web", team: "a" }];
+  const faults = (declared: JsonObject, selector: JsonObject, kind = "ReplicationController") =>
+    differencesFromFresh(
+      historyOf(version(spec(ours, ours)), spec(ours, both)),
+      version(spec(declared, ours), spec(ours, ours)),
+      object(spec(ours, both)),
+      { ...object(spec(selector, both)), kind },
+    ).filter((fault) => fault.startsWith("/spec"));
+
+  expect(faults({}, both)).toEqual([]);
+  expect(faults(ours, both)).toHaveLength(1);
+  expect(faults({}, { ...ours, team: "b" })).toHaveLength(1);
+  expect(faults({}, { ...ours, other: "a" })).toHaveLength(1);
+  expect(faults({}, both, "Service")).toHaveLength(1);
+});
+
 test("a list that was replaced by hand need not hold the default's entries, and one that nobody touched must", () => {
   const [first, next] = [version({ modes: ["c", "d"] }), version({}, { modes: ["a", "b"] })];
   const short = object({ modes: ["a"] });

@@ -1,6 +1,7 @@
 /** All that the oracle knows of particular fields. docs/sweep.md gives the reason for each. */
 import { entries } from "../../../src/object/json.ts";
 import type { Manifest } from "../../../src/object/manifest.ts";
+import type { FlatObject } from "./content.ts";
 
 const JOB_IDENTITY = String.raw`/labels/(batch\.kubernetes\.io[/~])?(controller-uid|job-name)$`;
 
@@ -45,6 +46,12 @@ const DERIVED_DEFAULTS = [
 /** Whether the default at `path` follows from one of the fields that others set. */
 export function followsFrom(path: string, theirs: string[]): boolean {
   return theirs.some((other) => DERIVED_DEFAULTS.some((pair) => pair.test(`${path}\n${other}`)));
+}
+
+/** A ReplicationController that declares no selector gets its pods' labels at each write, whoever set those. */
+export function selectsLabelOf(theirs: string[], { kind }: Manifest, is: FlatObject, path: string): boolean {
+  const label = path.replace(/^\/spec\/selector\//, "/spec/template/metadata/labels/");
+  return kind === "ReplicationController" && label !== path && theirs.includes(label) && is.get(label) === is.get(path);
 }
 
 /** With no managers on record, nothing tells a hand edit from the fields of the tool that made the object. */
