@@ -23,6 +23,8 @@ interface Context {
   earlier: Outcome[];
   adoptAt: number;
   actual: Outcome;
+  /** Helm's major version. */
+  version: string;
 }
 
 /** Turns Helm's outcome of a step into the one that Leadline must have. */
@@ -47,6 +49,11 @@ const RULES: Record<string, Rule> = {
   "CRDs are upgraded": (helm, { steps, step }) => {
     const shipped = steps.findLast(({ chart, failing }) => chart.crd !== undefined && !failing)?.chart.crd;
     return shipped === undefined || step.failing ? helm : { ...helm, objects: { ...helm.objects, crd: `v${shipped}` } };
+  },
+
+  "an install sees the chart's own CRDs": (helm, { steps, earlier, version }) => {
+    const installs = [...earlier, helm].filter((_, at) => steps[at]?.operation === "install");
+    return version === "4" && installs.some(missedCrd) ? withCrdSeen(helm) : helm;
   },
 
   "a destroy deletes what hooks left": (helm, { step, steps }) => {
@@ -81,6 +88,15 @@ const RULES: Record<string, Rule> = {
   },
 };
 
+/** Helm 4 waits for `crds/` only with `--wait`, so its install races the server for `.Capabilities`. */
+function missedCrd({ objects }: Outcome): boolean {
+  return objects.capabilities === "false";
+}
+
+function withCrdSeen(outcome: Outcome): Outcome {
+  return mapObjects(outcome, (name, value) => (name === "capabilities" ? "true" : value));
+}
+
 /** Helm's outcome, with those of these objects that only Leadline still has. */
 function sparing(names: string[], helm: Outcome, actual: Outcome): Outcome {
   const spared = (theirs: Objects, ours: Objects = {}): Objects => ({
@@ -96,7 +112,12 @@ function sparing(names: string[], helm: Outcome, actual: Outcome): Outcome {
 /** The Secrets, whose values are generated. */
 const GENERATED = ["password", "token"];
 
-export function compare({ steps, adoptAt = 0 }: Story, helm: Outcome[], leadline: Outcome[]): Comparison {
+export function compare(
+  { steps, adoptAt = 0 }: Story,
+  helm: Outcome[],
+  leadline: Outcome[],
+  version: string,
+): Comparison {
   const explained = new Set<string>();
   for (const [at, step] of steps.entries()) {
     const [theirs, ours] = [helm[at], leadline[at]];
@@ -113,10 +134,21 @@ export function compare({ steps, adoptAt = 0 }: Story, helm: Outcome[], leadline
     if (renewed) return fault(`the Secret ${renewed} has a new value`);
 
     if (step.isIdle) explained.add("a deploy with no change runs no hook");
-    const actual = comparable(ours, step);
+    // What Helm's own install left on Leadline's side stands until the adoption has written over it.
+    const isHelms =
+      leadline.slice(0, adoptAt).some(missedCrd) && (at === adoptAt || (at === adoptAt + 1 && step.isRetry));
+    const seen = isHelms ? withCrdSeen(ours) : ours;
+    const actual = comparable(step.failing ? seen : { ...ours, runs: seen.runs }, step);
     let expected = comparable(theirs, step);
     for (const [name, rule] of Object.entries(RULES)) {
-      const next = rule(expected, { step, steps: steps.slice(0, at + 1), earlier: helm.slice(0, at), adoptAt, actual });
+      const next = rule(expected, {
+        step,
+        steps: steps.slice(0, at + 1),
+        earlier: helm.slice(0, at),
+        adoptAt,
+        actual,
+        version,
+      });
       if (!isDeepStrictEqual(next, expected)) explained.add(name);
       expected = next;
     }

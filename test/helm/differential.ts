@@ -72,7 +72,7 @@ async function playStory(
         // Helm would run its hooks, where Leadline must do nothing at all.
         return async (step, position) => (step.isIdle ? undefined : deploy(step, position));
       });
-      return { helm: version, ...compare(story, ...(await Promise.all([theirs, ours]))) };
+      return { helm: version, ...compare(story, ...(await Promise.all([theirs, ours])), version) };
     }),
   );
 }
