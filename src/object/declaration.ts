@@ -60,6 +60,24 @@ export interface Read {
   read: ObjectRef;
   origin: Origin;
   after?: Referent[];
+  /** Present where it is no object but another stack's output. It is then not among the declaration's `reads`. */
+  output?: OutputName;
+}
+
+export interface OutputName {
+  stack: string;
+  name: string;
+}
+
+/** The value of another stack's output. */
+export function outputExpression(output: OutputName, origin: Origin): Expression {
+  const read = { apiVersion: "leadline/v1", kind: "Output", namespace: output.stack, name: output.name };
+  return { sources: [{ from: { read, origin, output }, path: [] }], compute: ([value = null]) => value };
+}
+
+/** The output that a referent stands for, if it is one. */
+export function outputIn(referent: Referent): OutputName | undefined {
+  return "read" in referent ? referent.output : undefined;
 }
 
 /** What a value can come from. Compared by identity. */

@@ -2,7 +2,7 @@ import { awaitNamespaceGone } from "../apply/namespace.ts";
 import { connectedCluster } from "../cluster/connected.ts";
 import { ifAllowed } from "../cluster/status.ts";
 import { namespaceRef, NAMESPACES } from "../kinds/namespace.ts";
-import type { Declaration, DeclaredCluster, Read, Referent } from "../object/declaration.ts";
+import { type Declaration, type DeclaredCluster, outputIn, type Read, type Referent } from "../object/declaration.ts";
 import { isManagedBy, managerOf } from "../object/managers.ts";
 import { keyOf } from "../object/manifest.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
@@ -70,8 +70,8 @@ async function nothingBut(session: Session, { record }: Stored, options: Destroy
   const clusters = await clustersOfProgram(session, record, options);
   const others = remembered.clusters?.filter(({ name }) => !clusters.some((cluster) => cluster.name === name)) ?? [];
   const reads: Read[] = [];
-  const asRead = (from: Referent): Read =>
-    reads[reads.push({ read: referentRef(from), origin: from.origin }) - 1] as Read;
+  const asRead = (from: Referent): Referent =>
+    outputIn(from) ? from : (reads[reads.push({ read: referentRef(from), origin: from.origin }) - 1] as Read);
   return {
     objects: remembered.objects,
     reads,

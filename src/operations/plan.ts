@@ -52,7 +52,7 @@ export async function planFor(
   flags: PlanFlags,
   { isDestroy = false, done }: Partial<Pick<PlanInput, "isDestroy" | "done">> = {},
 ): Promise<ExecutablePlan> {
-  return planStack({
+  return (session.planner ?? planStack)({
     stack: session.stack,
     flags,
     isDestroy,

@@ -6,6 +6,7 @@ import { identityText, sameCluster } from "../cluster/identity.ts";
 import { keptIn } from "../object/lazy.ts";
 import type { ObjectRef } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
+import type { Planner } from "../plan/planner.ts";
 import type { StateLocation } from "../state/location.ts";
 import { resolveConfig, type ResolvedConfig, stackNameOf } from "./config.ts";
 import { type Access, type ClusterOptions, withCluster } from "./connection.ts";
@@ -26,6 +27,8 @@ export interface Session extends StateLocation, ResolvedConfig {
   policy: RequestPolicy;
   /** From now on an interrupt lets requests finish. */
   shield(): void;
+  /** Plans in place of `planStack`, for a stack that is one of a project's several. */
+  planner?: Planner;
 }
 
 type SessionOptions = Omit<StackOptions, "sandbox"> & Pick<ClusterOptions, "sandbox" | "throwaway">;
@@ -38,11 +41,12 @@ export async function withSession<T>(
   return withSessionIn(await resolveConfig(options), options, use);
 }
 
-/** For a caller that has read the config already. */
+/** For a caller that has read the config already, and may have a way of its own to `reach` the cluster. */
 export async function withSessionIn<T>(
   config: ResolvedConfig,
   options: SessionOptions,
   use: (session: Session) => Promise<T>,
+  reach: typeof withCluster = withCluster,
 ): Promise<T> {
   const { signal, onRequest, sandbox, throwaway } = options;
   signal?.throwIfAborted();
@@ -74,31 +78,28 @@ export async function withSessionIn<T>(
     const context = options.context ?? (sandbox ? undefined : project?.context);
     const given = options.namespace ?? project?.namespace;
     const namespace = given === undefined ? undefined : checkedNamespace(given);
-    return await withCluster(
-      { kubeconfig, context, sandbox, throwaway, namespace, ...common },
-      async (cluster, access) => {
-        if (project?.cluster && !sandbox) await checkPin(cluster, project.cluster, project.file);
-        return use({
-          ...config,
-          cluster,
-          stack: { namespace: cluster.namespace, name },
-          access,
-          open,
-          clusterOf({ cluster: other }) {
-            const found = other === undefined ? cluster : named.get(other);
-            if (!found) throw new Error(`Cluster ${other} was used before it was opened.`);
-            return found;
-          },
-          rediscover: () =>
-            Promise.allSettled(
-              [cluster, ...others.values()].map(async (one) => (await one).discovery({ refresh: true })),
-            ),
-          connection,
-          policy,
-          shield,
-        });
-      },
-    );
+    return await reach({ kubeconfig, context, sandbox, throwaway, namespace, ...common }, async (cluster, access) => {
+      if (project?.cluster && !sandbox) await checkPin(cluster, project.cluster, project.file);
+      return use({
+        ...config,
+        cluster,
+        stack: { namespace: cluster.namespace, name },
+        access,
+        open,
+        clusterOf({ cluster: other }) {
+          const found = other === undefined ? cluster : named.get(other);
+          if (!found) throw new Error(`Cluster ${other} was used before it was opened.`);
+          return found;
+        },
+        rediscover: () =>
+          Promise.allSettled(
+            [cluster, ...others.values()].map(async (one) => (await one).discovery({ refresh: true })),
+          ),
+        connection,
+        policy,
+        shield,
+      });
+    });
   } finally {
     shield();
     for (const other of await Promise.allSettled(others.values()))

@@ -6,6 +6,7 @@ import type { Declaration } from "../object/declaration.ts";
 import type { StackId } from "../object/managers.ts";
 import type { AppliedObject } from "../state/record.ts";
 import type { Stored } from "../state/store.ts";
+import type { OtherStacks } from "./other-stacks.ts";
 import type { Consent } from "./plan.ts";
 
 export interface PlanInput {
@@ -16,6 +17,8 @@ export interface PlanInput {
   readonly stored: Stored;
   /** The keys of the objects that earlier rounds of this apply have written. `--replace` does not name them again. */
   readonly done?: ReadonlySet<string>;
+  /** Present for a stack of a project that has several. */
+  readonly others?: OtherStacks;
   /** The stack's own cluster. */
   readonly cluster: ConnectedCluster;
   /** What takes a printed command to that cluster. */

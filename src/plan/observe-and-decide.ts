@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { Referent } from "../object/declaration.ts";
+import { outputIn, type Referent } from "../object/declaration.ts";
 import { keptIn } from "../object/lazy.ts";
 import { describe, keyOf } from "../object/manifest.ts";
 import type { PlanInput } from "./input.ts";
@@ -7,7 +7,7 @@ import type { DeclaredPlan, DesiredObject, ObjectPlan, Unknown } from "./object-
 import { observeCluster, type PendingCluster } from "./observe/clusters.ts";
 import { earlierManifests } from "./observe/earlier-manifests.ts";
 import { linksOf, referentRef } from "./references/links.ts";
-import { absenceOf, merged, type Resolved } from "./references/values.ts";
+import { absenceOf, merged, outputValue, type Resolved } from "./references/values.ts";
 import { anyOf, missingNeeds } from "./selection.ts";
 import type { DecideContext } from "./decide/context.ts";
 import { planObject } from "./decide/plan-object.ts";
@@ -48,6 +48,8 @@ export async function observeAndDecide(input: PlanInput) {
     });
 
   async function resolve(referent: Referent): Promise<Resolved> {
+    const output = outputIn(referent);
+    if (output) return { type: "unlocated", value: outputValue(output, await input.others?.outputOf(output)) };
     const ref = referentRef(referent);
     const context = await clusterOf(ref.cluster);
     const unlocated = (...because: Unknown[]): Resolved => ({

@@ -51,6 +51,8 @@ export interface ExecutablePlan {
   readonly lacksNamespace: boolean;
 }
 
+export type Planner = (input: PlanInput) => Promise<ExecutablePlan>;
+
 /**
  * Plans a whole stack, in four stages: observe, decide, order and check. Only the first two talk to a cluster, and none
  * writes. A plan that is refused is still returned, with its problems.

@@ -17,14 +17,15 @@ export interface Client {
   readonly signal: AbortSignal;
   /** Waits its turn, and retries what may pass. A reply of any status but 401 is returned. */
   send(call: Call): Promise<Reply>;
+  /** A client on the same connections and within the same limit, whose requests have a policy and an end of their own. */
+  branch(options: Pick<ConnectOptions, "signal" | "policy">): Client;
   close(): void;
 }
 
 export function createClient(context: ResolvedContext, options: ConnectOptions): Client {
   const timeout = timeoutOf(options);
-  const life = new AbortController();
+  const life = lifeWithin([options.signal]);
   const { signal } = life;
-  setMaxListeners(0, signal);
   const { policy = {} } = options;
   const state: ClientState = {
     context,
@@ -36,17 +37,34 @@ export function createClient(context: ResolvedContext, options: ConnectOptions):
     health: trackHealth(context.endpoint.server, policy),
     policy,
   };
-  const abort = () => life.abort(options.signal?.reason);
-  if (options.signal?.aborted) abort();
-  options.signal?.addEventListener("abort", abort);
+  return clientOf(state, life.close);
+}
 
+function clientOf(state: ClientState, close: () => void): Client {
   return {
-    server: context.endpoint.server,
-    timeoutMilliseconds: timeout,
-    signal,
+    server: state.context.endpoint.server,
+    timeoutMilliseconds: state.timeout,
+    signal: state.signal,
     send: (call) => state.limiter.run(call.urgent, () => sendWithRetries(state, call)),
+    branch({ signal, policy = {} }) {
+      const life = lifeWithin([state.signal, signal]);
+      return clientOf({ ...state, signal: life.signal, policy }, life.close);
+    },
+    close,
+  };
+}
+
+/** A signal that aborts with any of these, or when it is closed. */
+function lifeWithin(outer: (AbortSignal | undefined)[]): { signal: AbortSignal; close: () => void } {
+  const life = new AbortController();
+  setMaxListeners(0, life.signal);
+  const abort = () => life.abort(outer.find((signal) => signal?.aborted)?.reason);
+  if (outer.some((signal) => signal?.aborted)) abort();
+  for (const signal of outer) signal?.addEventListener("abort", abort);
+  return {
+    signal: life.signal,
     close() {
-      options.signal?.removeEventListener("abort", abort);
+      for (const signal of outer) signal?.removeEventListener("abort", abort);
       life.abort(new LeadlineError({ code: "closed", message: "The connection to the cluster is closed." }));
     },
   };

@@ -56,7 +56,7 @@ export async function decideInputOf(
     creates(other) {
       const key = keyInCluster(ref.cluster, other);
       const found = objects.get(key) ?? hooks.find((hook) => hook.key === key);
-      return found !== undefined && !found.live;
+      return found ? !found.live : input.others?.created.has(key) === true;
     },
   };
   const manager = managerOf(input.stack);
@@ -77,9 +77,16 @@ export async function decideInputOf(
 
 /** How the deploy changes an object's CRD, and the generation that the CRD has afterwards. */
 export async function crdOf(
-  { snapshot, links, planOf }: DecideContext,
-  { definedBy, resource }: DesiredObject,
+  { input, snapshot, links, planOf }: DecideContext,
+  { definedBy, resource, ref }: DesiredObject,
 ): Promise<{ change?: SameDeploy["crd"]; generation?: number }> {
+  const schemaIn = (crd: Manifest | undefined) =>
+    definedKinds(crd).find(({ apiVersion }) => apiVersion === resource.apiVersion)?.schema;
+  const earlier = definedBy || ref.cluster ? undefined : input.others?.crds.get(definitionName(resource));
+  if (earlier) {
+    const before = schemaIn(earlier.before);
+    return { change: before ? { state: "changed", before } : { state: "new" } };
+  }
   if (!definedBy) return { generation: snapshot.crdGenerations.get(definitionName(resource)) };
   // A CRD that takes a value from one of its own objects would otherwise wait for itself.
   const plan = links.inputs.has(definedBy.declared) ? undefined : await planOf(definedBy);
@@ -88,8 +95,7 @@ export async function crdOf(
   if (!resourceOf(snapshot.cluster.discovery, resource) || action === "create" || action === "replace")
     return { change: { state: "new" }, generation };
   if (plan && !plan.differences.some(({ path }) => path[0] === "spec")) return { generation };
-  const before = definedKinds(definedBy.live).find(({ apiVersion }) => apiVersion === resource.apiVersion)?.schema;
-  return { change: { state: "changed", before }, generation };
+  return { change: { state: "changed", before: schemaIn(definedBy.live) }, generation };
 }
 
 export const TERMINATING = "it is being deleted";

@@ -16,7 +16,7 @@ const SHARED_CRD = "other releases may use a chart's CRD";
 
 /** Plans the objects that are recorded and no longer declared, and that `isChosen` picks. */
 export async function planDropped(
-  { stack, isDestroy, declaration, stored }: PlanInput,
+  { stack, isDestroy, declaration, stored, others }: PlanInput,
   snapshots: readonly ClusterSnapshot[],
   declared: readonly DeclaredPlan[],
   isChosen: (ref: ObjectRef) => boolean,
@@ -26,7 +26,7 @@ export async function planDropped(
   );
   const planned = snapshots.map(async ({ cluster, dropped }) => {
     const chosen = dropped.filter(({ ref, entry }) => isChosen(ref) && (!entry?.hook || isDestroy));
-    const plans = await Promise.all(chosen.map((object) => decideDrop(stack, cluster, object, declaredUids)));
+    const plans = await Promise.all(chosen.map((object) => decideDrop(stack, cluster, object, declaredUids, others)));
     if (isDestroy) return sparingHookSecrets(plans);
     const mayBeOfChart = !stored.record.releases && declaration.objects.some(({ release }) => release);
     return sparingUsedConfig(cluster.reader, mayBeOfChart ? plans.map(sparingCrd) : plans, declared);
@@ -62,6 +62,7 @@ export async function decideDrop(
   cluster: ConnectedCluster,
   object: LocatedObject,
   declaredUids: ReadonlySet<string | undefined> = new Set(),
+  others?: PlanInput["others"],
 ): Promise<DroppedPlan> {
   const { live } = object;
   const plan = { type: "dropped", object, harms: NO_HARMS } as const;
@@ -77,6 +78,11 @@ export async function decideDrop(
   // A claim is the exception, since its delete needs consent, and whoever drops it means its data.
   if (controller && !kindOf(live).dataLoss?.(live))
     return forget(`it is left to its controller, ${controller.kind} ${controller.name}`);
-  const loss = live.metadata.deletionTimestamp ? undefined : await lossOnDelete(stack, cluster, live);
+  const claimant = await others?.claimantOf(object.ref);
+  if (claimant)
+    return forget(`it moves to the stack ${claimant.stack}${claimant.isApplied ? "" : ", when that is applied"}`);
+  const loss = live.metadata.deletionTimestamp
+    ? undefined
+    : await lossOnDelete(stack, cluster, live, others?.destroyed);
   return { ...plan, action: "delete", ...(loss && { harms: new Map([["data-loss", loss]]) }) };
 }

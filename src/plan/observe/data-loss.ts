@@ -17,6 +17,7 @@ export async function lossOnDelete(
   stack: StackId,
   cluster: ConnectedCluster,
   live: Manifest,
+  destroyedBefore: readonly StackId[] = [],
 ): Promise<string | undefined> {
   const { reader, discovery } = cluster;
   const kind = kindOf(live);
@@ -33,8 +34,9 @@ export async function lossOnDelete(
   const all = (await Promise.all(lists)).flat();
   const isDoomed = (object: Manifest): boolean =>
     object.metadata.deletionTimestamp !== undefined ||
-    isStateOf(stack, object) ||
-    (isManagedBy(object, managerOf(stack)) && !isKept(object));
+    [stack, ...destroyedBefore].some(
+      (one) => isStateOf(one, object) || (isManagedBy(object, managerOf(one)) && !isKept(object)),
+    );
   const others = all
     .filter((object) => !isDoomed(object) && !kind.contents?.isIncidental?.(object, all))
     .map((object) => describe(refOf(object)));

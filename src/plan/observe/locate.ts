@@ -3,7 +3,7 @@ import type { ConnectedCluster } from "../../cluster/connected.ts";
 import { pathOf } from "../../cluster/paths.ts";
 import { type Declared, type Origin, placeOf, type Read } from "../../object/declaration.ts";
 import type { StackId } from "../../object/managers.ts";
-import { describe, keyOf, type ObjectRef, refOf, toRef } from "../../object/manifest.ts";
+import { describe, keyOf, type Manifest, type ObjectRef, refOf, toRef } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
 import { type Problem, problemsOf } from "../../object/problem.ts";
 import { namesStateOf } from "../../state/location.ts";
@@ -15,9 +15,10 @@ import { servedKindsOf } from "./served-kinds.ts";
 export function locate(
   cluster: ConnectedCluster,
   stack: StackId,
-  given: { objects: Declared[]; reads: Read[]; entries: Entry[] },
+  given: { objects: Declared[]; reads: Read[]; entries: Entry[]; earlierCrds: Manifest[] },
 ) {
-  const kinds = servedKindsOf(cluster.discovery, given.objects);
+  const earlier = given.earlierCrds.map((manifest) => ({ manifest, origin: { file: "an earlier stack" } }));
+  const kinds = servedKindsOf(cluster.discovery, [...earlier, ...given.objects]);
   const recorded = new Map(given.entries.map((entry) => [keyOf(entry), entry]));
   const problems: Problem[] = [];
 

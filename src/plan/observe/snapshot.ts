@@ -31,7 +31,7 @@ export interface ClusterSnapshot {
   /** Its part of the inventory, and what the record will have of the cluster itself, unless it is the stack's own. */
   readonly entries: Entry[];
   readonly recorded?: RecordedCluster;
-  /** The namespaces that do not exist yet, and that the stack declares or lives in. */
+  /** The namespaces that do not exist yet, and that the stack declares or lives in, or an earlier stack creates. */
   readonly missingNamespaces: ReadonlySet<string>;
   /** The generation of each custom resource's CRD, by the CRD's name. */
   readonly crdGenerations: ReadonlyMap<string, number | undefined>;
@@ -41,14 +41,16 @@ export interface ClusterSnapshot {
 
 /** Locates the stack's objects in one cluster, and reads them with one list per kind. */
 export async function takeSnapshot(
-  { stack, declaration, stored }: PlanInput,
+  { stack, declaration, stored, others: ofProject }: PlanInput,
   cluster: ConnectedCluster,
   reads: Read[],
   entries: Entry[],
 ): Promise<ClusterSnapshot> {
   const { reader, name } = cluster;
   const declared = declaration.objects.filter((object) => object.cluster === name);
-  const located = locate(cluster, stack, { objects: declared, reads, entries });
+  const others = name === undefined ? ofProject : undefined;
+  const earlierCrds = [...(others?.crds.values() ?? [])].map(({ manifest }) => manifest);
+  const located = locate(cluster, stack, { objects: declared, reads, entries, earlierCrds });
   const crdNames = new Set(
     located.objects
       .filter(({ ref, definition }) => isCustom(ref) && !definition)
@@ -62,7 +64,7 @@ export async function takeSnapshot(
   const doubtsNamespace = name === undefined && !stored.version;
 
   const [liveOf, generations, hasNamespace] = await Promise.all([
-    readLive(reader, [...located.objects, ...located.reads, ...located.dropped], located.problems),
+    readLive(reader, [...located.objects, ...located.reads, ...located.dropped], located.problems, others),
     Promise.all([...crdNames].map(generationOf)),
     doubtsNamespace ? ifAllowed(reader.get({ resource: NAMESPACES, name: stack.namespace }).then(Boolean)) : true,
     prefetch(cluster, stack, located.objects),
@@ -87,6 +89,7 @@ export async function takeSnapshot(
     entries,
     missingNamespaces: new Set([
       ...missing.map(({ ref }) => ref.name),
+      ...(others?.namespaces ?? []),
       ...(hasNamespace === false ? [stack.namespace] : []),
     ]),
     crdGenerations: new Map(generations),
@@ -100,13 +103,20 @@ async function readLive(
   reader: ClusterReader,
   objects: (LocatedObject & Partial<Pick<DesiredObject, "declared">>)[],
   problems: Problem[],
+  others: PlanInput["others"],
 ): Promise<(object: LocatedObject) => Manifest | undefined> {
-  const served = objects.flatMap((object) => (object.servedAt ? { object, at: object.servedAt } : []));
+  const lives = new Map<LocatedObject, Manifest>();
+  for (const object of others ? objects : []) {
+    const live = others?.prefetched(object.ref);
+    if (live?.apiVersion === object.address.resource.apiVersion) lives.set(object, live);
+  }
+  const served = objects.flatMap((object) =>
+    object.servedAt && !lives.has(object) ? { object, at: object.servedAt } : [],
+  );
   const answers = await getMany(
     reader,
     served.map(({ at }) => at),
   );
-  const lives = new Map<LocatedObject, Manifest>();
   const unreadable: Problem[] = [];
   for (const [index, { object }] of served.entries()) {
     const live = answers[index];

@@ -1,7 +1,7 @@
 import { kindOf } from "../../kinds/kinds.ts";
 import { secretFieldsOf } from "../../kinds/secret.ts";
 import { LAST_APPLIED } from "../../object/content.ts";
-import { type Expression, type Output, placeOf, type Referent } from "../../object/declaration.ts";
+import { type Expression, type Output, type OutputName, placeOf, type Referent } from "../../object/declaration.ts";
 import type { Json } from "../../object/json.ts";
 import { describe } from "../../object/manifest.ts";
 import { formatPath, overlaps, type Path, valueAt, withValue } from "../../object/path.ts";
@@ -25,8 +25,8 @@ export type Resolved =
   | { type: "declared"; object: LocatedObject; plan: DeclaredPlan }
   /** `blockers` are what it is read after and is yet to be made. */
   | { type: "read"; object: LocatedObject; blockers: Unknown[] }
-  /** It is in a cluster that cannot be reached yet, or has a problem of its own. */
-  | { type: "unlocated"; value: Unknown };
+  /** It is in a cluster that cannot be reached yet, has a problem of its own, or is another stack's output. */
+  | { type: "unlocated"; value: Value };
 
 export type Resolve = (referent: Referent) => Promise<Resolved>;
 
@@ -97,9 +97,13 @@ export function merged(unknowns: Unknown[], nearest?: string): Unknown {
   return { known: false, waitsFor: nearest ? [[nearest], ...chain] : chain, awaits };
 }
 
+export function outputValue({ stack, name }: OutputName, found: { value: Json; secret: boolean } | undefined): Value {
+  return found ? { known: true, ...found } : merged([], `the output ${name} of stack ${stack}`);
+}
+
 /** What stands between now and a referent's being there, if anything does. An update does not. */
 export function absenceOf(resolved: Resolved): Unknown | undefined {
-  if (resolved.type === "unlocated") return resolved.value;
+  if (resolved.type === "unlocated") return resolved.value.known ? undefined : resolved.value;
   const at = resolved.object;
   if (resolved.type === "read") {
     if (resolved.blockers.length > 0) return merged(resolved.blockers, describe(at.ref));
