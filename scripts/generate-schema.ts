@@ -9,6 +9,8 @@ const { $schema, ...shape } = toJsonSchema(projectShape, {
   definitions: sharedShapes,
   // A mapping's pipe starts with a check that it is not a list, and ends with the schema of its keys.
   typeMode: "output",
+  // A rule between two keys is left to Leadline.
+  ignoreActions: ["check"],
 });
 const schema = { $schema, title: "Leadline project file", ...shape };
 const text = `${JSON.stringify(schema, undefined, 2)}\n`;

@@ -82,6 +82,8 @@ export function stackOptions(flags: StackFlags & { json?: boolean }): StackOptio
 
 export interface SourceFlags extends HelmOptions {
   image?: string[];
+  enableHelm?: boolean;
+  kustomizeFlag?: string[];
 }
 
 export const SOURCES = ["[sources...]", "files, folders, -, Kustomize folders, Helm charts or a program"] as const;
@@ -100,13 +102,16 @@ export function addSourceFlags(command: Command): Command {
     .option("--version <version>", "the version of a chart from a repository or a registry")
     .option("--repo <url>", "the repository to find a chart in")
     .option("--release <name>", "a chart's release name, in place of the stack's")
+    .option("--enable-helm", "let Kustomize render helmCharts")
+    .option("--kustomize-flag <flag>", "another flag for kustomize build", collect)
     .optionsGroup("Options:");
 }
 
 export function sourceOptions(sources: string[], flags: SourceFlags): SourceSelection {
   const { values, set, setString, setJson, setFile, version, repo, release, skipCrds, dropUnknownFields } = flags;
   const helm = { values, set, setString, setJson, setFile, version, repo, release, skipCrds, dropUnknownFields };
-  return { sources, images: flags.image, helm };
+  const kustomizeFlags = flags.enableHelm ? ["--enable-helm", ...(flags.kustomizeFlag ?? [])] : flags.kustomizeFlag;
+  return { sources, images: flags.image, helm, kustomizeFlags };
 }
 
 export interface ConsentFlags extends Omit<PlanFlags, "targets"> {

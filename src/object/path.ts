@@ -1,4 +1,4 @@
-import { equal, isObject, type Json, type JsonObject, own, parseJson, setOwn, stringifyJson } from "./json.ts";
+import { entries, equal, isObject, type Json, type JsonObject, own, parseJson, setOwn, stringifyJson } from "./json.ts";
 import { LeadlineError } from "./problem.ts";
 
 /**
@@ -126,4 +126,11 @@ export function overlaps(a: Path, b: Path): boolean {
 
 export function distinct(paths: Path[]): Path[] {
   return paths.length <= 1 ? paths : [...new Map(paths.map((path) => [formatPath(path), path])).values()];
+}
+
+/** The paths, by keys and positions, of the outermost values that pass a test. */
+export function pathsWhere(value: Json, test: (value: Json, path: Path) => boolean, path: Path = []): Path[] {
+  if (test(value, path)) return [path];
+  const children: [string | number, Json][] = Array.isArray(value) ? [...value.entries()] : entries(value);
+  return children.flatMap(([step, child]) => pathsWhere(child, test, [...path, step]));
 }

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { LeadlineError } from "../object/problem.ts";
 import type { Stack } from "../program/stack.ts";
 import { isProgram, type Source } from "../source/load.ts";
+import type { Patch } from "../source/options.ts";
 import { loadProject, type Project } from "../source/project.ts";
 import type { SourceSelection, StackOptions } from "./options.ts";
 
@@ -13,6 +14,10 @@ export interface ResolvedConfig {
   program?: Stack;
   /** Every source but the program. */
   sources: Source[];
+  /** For the program's objects. */
+  programPatches?: Patch[];
+  /** For all the stack's objects, after each source's own. */
+  patches?: Patch[];
 }
 
 type Options = Pick<StackOptions, "stack" | "cwd" | "project" | "env"> & Pick<SourceSelection, "sources">;
@@ -20,7 +25,7 @@ type Options = Pick<StackOptions, "stack" | "cwd" | "project" | "env"> & Pick<So
 export async function resolveConfig(options: Options): Promise<ResolvedConfig> {
   const cwd = resolve(options.cwd ?? ".");
   const project = await projectOf(options, cwd);
-  const given = options.sources?.length
+  const given: (Source | Stack)[] = options.sources?.length
     ? options.sources.map((source) => (typeof source === "string" ? { source } : source))
     : (project?.sources ?? []);
   const sources = given.filter((source): source is Source => "source" in source && !isProgram(source.source));
@@ -35,7 +40,8 @@ export async function resolveConfig(options: Options): Promise<ResolvedConfig> {
   if (!first || (options.sources === undefined && (options.stack ?? project?.stack))) return { cwd, project, sources };
   if (!("source" in first)) return { cwd, project, sources, program: first };
   const [{ importProgram }, api] = await Promise.all([import("../program/load.ts"), import("../program/api.ts")]);
-  return { cwd, project, sources, program: await importProgram(resolve(cwd, first.source), { ...api, LeadlineError }) };
+  const program = await importProgram(resolve(cwd, first.source), { ...api, LeadlineError });
+  return { cwd, project, sources, program, programPatches: first.patches };
 }
 
 /** A program reads `--env` itself, so with one it needs no project file. */

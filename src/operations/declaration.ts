@@ -15,7 +15,7 @@ import { LeadlineError, type Problem } from "../object/problem.ts";
 import { releaseKeyOf, UNNAMED_RELEASE } from "../object/release.ts";
 import { setImages } from "../source/images.ts";
 import { planBudget, SourceBudget } from "../source/budget.ts";
-import { type ChartCluster, loadSources, type SourceOptions } from "../source/load.ts";
+import { type ChartCluster, loadSources, patchObjects, type SourceOptions } from "../source/load.ts";
 import type { AppliedObject, StackRecord } from "../state/record.ts";
 import type { SourceSelection, StackOptions } from "./options.ts";
 import type { Session } from "./session.ts";
@@ -25,8 +25,8 @@ type Options = SourceSelection & Pick<StackOptions, "env" | "signal"> & Pick<Sou
 
 /** What the sources declare. With no `where.cluster`, charts are rendered offline. */
 export async function declare(
-  { cwd, sources, program }: ResolvedConfig,
-  { helm, images, env, signal, isForReference }: Options,
+  { cwd, sources, program, programPatches = [], patches = [] }: ResolvedConfig,
+  { helm, kustomizeFlags, images, env, signal, isForReference }: Options,
   where: Pick<SourceOptions, "namespace" | "release" | "cluster" | "budget">,
 ): Promise<Declaration> {
   if (sources.length === 0 && !program) {
@@ -41,13 +41,20 @@ export async function declare(
     ...where,
     cwd,
     helm,
+    kustomizeFlags,
     signal,
     isForReference,
   };
   const ofProgram = program
     ? await (await import("../program/load.ts")).runProgram(program, { sources: options, env })
     : { objects: [] };
-  const objects = [...ofProgram.objects, ...(sources.length > 0 ? await loadSources(sources, options) : [])];
+  const written = [
+    ...(await patchObjects(ofProgram.objects, programPatches, options)),
+    ...(sources.length > 0 ? await loadSources(sources, options) : []),
+  ];
+  const objects = await patchObjects(written, patches, options);
+  if (program && patches.length + programPatches.length > 0)
+    (await import("../program/referents.ts")).checkReferents({ ...ofProgram, objects });
   if (images?.length) setImages(objects, images);
   const isIdleHook = ({ hook }: Declared): boolean => hook?.events.length === 0;
   return {

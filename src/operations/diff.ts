@@ -108,11 +108,11 @@ async function declareOld(session: Session, old: OldSide | undefined, options: D
   if (!old) return { objects: [] };
   const { setting, helm } = old;
   try {
-    const { env, signal } = options;
+    const { env, signal, kustomizeFlags } = options;
     const declareAs = (history?: ReleaseHistory) =>
       declareFor(
-        { ...session, program: undefined, ...setting },
-        { helm, env, signal, isForReference: true },
+        { ...session, program: undefined, programPatches: undefined, patches: undefined, ...setting },
+        { helm, kustomizeFlags, env, signal, isForReference: true },
         { historyOf: async () => history },
       );
     // What runs has usually been upgraded, as the new side is. Some charts refuse an upgrade where nothing is installed.

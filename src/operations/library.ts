@@ -27,6 +27,7 @@ const NOT_OF_DESTROY: Foreign<DestroyOptions> = {
   rollbackOnFailure: IGNORED,
   helm: IGNORED,
   images: IGNORED,
+  kustomizeFlags: IGNORED,
   adopt: IGNORED,
   adoptFrom: IGNORED,
   forceConflicts: IGNORED,

@@ -38,6 +38,8 @@ export interface SourceSelection {
   sources?: (string | Stack)[];
   /** For every chart among the sources. */
   helm?: HelmOptions;
+  /** For every Kustomize folder among the sources, such as `--enable-helm`. */
+  kustomizeFlags?: string[];
   /** Each `NAME=REF`: sets the image of the containers that NAME, an image's or a container's, picks. */
   images?: string[];
 }

@@ -3,9 +3,8 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Declared, type Origin, placeOf } from "../object/declaration.ts";
 import { isObject, type JsonObject, stringifyJson } from "../object/json.ts";
-import { withValue } from "../object/path.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
-import { type HelmOptions, isProgram, loadSources, type SourceOptions } from "../source/load.ts";
+import { type HelmOptions, inNamespace, isProgram, loadSources, type SourceOptions } from "../source/load.ts";
 import { withScratch } from "../source/tool.ts";
 import { expressionOf } from "./capture.ts";
 import { evaluateNow } from "./declare.ts";
@@ -102,10 +101,5 @@ async function read(name: string, chart: Chart, folder: string, options: SourceO
         return load(join(scratch, "values.json"));
       })
     : load());
-  // As Helm does, put what names no namespace in the release's.
-  return objects.map((object) =>
-    namespace && !object.manifest.metadata.namespace
-      ? { ...object, manifest: withValue(object.manifest, ["metadata", "namespace"], namespace) }
-      : object,
-  );
+  return namespace ? inNamespace(objects, namespace) : objects;
 }

@@ -4,7 +4,7 @@ import { refTo } from "./handle.ts";
 import { programError } from "./origin.ts";
 
 /** Refuses a reference to what the declaration lacks: a dropped object, or one of another run. */
-export function checkReferents({ objects, reads, clusters, outputs }: Required<Omit<Declaration, "warnings">>): void {
+export function checkReferents({ objects, reads = [], clusters = [], outputs = [] }: Declaration): void {
   const known = new Set<Referent>([...objects, ...reads]);
   const check = (origin: Origin, used: Referent[]): void => {
     const stranger = used.find((referent) => !known.has(referent));

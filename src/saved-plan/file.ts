@@ -30,6 +30,7 @@ export const RequestShape = v.object({
   env: text,
   sources: texts,
   images: texts,
+  kustomizeFlags: texts,
   helm: v.optional(
     v.object({
       values: texts,

@@ -53,7 +53,7 @@ export function optionsOf<T extends RequestOptions>(request: Request, given: T, 
 
 function refuseOthers(request: Request, given: RequestOptions, file: string): void {
   const names = ["stack", "namespace", "env", "adopt", "forceConflicts", "removeAdded"] as const;
-  const lists = ["images", "replace", "targets", "adoptFrom"] as const;
+  const lists = ["images", "kustomizeFlags", "replace", "targets", "adoptFrom"] as const;
   const isOther =
     (given.hooks === false && request.hooks !== false) ||
     names.some((name) => given[name] && given[name] !== request[name]) ||

@@ -26,10 +26,35 @@ export interface HelmOptions {
   dropUnknownFields?: boolean;
 }
 
-/** A source with Helm options of its own, as a project file gives it. */
+/** A source with options of its own, as a project file gives it. */
 export interface Source {
+  /** For a `command`, this is only what messages call it. */
   source: string;
+  command?: Command;
   helm?: HelmOptions;
+  /** A chart's namespace, where it is not the stack's. */
+  namespace?: string;
+  kustomizeFlags?: string[];
+  patches?: Patch[];
+}
+
+export interface Command {
+  program: string;
+  args: string[];
+  /** Where it runs, from the working directory. */
+  folder: string;
+}
+
+/** One entry of a kustomization's `patches`. It has either `patch` or `path`. */
+export interface Patch {
+  patch?: string;
+  path?: string;
+  target?: Partial<
+    Record<"group" | "version" | "kind" | "name" | "namespace" | "labelSelector" | "annotationSelector", string>
+  >;
+  options?: { allowNameChange?: boolean; allowKindChange?: boolean };
+  /** The `file:line` where it is listed. */
+  source: string;
 }
 
 /** The cluster that a chart is rendered for. */
@@ -76,6 +101,8 @@ export interface SourceOptions {
   signal?: AbortSignal;
   /** For every chart among the sources, over the chart's own options. */
   helm?: HelmOptions;
+  /** For every Kustomize folder among the sources, after its own. */
+  kustomizeFlags?: string[];
   /** The keys of the releases that the stack's sources have declared so far. A chart adds its own. */
   releaseKeys?: Set<string>;
   /** Called only for a chart. Without it, charts are rendered offline. */

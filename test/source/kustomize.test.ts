@@ -91,7 +91,7 @@ describe.each(["kustomize", "kubectl"])("through %s", (program) => {
     ["secretGenerator: [{name: a, literals: [b=hunter2, b=hunter2]}]", "", "repeats"],
     [`patches: [{patch: ${JSON.stringify(secret)}}]`, "", "patch"],
     ["patches: [{path: a.yaml}]", `${secret}metadata: {name: a}`, "failed to find unique target"],
-    ["helmCharts: [{name: a}]", "", "pipe its output"],
+    ["helmCharts: [{name: a}]", "", "--kustomize-flag"],
   ])("%j with %j is refused, quoting no value", async (kustomization, file, words) => {
     const problems = await refusal(() =>
       load(folderWith({ "kustomization.yaml": kustomization, "a.yaml": file }), "."),

@@ -80,7 +80,7 @@ test.each([
   ["environments: [prod]", 1, "environments must be a mapping of names"],
   ["environments:\n  prod: a", 2, "environments.prod must be a mapping"],
   ["sources: k8s", 1, "sources must be a list"],
-  ["sources:\n  - 1", 2, "sources[0] must be a path, or a mapping with a chart."],
+  ["sources:\n  - 1", 2, "sources[0] must be a path, or a mapping with a chart, a path or a command."],
   ["sources:\n  - a\n  - values: [a]", 3, "sources[1].chart is missing"],
   ["sources:\n  - chart: a\n    value: b", 3, 'Did you mean "values"?'],
   ["sources:\n  - chart: a\n    version: 1.10", 3, "sources[0].version must be text"],

@@ -54,6 +54,7 @@ export const SHAPES: Shapes<EveryOption> = {
   sources: v.message(v.array(v.union([nonEmpty, v.custom<Stack>(isStack)])), "a list of paths and stacks."),
   helm: optionsObject(HELM_SHAPES),
   images: texts,
+  kustomizeFlags: texts,
   allow: v.message(v.array(v.picklist(CONSENTS)), ({ input }) => {
     const isMisspelt = typeof input === "string" && !v.is(v.picklist(CONSENTS), input);
     return `a list with any of ${CONSENTS.join(", ")}.${isMisspelt ? suggestion(input, CONSENTS) : ""}`;

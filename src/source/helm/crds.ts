@@ -4,11 +4,17 @@ import { keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { problemsOf } from "../../object/problem.ts";
 import { readDocuments } from "../documents.ts";
 import { tryHelm } from "./helm.ts";
+import { withHook } from "./hooks.ts";
 import { type ChartOutput, readOutput } from "./output.ts";
 import { type TemplateInput, template } from "./template.ts";
 
+/** Patches are part of every render, as a post-renderer is for Helm, so all that compares two renders sees them. */
 export async function renderOnce(input: TemplateInput): Promise<ChartOutput> {
-  return readOutput(input.helm.chart, await template(input));
+  const output = readOutput(input.helm.chart, await template(input));
+  if (input.patches.length === 0) return output;
+  const { applyPatches } = await import("../patches/apply.ts");
+  const patched = await applyPatches(output.objects, input.patches, input.helm.signal);
+  return { ...output, objects: patched.map((one) => (one.isSharedCrd ? one : withHook(one))) };
 }
 
 /** The chart's output once its CRDs are served, and the input that gives it. Only a render tells which subcharts are on. */

@@ -6,6 +6,7 @@ import { problemsOf } from "../../object/problem.ts";
 import { isHelmHook, isSameRender, releaseKeyOf, stableDigest } from "../../object/release.ts";
 import { secretTextsOf, withSecretCopies } from "../../object/secret-copies.ts";
 import { type ReleaseHistory, type SourceOptions, withoutCredentials } from "../options.ts";
+import type { LoadedPatch } from "../patches/read.ts";
 import { withScratch } from "../tool.ts";
 import { openChart } from "./chart.ts";
 import { withClusterProxy } from "./cluster-proxy.ts";
@@ -26,7 +27,7 @@ type ReleaseOutput = ChartOutput &
     "operation" | "revision" | "renderedRevision" | "deployed" | "checksums" | "upgradeDigests" | "hasFailed"
   >;
 
-export function render(source: string, options: SourceOptions): Promise<Declared[]> {
+export function render(source: string, options: SourceOptions, patches: LoadedPatch[] = []): Promise<Declared[]> {
   return withScratch(async (scratch) => {
     const { helm: given = {}, namespace, signal } = options;
     const helm: Helm = { chart: withoutCredentials(source), cwd: resolve(options.cwd ?? "."), scratch, signal };
@@ -49,6 +50,7 @@ export function render(source: string, options: SourceOptions): Promise<Declared
       name: id.name,
       namespace,
       skipCrds: given.skipCrds === true,
+      patches,
       assumed: [],
     };
 

@@ -6,6 +6,7 @@ import { definedKinds } from "../../kinds/custom-resource.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { secretTextsOf, withoutSecretTexts } from "../../object/secret-copies.ts";
 import { chartOutputLimit } from "../budget.ts";
+import type { LoadedPatch } from "../patches/read.ts";
 import { readText } from "../text.ts";
 import { type Chart, stageChart } from "./chart.ts";
 import type { ClusterProxy } from "./cluster-proxy.ts";
@@ -21,6 +22,7 @@ export interface TemplateInput {
   skipCrds: boolean;
   isUpgrade: boolean;
   revision: number;
+  patches: LoadedPatch[];
   /** Without it, the chart is rendered offline. */
   proxy?: ClusterProxy;
   /** What the templates are to see in the cluster, though it is not there yet. */

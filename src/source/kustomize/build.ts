@@ -14,12 +14,12 @@ import { both } from "../tool.ts";
 import { linesBetween } from "../yaml/document-error.ts";
 import { inputFilesOf, isComponent, kustomizationFilesOf } from "./kustomization.ts";
 import { traceOrigins } from "./origins.ts";
-import { kustomizationIn, kustomize } from "./run.ts";
+import { kustomizationIn, kustomize, withoutContent } from "./run.ts";
 
-export async function build(
-  source: string,
-  { cwd = ".", signal, budget, isForReference }: Pick<SourceOptions, "cwd" | "signal" | "budget" | "isForReference">,
-): Promise<Declared[]> {
+export type BuildOptions = Pick<SourceOptions, "cwd" | "signal" | "budget" | "isForReference" | "kustomizeFlags">;
+
+export async function build(source: string, options: BuildOptions): Promise<Declared[]> {
+  const { cwd = ".", signal, budget, isForReference, kustomizeFlags: flags = [] } = options;
   const name = KUSTOMIZATIONS.includes(basename(source)) ? dirname(source) : source;
   const path = resolve(cwd, name);
   withFileErrors(name, () => statSync(path));
@@ -30,7 +30,16 @@ export async function build(
   }
   if (!isForReference) checkKustomization(realpathSync(path), name, file);
 
-  const [outcome, originOf] = await both(kustomize(path, signal), traceOrigins(path, name, signal));
+  const stray = flags.find((flag) => /^(?:-[oh]|--output|--help)/.test(flag));
+  if (stray) {
+    const message = `With ${stray}, Kustomize would not print its objects. Leave that flag out.`;
+    throw new LeadlineError({ code: "invalid-option", message, source: file });
+  }
+
+  const building = kustomize(path, signal, flags);
+  // A build with flags may download charts into the folder, so two must not run at once.
+  if (flags.length > 0) await building;
+  const [outcome, originOf] = await both(building, traceOrigins(path, name, signal, flags));
   switch (outcome.type) {
     case "done":
       return generatedFrom(file, readDocuments(outcome.stdout, file, budget)).map(({ manifest, origin }) => ({
@@ -47,7 +56,7 @@ export async function build(
         outcome.reason,
       );
       const advice = optIn
-        ? "\nTo give Kustomize flags, run it yourself and pipe its output to Leadline as the source -."
+        ? "\nGive Kustomize its flag with --kustomize-flag, or with kustomizeFlags in the project file."
         : "";
       const message = `Kustomize could not build this: ${withoutContent(outcome.reason)}${advice}`;
       throw new LeadlineError({ code: "kustomize-failed", message, source: file });
@@ -88,12 +97,4 @@ function hiddenLists(text: string, file: string): Problem[] {
     seen.add(key);
   }
   return [];
-}
-
-/** Kustomize quotes the objects, patches and literals that it refuses, a Secret's too. */
-function withoutContent(reason: string): string {
-  return reason
-    .replace(/(?<=literal sources? ).*/s, "are not all of the form key=value")
-    .replace(/(?<=invalid utf8 bytes).*/s, "")
-    .replace(/\[patch: ".*"\]|\{.*\}|map\[.*\]|`.*`/gs, "(hidden)");
 }

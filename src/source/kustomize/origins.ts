@@ -23,12 +23,13 @@ export function traceOrigins(
   path: string,
   name: string,
   signal?: AbortSignal,
+  flags?: string[],
 ): Promise<(manifest: Manifest) => Origin | undefined> {
   return withScratch(async (scratch) => {
     const folder = realpathSync(path);
     const wrapper = { resources: [relative(scratch, folder)], buildMetadata: ["originAnnotations"] };
     writeFileSync(join(scratch, "kustomization.yaml"), JSON.stringify(wrapper));
-    const outcome = await kustomize(scratch, signal);
+    const outcome = await kustomize(scratch, signal, flags);
 
     const files = new Map<string, string>();
     for (const { value } of documentsIn(outcome.type === "done" ? outcome.stdout : "")) {

@@ -49,5 +49,9 @@ export async function readProject(cwd: string, file: string, env?: string): Prom
       [...owner, "healthCheckExprs"],
       (path) => `${file}:${document?.lineOf(path)}`,
     );
-  return { file, ...settings, healthChecks, sources: sources.map((entry) => toSource(entry, cwd, dirname(file))) };
+  const list = env !== undefined && environments[env]?.sources ? ["environments", env, "sources"] : ["sources"];
+  const read = sources.map((entry, index) =>
+    toSource(entry, cwd, dirname(file), (below) => `${file}:${document?.lineOf([...list, index, ...below])}`),
+  );
+  return { file, ...settings, healthChecks, sources: read };
 }

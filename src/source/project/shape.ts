@@ -1,6 +1,6 @@
 /** What a project file may hold. `npm run generate:schema` writes schema/leadline.schema.json from it, for editors. */
 import * as v from "valibot";
-import { source } from "../entry/shape.ts";
+import { patch, source } from "../entry/shape.ts";
 import { mapping, named, optional, text } from "./shape-parts.ts";
 
 const healthCheck = mapping({
@@ -35,7 +35,7 @@ export const projectShape = mapping({
 });
 
 /** The parts that the JSON Schema states once and refers to. */
-export const sharedShapes = { source, healthCheck };
+export const sharedShapes = { source, patch, healthCheck };
 
 export type ProjectFile = v.InferOutput<typeof projectShape>;
 export type HealthCheckEntry = v.InferOutput<typeof healthCheck>;
