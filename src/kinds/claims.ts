@@ -5,7 +5,7 @@ import { some } from "../object/words.ts";
 import type { ResourceName } from "./kind.ts";
 import { kindOf } from "./kinds.ts";
 import { PODS } from "./pod.ts";
-import { claimTemplates } from "./stateful-set.ts";
+import { claimTemplates, statefulSet } from "./stateful-set.ts";
 import { CLAIMS, isBound } from "./storage.ts";
 
 /** For an object that the cluster keeps, though deleted, for as long as another uses it: where to look for those. */
@@ -85,6 +85,5 @@ function ordinals(object: Manifest): number[] {
 
 /** Whether the claims that a StatefulSet made stay once it is deleted. */
 export function leavesClaims(object: Manifest): boolean {
-  const policy = textAt(object, "spec.persistentVolumeClaimRetentionPolicy.whenDeleted");
-  return listAt(object, "spec.volumeClaimTemplates").length > 0 && policy !== "Delete";
+  return claimTemplates(object).length > 0 && !statefulSet.dataLoss?.(object);
 }

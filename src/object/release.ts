@@ -15,6 +15,11 @@ export function releasesIn(objects: readonly Declared[]): Release[] {
   return [...new Set(objects.flatMap(({ release }) => release ?? []))];
 }
 
+/** Whether enough of a chart's objects exist to call it installed. A new version may add as many as the old one had. */
+export function isMost(some: readonly unknown[], all: readonly unknown[]): boolean {
+  return some.length > 0 && some.length * 2 >= all.length;
+}
+
 export function isHelmHook({ metadata }: Manifest): boolean {
   return metadata.annotations?.["helm.sh/hook"] !== undefined;
 }

@@ -7,7 +7,7 @@ import type { Declared, ReleaseId } from "../object/declaration.ts";
 import { groupBy } from "../object/group.ts";
 import { keyOf, type Manifest, refOf } from "../object/manifest.ts";
 import { problemsOf } from "../object/problem.ts";
-import { releaseKeyOf } from "../object/release.ts";
+import { isMost, releaseKeyOf } from "../object/release.ts";
 import { readStoredRelease } from "../source/helm/stored.ts";
 import { ALREADY_INSTALLED, type ReleaseHistory } from "../source/options.ts";
 import type { StateLocation } from "../state/location.ts";
@@ -72,9 +72,9 @@ async function fromHelm(
   if (!release || (!isRunning && release.chart !== id.chart)) return undefined;
   const manifests = tellingOf(release.objects);
   if (!isRunning && manifests.length > 0 && !(await areMostLive(cluster, manifests, id))) return undefined;
-  const { revision, hasFailed, objects } = release;
+  const { revision, renderedRevision, hasFailed, objects } = release;
   const deployed = objects.map(({ manifest }) => manifest);
-  return { isInstalled: true, revision, renderedRevision: revision, deployed, hasFailed };
+  return { isInstalled: true, revision, renderedRevision, deployed, hasFailed };
 }
 
 async function fromEntries(location: StateLocation, record: StackRecord, entries: Entry[]): Promise<ReleaseHistory> {
@@ -134,9 +134,4 @@ async function areMostLive(cluster: Cluster, manifests: Manifest[], { namespace 
   });
   const live = (await getMany(cluster, addresses)).filter((object) => object && !(object instanceof Error));
   return isMost(live, manifests);
-}
-
-/** Half is enough, since a new version may add as many objects as the old one had. */
-function isMost(some: unknown[], all: unknown[]): boolean {
-  return some.length > 0 && some.length * 2 >= all.length;
 }

@@ -5,7 +5,7 @@ import type { Json } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
 import { LeadlineError } from "../../object/problem.ts";
-import { RELEASE_STORES, releaseIn } from "../../source/helm/stored.ts";
+import { RELEASE_STORES, releaseIn, releaseSelector } from "../../source/helm/stored.ts";
 import { readManifests } from "../../source/manifests.ts";
 import { jsonObject } from "../document.ts";
 import type { ToolState } from "../tool-state.ts";
@@ -32,7 +32,7 @@ export async function readHelmRelease(
   namespace: string,
   selector: ClusterSelector,
 ): Promise<HelmRelease> {
-  const labelSelector = `owner=helm,name=${name}`;
+  const labelSelector = releaseSelector(name);
   const helm = (...words: string[]): string => inlineCommand(withClusterFlags(["helm", ...words], selector));
   for (const resource of RELEASE_STORES) {
     // A history may hold hundreds of revisions of a megabyte each.

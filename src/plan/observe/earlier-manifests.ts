@@ -10,7 +10,7 @@ import { groupKindOf, type Manifest } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
 import { problemsOf } from "../../object/problem.ts";
 import { helmReleaseOf } from "../../object/release.ts";
-import { RELEASE_STORES, releaseIn } from "../../source/helm/stored.ts";
+import { RELEASE_STORES, releaseIn, releaseSelector } from "../../source/helm/stored.ts";
 import { readManifests } from "../../source/manifests.ts";
 import { MANAGED_BY } from "../decide/compare.ts";
 import type { PlanInput } from "../input.ts";
@@ -49,7 +49,7 @@ export function earlierManifests({ stack, lastApplied }: PlanInput, reader: Clus
 
 /** The objects of a release's deployed revision, and of the failed ones, which may have written some of theirs. */
 async function released(reader: ClusterReader, namespace: string, name: string): Promise<Manifest[]> {
-  const labelSelector = `owner=helm,name=${name},status!=superseded`;
+  const labelSelector = `${releaseSelector(name)},status!=superseded`;
   for (const resource of RELEASE_STORES) {
     const revisions = await reader.list({ resource, namespace }, { labelSelector });
     if (revisions.length === 0) continue;

@@ -6,7 +6,7 @@ import type { HelmOperation, HookEvent, Release } from "../../object/declaration
 import { groupBy } from "../../object/group.ts";
 import { digest } from "../../object/json.ts";
 import { keyInCluster, keyOf } from "../../object/manifest.ts";
-import { isHelmHook, isSameRender, releaseKeyOf, stableDigest, UNNAMED_RELEASE } from "../../object/release.ts";
+import { isHelmHook, isMost, isSameRender, releaseKeyOf, stableDigest, UNNAMED_RELEASE } from "../../object/release.ts";
 import type { Entry, RecordedRelease, Unfinished } from "../../state/record.ts";
 import type { PlanInput } from "../input.ts";
 import { actionOf, type ObjectPlan, ownershipOf } from "../object-plan.ts";
@@ -82,7 +82,10 @@ export function scheduleRelease(
 function isRunningElsewhere(release: Release, { objects }: ClusterSnapshot): boolean {
   if (!release.cluster || release.operation !== "install") return false;
   const own = [...objects.values()].filter(({ declared }) => declared.release === release && !declared.isSharedCrd);
-  return own.filter(({ live }) => live && !isKept(live)).length * 2 >= Math.max(1, own.length);
+  return isMost(
+    own.filter(({ live }) => live && !isKept(live)),
+    own,
+  );
 }
 
 /** A chart whose objects live on in the stack, under another release or as manifests, must not clean up after itself. */

@@ -1,6 +1,6 @@
 /** The releases that Helm itself keeps in a cluster. */
 import { gunzipSync } from "node:zlib";
-import type { Cluster } from "../../cluster/cluster.ts";
+import type { Address, Cluster } from "../../cluster/cluster.ts";
 import { ifAllowed } from "../../cluster/status.ts";
 import { checkJsonSize } from "../../io/heap.ts";
 import { MiB, type SizeLimit, tooLarge } from "../../io/read.ts";
@@ -15,6 +15,11 @@ export const RELEASE_STORES = [
   { apiVersion: "v1", kind: "Secret", plural: "secrets" },
   { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" },
 ];
+
+/** The labels of a release's revisions. */
+export function releaseSelector(name: string): string {
+  return `owner=helm,name=${name}`;
+}
 
 /** Kubernetes stores 1 MiB of it, compressed. */
 const RELEASE: SizeLimit = {
@@ -45,7 +50,7 @@ type ReleaseName = Pick<ReleaseId, "namespace" | "name">;
 export async function findStoredRelease(cluster: Pick<Cluster, "list">, { namespace, name }: ReleaseName) {
   // The name may come from an annotation, and goes into a selector and a command.
   if (!/^[a-z\d](?:[a-z\d.-]{0,61}[a-z\d])?$/.test(name)) return undefined;
-  const labelSelector = `owner=helm,name=${name}`;
+  const labelSelector = releaseSelector(name);
   const numberOf = ({ metadata }: Manifest): number => Number(metadata.labels?.version);
   for (const resource of RELEASE_STORES) {
     const revisions = await ifAllowed(cluster.list({ resource, namespace }, { labelSelector, metadataOnly: true }));
@@ -65,7 +70,9 @@ export async function findStoredRelease(cluster: Pick<Cluster, "list">, { namesp
 export async function readStoredRelease(
   cluster: Pick<Cluster, "list" | "get">,
   id: ReleaseName,
-): Promise<{ chart?: string; revision: number; hasFailed: boolean; objects: Declared[] } | undefined> {
+): Promise<
+  { chart?: string; revision: number; renderedRevision: number; hasFailed: boolean; objects: Declared[] } | undefined
+> {
   const found = await findStoredRelease(cluster, id);
   const stored = found && (await cluster.get(found.at));
   const release = stored && releaseIn(stored);
@@ -76,6 +83,7 @@ export async function readStoredRelease(
     return {
       chart: textAt(release, "chart.metadata.name"),
       revision: found.revision,
+      renderedRevision: await renderedRevisionOf(cluster, found.at, found.revision, release),
       hasFailed: found.hasFailed,
       objects,
     };
@@ -84,4 +92,22 @@ export async function readStoredRelease(
     problemsOf(error);
     return undefined;
   }
+}
+
+/**
+ * What a revision's templates saw as `.Release.Revision`. An install renders 1, even where `--replace` stores it under a
+ * later number, and a rollback renders nothing: it copies the revision that it goes back to.
+ */
+async function renderedRevisionOf(
+  cluster: Pick<Cluster, "get">,
+  at: Address,
+  revision: number,
+  release: Json | undefined,
+): Promise<number> {
+  const installed = textAt(release, "info.first_deployed");
+  if (installed && installed === textAt(release, "info.last_deployed")) return 1;
+  const copied = Number(/^Rollback to (\d+)$/.exec(textAt(release, "info.description") ?? "")?.[1] ?? revision);
+  if (copied >= revision) return revision;
+  const stored = await cluster.get({ ...at, name: at.name.replace(/\d+$/, String(copied)) });
+  return renderedRevisionOf(cluster, at, copied, stored && releaseIn(stored));
 }
