@@ -47,3 +47,14 @@ test("a template's failure does not quote a password that it looked up", async (
   await it.kubectl("create", "secret", "generic", "given", "--from-literal=password=CANARY-1");
   await expect(it.plan()).rejects.toThrow("(secret) does not match");
 });
+
+test("a hook's diff masks the copy of a value that a Secret has only in the cluster", async () => {
+  const hook = (password: string): string => configMap("migrate", `db://me:${password}@db`, { hook: "pre-upgrade" });
+  const it = await chartRig(secret("login", "CANARY-0") + hook("none"));
+  await it.apply();
+  await it.kubectl("patch", "secret/login", "-p", '{"stringData":{"token":"CANARY-1"}}');
+  it.write(secret("login", "CANARY-0") + hook("CANARY-1"));
+  const plan = await it.plan();
+  expect(plan.hooks?.[0]?.fields).toMatchObject([{ path: "data.value", after: "(secret)" }]);
+  expect(JSON.stringify(plan)).not.toContain("CANARY");
+});

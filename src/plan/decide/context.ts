@@ -2,10 +2,12 @@
 import { resourceOf } from "../../cluster/discovery.ts";
 import { definedKinds, definitionName } from "../../kinds/custom-resource.ts";
 import { kindOf } from "../../kinds/kinds.ts";
+import { keptIn } from "../../object/lazy.ts";
 import { managerOf } from "../../object/managers.ts";
 import { keyInCluster, type Manifest, type ObjectRef } from "../../object/manifest.ts";
 import { valueAt, without, withValue } from "../../object/path.ts";
 import { byIdentity } from "../../object/schema.ts";
+import { type SecretTexts, secretTextsOfStack } from "../../object/secret-copies.ts";
 import { shapeFaults } from "../../object/validate.ts";
 import { heldByOthers } from "../dependencies/reservations.ts";
 import type { PlanInput } from "../input.ts";
@@ -96,6 +98,17 @@ export async function crdOf(
     return { change: { state: "new" }, generation };
   if (plan && !plan.differences.some(({ path }) => path[0] === "spec")) return { generation };
   return { change: { state: "changed", before: schemaIn(definedBy.live) }, generation };
+}
+
+const secretTexts = new WeakMap<DecideContext, SecretTexts>();
+
+/** The values of the stack's Secrets, as declared and as they are in the cluster. An idle plan never asks for them. */
+export function secretTextsIn(context: DecideContext): SecretTexts {
+  return keptIn(secretTexts, context, () => {
+    const { objects, hooks, dropped, reads } = context.snapshot;
+    const live = [...objects.values(), ...hooks, ...dropped, ...reads.values()].flatMap(({ live }) => live ?? []);
+    return secretTextsOfStack(context.input.declaration.objects, live);
+  });
 }
 
 export const TERMINATING = "it is being deleted";

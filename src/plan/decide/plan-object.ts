@@ -4,19 +4,18 @@ import { secretFieldsOf } from "../../kinds/secret.ts";
 import { pathsOf } from "../../object/annotations.ts";
 import { digestOf, ownedState } from "../../object/content.ts";
 import { isObject } from "../../object/json.ts";
-import { keptIn } from "../../object/lazy.ts";
 import { managerOf } from "../../object/managers.ts";
 import { distinct, isWithin, type Path, valueAt } from "../../object/path.ts";
 import type { Problem } from "../../object/problem.ts";
 import { byIdentity } from "../../object/schema.ts";
-import { type SecretTexts, secretCopiesIn, secretTextsOfStack } from "../../object/secret-copies.ts";
+import { secretCopiesIn } from "../../object/secret-copies.ts";
 import { secretsOf } from "../../object/secrets.ts";
 import { schemaFaults, shapeFaults } from "../../object/validate.ts";
 import { annotationFaults } from "../checks/annotations.ts";
 import { type DeclaredPlan, type DesiredObject, NO_HARMS, ownershipOf } from "../object-plan.ts";
 import { type About, explain, faultProblems } from "../problems.ts";
 import { resolveInputs } from "../references/values.ts";
-import { crdOf, type DecideContext, decideInputOf, TERMINATING, whyEnding } from "./context.ts";
+import { crdOf, type DecideContext, decideInputOf, secretTextsIn, TERMINATING, whyEnding } from "./context.ts";
 import { creation, decide } from "./decide.ts";
 import { type DecideInput, type Decision, expectedAction, prepare, uncompared } from "./decision.ts";
 import { CRD_CHANGES } from "./deferral.ts";
@@ -111,17 +110,6 @@ async function askServer(context: DecideContext, known: Undecided, secret: Path[
     return plan(decision, (about) => explain(about, status, exists ? "update" : "create", input));
   }
   return Object.assign(plan(unknowns.length > 0 ? withoutWrite(decision) : decision), harms);
-}
-
-const secretTexts = new WeakMap<DecideContext, SecretTexts>();
-
-/** The values of the stack's Secrets, as declared and as they are in the cluster. An idle plan never asks for them. */
-function secretTextsIn(context: DecideContext): SecretTexts {
-  return keptIn(secretTexts, context, () => {
-    const { objects, hooks, dropped, reads } = context.snapshot;
-    const live = [...objects.values(), ...hooks, ...dropped, ...reads.values()].flatMap(({ live }) => live ?? []);
-    return secretTextsOfStack(context.input.declaration.objects, live);
-  });
 }
 
 /** What the record and the rest of the deploy add to the server's decision. */

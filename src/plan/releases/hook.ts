@@ -17,7 +17,7 @@ import { secretCopiesIn } from "../../object/secret-copies.ts";
 import { secretsOf } from "../../object/secrets.ts";
 import type { AppliedObject } from "../../state/record.ts";
 import { droppedFieldWarnings } from "../checks/charts.ts";
-import { type DecideContext, decideInputOf } from "../decide/context.ts";
+import { type DecideContext, decideInputOf, secretTextsIn } from "../decide/context.ts";
 import { creation } from "../decide/decide.ts";
 import { type DecideInput, prepare } from "../decide/decision.ts";
 import { needsBehind } from "../decide/deferral.ts";
@@ -41,10 +41,11 @@ export async function compareHook(
   const before =
     earlier && prepare(withValue(earlier.manifest, ["metadata", "namespace"], object.ref.namespace), schema, manager);
   const inBoth = (paths: Path[], of: Manifest): Path[] => paths.flatMap((path) => [path, byIdentity(of, schema, path)]);
-  const wereSecret = before
-    ? [...(earlier.secrets ?? []), ...secretCopiesIn(before, object.declared.release?.secretTexts ?? [])]
-    : [];
-  const masked = distinct([...inBoth(hook.tainted, input.manifest), ...(before ? inBoth(wereSecret, before) : [])]);
+  const texts = secretTextsIn(context);
+  const masked = distinct([
+    ...inBoth([...hook.tainted, ...secretCopiesIn(input.manifest, texts)], input.manifest),
+    ...(before ? inBoth([...(earlier.secrets ?? []), ...secretCopiesIn(before, texts)], before) : []),
+  ]);
 
   const isChanged = before && !isSameRender({ ...object.declared, manifest }, earlier.manifest);
   const compared = {
