@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline/promises";
+import { LeadlineError } from "../object/problem.ts";
 
 /** One line from the terminal. It is empty when the input ends, or on Ctrl-C. */
 export async function promptLine(question: string, signal?: AbortSignal): Promise<string> {
@@ -7,4 +8,21 @@ export async function promptLine(question: string, signal?: AbortSignal): Promis
   const answer = await Promise.race([prompt.question(question, { signal }).catch(() => ""), closed]);
   prompt.close();
   return answer;
+}
+
+export function canAsk({ json }: { json?: boolean }): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY && !json;
+}
+
+/** Asks for a yes or a no. With no terminal to ask at, it fails, and the message starts with the `situation`. */
+export async function askYesOrNo(
+  situation: string,
+  question: string,
+  options: { json?: boolean; signal?: AbortSignal },
+): Promise<boolean> {
+  if (!canAsk(options)) {
+    const message = `${situation} There is no terminal to ask at, so nothing was changed. Pass --yes to go ahead.`;
+    throw new LeadlineError({ code: "needs-confirmation", message: message.trimStart() });
+  }
+  return /^y(es)?$/i.test((await promptLine(`${situation}\n${question} [y/N] `, options.signal)).trim());
 }

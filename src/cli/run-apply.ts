@@ -9,7 +9,7 @@ import { createProgress, type NotChecked, type Progress, renderNotChecked } from
 import { styleFor } from "../report/style.ts";
 import { logSandboxProgress } from "./flags.ts";
 import { interruptSignal } from "./interrupt.ts";
-import { promptLine } from "./prompt.ts";
+import { askYesOrNo, canAsk, promptLine } from "./prompt.ts";
 import { exitRefused, failAsJson, printJson, showPlan } from "./show.ts";
 
 export interface ApplyFlags {
@@ -52,6 +52,7 @@ export async function runApply(
   const signal = interruptSignal();
   const format = flags.json ? "json" : process.stderr.isTTY && process.env.TERM !== "dumb" ? "live" : "lines";
   let progress: Progress | undefined;
+  let hasWritten = false;
   let shown: Plan | undefined;
   let isDiscarded = false;
   const notChecked: NotChecked[] = [];
@@ -69,13 +70,16 @@ export async function runApply(
     wait: flags.wait,
     timeoutMs: flags.timeout,
     onProgress(event) {
+      hasWritten ||= event.type === "written";
       if (event.type === "ready" && event.notChecked) notChecked.push({ ...event.object, reason: event.notChecked });
       (progress ??= createProgress({ ...styleFor(process.stderr), stream: process.stderr, format })).onProgress(event);
     },
     async onPlan(plan) {
       closeProgress();
       shown = plan;
-      if (!flags.json) await showPlan(!flags.yes && canAsk(flags) ? await withConsentAsWarnings(plan) : plan, flags);
+      if (flags.json) return;
+      const told = { ...plan, warnings: plan.warnings.filter(({ code }) => code !== HELM_RELEASE_REMAINS) };
+      await showPlan(!flags.yes && canAsk(flags) ? await withConsentAsWarnings(told) : told, flags);
     },
     confirm: flags.yes ? undefined : (plan, needs) => askToConfirm(plan, needs, flags, signal),
   };
@@ -106,13 +110,10 @@ export async function runApply(
     if (isDiscarded) logSandboxProgress(DISCARDED, flags.json);
     if (!shown || !(error instanceof LeadlineError)) return failAsJson(flags)(error);
     if (flags.json) printJson({ ...shown, problems: error.problems });
+    else if (hasWritten) for (const reminder of remindersOf(shown)) process.stdout.write(`\n${reminder}\n`);
     if (error.problems[0] !== shown.problems[0]) throw error;
     exitRefused(shown, flags);
   }
-}
-
-function canAsk({ json }: ApplyFlags): boolean {
-  return process.stdin.isTTY && process.stderr.isTTY && !json;
 }
 
 /** A plan that lacks only consent is not refused while that is about to be asked for, and needs no flag. */
@@ -133,18 +134,17 @@ async function askToConfirm(
   flags: ApplyFlags,
   signal: AbortSignal,
 ): Promise<boolean | Consent[]> {
-  if (!canAsk(flags)) {
-    if (needs.length > 0) throw new LeadlineError(plan.problems);
-    throw new LeadlineError({
-      code: "needs-confirmation",
-      message: "There is no terminal to ask at, so nothing was changed. Pass --yes to go ahead.",
-    });
-  }
+  if (needs.length === 0) return (await askYesOrNo("", "Go ahead?", { json: flags.json, signal })) && needs;
+  if (!canAsk(flags)) throw new LeadlineError(plan.problems);
   // Harm takes more than a reflex to agree to.
-  const expected = needs.length > 0 ? [needs.join(",")] : ["y", "yes"];
-  const question = needs.length > 0 ? `This needs your consent. Type ${expected[0]} to go ahead: ` : "Go ahead? [y/N] ";
-  const answer = await promptLine(`\n${question}`, signal);
-  return expected.includes(answer.replaceAll(" ", "").toLowerCase()) && needs;
+  const expected = needs.join(",");
+  const answer = await promptLine(`\nThis needs your consent. Type ${expected} to go ahead: `, signal);
+  return answer.replaceAll(" ", "").toLowerCase() === expected && needs;
+}
+
+/** What is left to do once objects are adopted. It is said last, and not with the plan, so that it is not scrolled away. */
+function remindersOf({ warnings }: Plan): string[] {
+  return warnings.filter(({ code }) => code === HELM_RELEASE_REMAINS).map(({ message }) => printable(message));
 }
 
 function renderResult({ plan, revision, outputs, notes = [] }: ApplyResult): string {
@@ -158,10 +158,7 @@ function renderResult({ plan, revision, outputs, notes = [] }: ApplyResult): str
   const ofCharts = notes.map(({ chart, text }) =>
     [`Notes of the chart ${chart}:`, ...text.split(/\r?\n/)].map(printable),
   );
-  const reminders = plan.warnings
-    .filter(({ code }) => code === HELM_RELEASE_REMAINS)
-    .map(({ message }) => printable(message));
-  return [...ofCharts, status, lines, reminders]
+  return [...ofCharts, status, lines, remindersOf(plan)]
     .flatMap((group) => (group.length > 0 ? `\n${group.join("\n")}\n` : []))
     .join("");
 }

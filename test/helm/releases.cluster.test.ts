@@ -30,6 +30,7 @@ describe.each(HELMS)("%s", (helm) => {
     expect(adopted.stdout.replace(/\s+/g, " ")).toMatch(
       /helm uninstall.*kubectl delete secrets [^`]* --kubeconfig \S+ --context \S+`/,
     );
+    expect(adopted.stdout.match(/is\s+still\s+there/g)).toHaveLength(1);
     expect([adopted.stdout.includes("migrate"), await it.valueOf("app")]).toEqual([false, "2 false a"]);
     const upgraded = await it.apply({ helm: { set: ["v=b", "extra=1"] } });
     expect([hooksOf(upgraded.plan), await it.valueOf("app")]).toEqual([["pre-upgrade migrate"], "3 false b"]);
@@ -45,6 +46,24 @@ describe.each(HELMS)("%s", (helm) => {
       `${uid} 4 false c `,
     );
     expect(await it.passwordOf("password")).toBe(password);
+  });
+
+  test("a release is adopted as it stands where its manifests show another revision than Helm has counted", async () => {
+    const it = await chartRig(
+      configMap("app", "{{ .Release.Revision }}") + configMap("migrate", "", { hook: "pre-upgrade" }),
+      { helm },
+    );
+    const adoption = async () => {
+      const plan = await it.plan({ adopt: true });
+      return [...plan.changes.map(({ action }) => action), ...hooksOf(plan)];
+    };
+    await it.helm("install", "shop", it.chart);
+    await it.helm("uninstall", "shop", "--keep-history");
+    await it.helm("install", "shop", it.chart, "--replace");
+    expect(await adoption()).toEqual(["unchanged"]);
+    await it.helm("upgrade", "shop", it.chart);
+    await it.helm("rollback", "shop", "2");
+    expect([await it.valueOf("app"), await adoption()]).toEqual(["1", ["unchanged"]]);
   });
 
   test("Helm installs over a forgotten stack", async () => {

@@ -1,12 +1,11 @@
 import type { Command } from "commander";
 import type { OnProgress } from "../../apply/progress.ts";
 import { type ClusterSelector, clusterSelector, inlineCommand, withClusterFlags } from "../../io/printed-command.ts";
-import { LeadlineError } from "../../object/problem.ts";
 import { count } from "../../object/words.ts";
 import type { Forgotten } from "../../operations/forget.ts";
 import { printable } from "../../report/printable.ts";
 import { addInspectFlags, type InspectFlags, inspectOptions, printResult } from "../inspect.ts";
-import { promptLine } from "../prompt.ts";
+import { askYesOrNo } from "../prompt.ts";
 
 const SUMMARY = "let go of a stack, and leave its objects running";
 const ABOUT = "Its record, its history and its field manager go, so that Helm or kubectl can take the objects over.";
@@ -27,14 +26,12 @@ export function define(program: Command): void {
 async function run(program: string | undefined, flags: InspectFlags & { yes?: boolean }): Promise<void> {
   const { forget } = await import("../../operations/forget.ts");
   const options = inspectOptions(program, flags);
-  async function confirm(objects: number): Promise<boolean> {
-    if (!process.stdin.isTTY || !process.stderr.isTTY || flags.json) {
-      const message = "There is no terminal to ask at, so nothing was changed. Pass --yes to go ahead.";
-      throw new LeadlineError({ code: "needs-confirmation", message });
-    }
-    const question = `This deletes the stack's record and its history, and leaves ${count(objects, "object")} in place.\nGo ahead? [y/N] `;
-    return /^y(es)?$/i.test((await promptLine(question, options.signal)).trim());
-  }
+  const confirm = (objects: number): Promise<boolean> =>
+    askYesOrNo(
+      `This deletes the stack's record and its history, and leaves ${count(objects, "object")} in place.`,
+      "Go ahead?",
+      { json: flags.json, signal: options.signal },
+    );
   const onProgress: OnProgress = (event) => {
     if (event.type === "locked") console.error(`Waiting for the lock, which ${printable(event.holder)} holds.`);
   };

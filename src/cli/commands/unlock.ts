@@ -1,9 +1,8 @@
 import type { Command } from "commander";
-import { LeadlineError } from "../../object/problem.ts";
 import type { Unlocking } from "../../operations/stacks.ts";
 import { printable } from "../../report/printable.ts";
 import { addInspectFlags, type InspectFlags, inspectOptions, printResult } from "../inspect.ts";
-import { promptLine } from "../prompt.ts";
+import { askYesOrNo } from "../prompt.ts";
 
 const SUMMARY = "free a stack's lock, which stops the apply that holds it";
 const ABOUT = "It is rarely needed: a dead holder's lock frees itself within 30 seconds.";
@@ -24,18 +23,11 @@ export function define(program: Command): void {
 async function run(program: string | undefined, flags: InspectFlags & { yes?: boolean }): Promise<void> {
   const { unlock } = await import("../../operations/stacks.ts");
   const options = inspectOptions(program, flags);
-  async function confirm(holder: string): Promise<boolean> {
-    const held = `The lock is held by ${printable(holder)}.`;
-    if (!process.stdin.isTTY || !process.stderr.isTTY || flags.json) {
-      const message = `${held} There is no terminal to ask at, so it stays. Pass --yes to free it.`;
-      throw new LeadlineError({ code: "needs-confirmation", message });
-    }
-    const answer = await promptLine(
-      `${held}\nIf that apply still runs, it stops. Free the lock? [y/N] `,
-      options.signal,
-    );
-    return /^y(es)?$/i.test(answer.trim());
-  }
+  const confirm = (holder: string): Promise<boolean> =>
+    askYesOrNo(`The lock is held by ${printable(holder)}.`, "If that apply still runs, it stops. Free the lock?", {
+      json: flags.json,
+      signal: options.signal,
+    });
   await printResult(flags, unlock({ ...options, ...(!flags.yes && { confirm }) }), outcome);
 }
 
