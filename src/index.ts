@@ -7,5 +7,5 @@ export { apply, destroy, plan } from "./operations/library.ts";
 export type { ApplyOptions, ApplyResult, DestroyOptions, PlanOptions } from "./operations/options.ts";
 export type { Action, Change, ClusterSummary, Consent, Impact, Plan, PlannedHook } from "./plan/plan.ts";
 export * from "./program/api.ts";
-export type { ChartOptions, ClusterOptions, Ordering, Selector } from "./program/scope.ts";
+export type { ChartOptions, ClusterOptions, Ordering, PasswordOptions, Selector } from "./program/scope.ts";
 export type { HelmOptions } from "./source/options.ts";

@@ -103,14 +103,14 @@ function noteWritten(run: Run, record: RecordWriter, hook: HookPlan, object: Man
 }
 
 /** Only a Job or a Pod is waited for, and a CRD until the next hook can use it. */
-async function awaitEnd(run: Run, { object: { address, ref } }: HookPlan, object: Manifest): Promise<void> {
+async function awaitEnd(run: Run, { object: { address, ref }, secrets }: HookPlan, object: Manifest): Promise<void> {
   if (!runsToCompletion(ref) && !isCrd(ref)) return;
   const waiter = run.waiter(ref);
-  await waiter.ready(address, object, ref);
+  await waiter.ready(address, object, ref, { secrets });
   const ended =
     isActivePod(object) &&
     (await waiter.until(address, ref, (now) => (now && isActivePod(now) ? "it is still running" : undefined)));
-  if (ended) await waiter.ready(address, ended, ref);
+  if (ended) await waiter.ready(address, ended, ref, { secrets });
 }
 
 /** Whether an object of the hook's name is the stack's own, or the one that the plan saw. */

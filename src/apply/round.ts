@@ -165,7 +165,9 @@ async function awaitReady(run: Run, record: RecordWriter, plan: ObjectPlan, obje
   const { address, ref, key } = plan.object;
   const fully = record.entry(key)?.survivors?.until === "ready";
   const created = plan.action === "create" || plan.action === "replace";
-  if (await run.attempt(ref, () => run.waiter(ref).ready(address, object, ref, { fully, created }))) return true;
+  const secrets = plan.type === "declared" ? plan.secrets : undefined;
+  if (await run.attempt(ref, () => run.waiter(ref).ready(address, object, ref, { fully, created, secrets })))
+    return true;
   const hasFailed = run.problems.some(
     (problem) => problem.code === "rollout-failed" && problem.object && keyOf(problem.object) === key,
   );

@@ -5,7 +5,17 @@ import { type Path, parsePath } from "./path.ts";
 /** The one thing that a stack adds to its objects. It gives even an empty object a field for the stack to own. */
 export const STACK_ANNOTATION = "leadline/stack";
 
-export const SWITCHES = ["keep", "protect", "create-only", "disposable", "restart-on-config"] as const;
+/** On the Secret of a program's generated password: the options that it was made with. */
+export const PASSWORD_ANNOTATION = "leadline/password";
+
+export const SWITCHES = [
+  "keep",
+  "protect",
+  "create-only",
+  "disposable",
+  "restart-on-config",
+  "allow-ciphertext",
+] as const;
 export const SETTINGS = ["take", "leave", "after", "wait"] as const;
 
 export function isOn(object: Manifest | undefined, name: (typeof SWITCHES)[number]): boolean {

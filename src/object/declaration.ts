@@ -49,7 +49,7 @@ export interface Declared {
   generated?: Path[];
   /** Those of `generated` that no `lookup` keeps, so that they differ in every later render too. */
   random?: Path[];
-  /** The fields that hold a copy of a Secret's value. */
+  /** The fields that hold a decrypted value, or a copy of a Secret's. A Secret's own data is masked without this. */
   secrets?: Path[];
   /** Remarks for the plan, shown when the object changes, such as a field that is random at each render. */
   notes?: string[];

@@ -4,7 +4,7 @@ import type { Declared, Release } from "./declaration.ts";
 import { entries, isObject, type Json } from "./json.ts";
 import { keptIn } from "./lazy.ts";
 import { groupKindOf, type Manifest } from "./manifest.ts";
-import type { Path } from "./path.ts";
+import { distinct, formatPath, type Path } from "./path.ts";
 import { releasesIn } from "./release.ts";
 import { type SecretSearch, searchFor, withoutSecrets } from "./secret-search.ts";
 
@@ -25,13 +25,14 @@ const EMBEDDED = [
 
 /**
  * The values of the Secrets among these objects that are worth looking for. A short or common value turns up by chance,
- * and one that is part of an object's name is public already, so masking those hides nothing.
+ * and one that is part of an object's name is public already, so masking those hides nothing. `others` are the keys and
+ * the values of secrets from elsewhere.
  */
-export function secretTextsOf(objects: readonly Manifest[]): SecretTexts {
-  const values = objects
-    .filter(isSecret)
-    .flatMap(entriesOfSecret)
-    .flatMap(([key, value]) => [...(isCredential(key, value) ? [value] : []), ...embeddedIn(value)]);
+export function secretTextsOf(objects: readonly Manifest[], others: [string, string][] = []): SecretTexts {
+  const values = [...objects.filter(isSecret).flatMap(entriesOfSecret), ...others].flatMap(([key, value]) => [
+    ...(isCredential(key, value) ? [value] : []),
+    ...embeddedIn(value),
+  ]);
   if (values.length === 0) return [];
   const names = objects.map(({ metadata }) => metadata.name).join("\0");
   return [...new Set(values)].filter((value) => !names.includes(value));
@@ -92,8 +93,22 @@ export function withSecretCopies(objects: Declared[]): Declared[] {
   return objects.map((declared) => {
     const [secrets, release] = [secretCopiesIn(declared.manifest, texts), releases.get(declared.release)];
     if (secrets.length === 0 && !release) return declared;
-    return { ...declared, ...(secrets.length > 0 && { secrets }), ...(release && { release }) };
+    return { ...(secrets.length > 0 ? withSecrets(declared, secrets) : declared), ...(release && { release }) };
   });
+}
+
+/** What names an object is in every plan, even if a file had it encrypted. */
+const NAMING = /^(?:apiVersion|kind|metadata\.name|metadata\.namespace)$/;
+const OF_SECRET = /^(?:data|stringData|type)\b/;
+
+/** The object with more of its fields marked as secret. */
+export function withSecrets(declared: Declared, paths: Path[]): Declared {
+  const needsMark = (path: string): boolean =>
+    !NAMING.test(path) && !(isSecret(declared.manifest) && OF_SECRET.test(path));
+  return {
+    ...declared,
+    secrets: distinct([...(declared.secrets ?? []), ...paths.filter((path) => needsMark(formatPath(path)))]),
+  };
 }
 
 export function withoutSecretTexts(text: string, texts: SecretTexts): string {

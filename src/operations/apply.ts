@@ -1,4 +1,5 @@
-import type { Declaration } from "../object/declaration.ts";
+import { PASSWORD_ANNOTATION } from "../object/annotations.ts";
+import type { Declaration, Declared } from "../object/declaration.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
 import type { Stored } from "../state/store.ts";
 import { deploy } from "./deploy.ts";
@@ -16,9 +17,11 @@ export async function apply(given: ApplyOptions & CommandOptions): Promise<Apply
       ? await saved.gather(session, async (...args) => (await gather(...args)).declaration)
       : await gather(session, options);
 
-    /** A chart that was rendered before another apply got in would install again, and make its passwords anew. */
+    /** What was declared before another apply got in would install its charts again, and make its passwords anew. */
     async function declare(now: Stored): Promise<Declaration> {
-      const isRendered = now.version === stored.version || !declaration.objects.some(({ release }) => release);
+      const readsCluster = ({ release, manifest }: Declared) =>
+        release ?? manifest.metadata.annotations?.[PASSWORD_ANNOTATION];
+      const isRendered = now.version === stored.version || !declaration.objects.some(readsCluster);
       return isRendered || saved ? declaration : (await gather(session, options).catch(explainReread)).declaration;
     }
     const recover = options.rollbackOnFailure ? goBack(session, options) : undefined;

@@ -16,17 +16,21 @@ import { releaseKeyOf, UNNAMED_RELEASE } from "../object/release.ts";
 import { setImages } from "../source/images.ts";
 import { planBudget, SourceBudget } from "../source/budget.ts";
 import { type ChartCluster, loadSources, patchObjects, type SourceOptions } from "../source/load.ts";
+import { ciphertextProblems } from "../source/sops/ciphertext.ts";
 import type { AppliedObject, StackRecord } from "../state/record.ts";
 import type { SourceSelection, StackOptions } from "./options.ts";
 import type { Session } from "./session.ts";
 import type { ResolvedConfig } from "./config.ts";
 
-type Options = SourceSelection & Pick<StackOptions, "env" | "signal"> & Pick<SourceOptions, "isForReference">;
+type Options = SourceSelection &
+  Pick<StackOptions, "env" | "signal"> &
+  Pick<SourceOptions, "isForReference"> &
+  SourceOptions["sops"];
 
 /** What the sources declare. With no `where.cluster`, charts are rendered offline. */
 export async function declare(
   { cwd, sources, program, programPatches = [], patches = [] }: ResolvedConfig,
-  { helm, kustomizeFlags, images, env, signal, isForReference }: Options,
+  { helm, kustomizeFlags, images, env, signal, isForReference, lockedFiles }: Options,
   where: Pick<SourceOptions, "namespace" | "release" | "cluster" | "budget">,
 ): Promise<Declaration> {
   if (sources.length === 0 && !program) {
@@ -44,6 +48,7 @@ export async function declare(
     kustomizeFlags,
     signal,
     isForReference,
+    sops: { lockedFiles },
   };
   const ofProgram = program
     ? await (await import("../program/load.ts")).runProgram(program, { sources: options, env })
@@ -56,6 +61,8 @@ export async function declare(
   if (program && patches.length + programPatches.length > 0)
     (await import("../program/referents.ts")).checkReferents({ ...ofProgram, objects });
   if (images?.length) setImages(objects, images);
+  const encrypted = isForReference ? [] : ciphertextProblems(objects);
+  if (encrypted.length > 0) throw new LeadlineError(encrypted);
   const isIdleHook = ({ hook }: Declared): boolean => hook?.events.length === 0;
   return {
     ...ofProgram,
@@ -82,7 +89,7 @@ export async function declareFor(
     cluster: async () => ({ reader: cluster, ...releases }),
     budget: planBudget(),
   });
-  if (declaration.objects.length > 0) return declaration;
+  if (declaration.objects.length > 0 || options.lockedFiles?.length) return declaration;
   throw new LeadlineError({
     code: "no-objects",
     message: "The sources declare no objects. To delete the whole stack, run leadline destroy.",

@@ -16,6 +16,7 @@ import { withScratch } from "../source/tool.ts";
 import { resolveConfig } from "./config.ts";
 import { declareFor } from "./declaration.ts";
 import { compareUnrehearsed } from "./diff/compare-manifests.ts";
+import { explainLockedFiles, type LockedFiles } from "./diff/locked-files.ts";
 import { type OldSide, oldSide } from "./diff/old-side.ts";
 import type { CommandOptions, SourceSelection, StackOptions } from "./options.ts";
 import { planFor } from "./plan.ts";
@@ -51,15 +52,16 @@ export function diff(given: DiffOptions): Promise<Plan> {
       setting,
       { stack, namespace, sandbox: "throwaway", throwaway, signal, onRequest },
       async (session) => {
-        const before = await declareOld(session, old, options);
+        const locked: LockedFiles = { old: [], next: [] };
+        const before = await declareOld(session, old, { ...options, lockedFiles: locked.old });
         const rehearsal = await rehearse(sandboxStackOf(session), before, () =>
-          declareFor(session, options, releasesAfter(before)),
+          declareFor(session, { ...options, lockedFiles: locked.next }, releasesAfter(before)),
         );
         const apis = { version: await session.cluster.version(), discovery: await session.cluster.discovery() };
         const compared = explainNewerKinds(compareUnrehearsed(rehearsal, apis.discovery), apis);
-        const plan = markUnverified(compared, rehearsal);
+        const plan = explainLockedFiles(markUnverified(compared, rehearsal), locked, rehearsal.next);
         const message = `${options.old} declares none of this, so everything is new.`;
-        if (before.objects.length === 0) plan.warnings.push({ code: "nothing-before", message });
+        if (before.objects.length + locked.old.length === 0) plan.warnings.push({ code: "nothing-before", message });
         return narrow({ ...plan, cluster: { ...plan.cluster, context: "rehearsal", server: "", identity: "" } });
       },
     );
@@ -104,15 +106,19 @@ function filterByTargets(targets: string[] = []): (plan: Plan) => Plan {
   });
 }
 
-async function declareOld(session: Session, old: OldSide | undefined, options: DiffOptions): Promise<Declaration> {
+async function declareOld(
+  session: Session,
+  old: OldSide | undefined,
+  options: DiffOptions & { lockedFiles: LockedFiles["old"] },
+): Promise<Declaration> {
   if (!old) return { objects: [] };
   const { setting, helm } = old;
   try {
-    const { env, signal, kustomizeFlags } = options;
+    const { env, signal, kustomizeFlags, lockedFiles } = options;
     const declareAs = (history?: ReleaseHistory) =>
       declareFor(
         { ...session, program: undefined, programPatches: undefined, patches: undefined, ...setting },
-        { helm, kustomizeFlags, env, signal, isForReference: true },
+        { helm, kustomizeFlags, lockedFiles, env, signal, isForReference: true },
         { historyOf: async () => history },
       );
     // What runs has usually been upgraded, as the new side is. Some charts refuse an upgrade where nothing is installed.

@@ -35,6 +35,7 @@ export async function gather(
   const asking = Promise.allSettled([reading, connectedCluster(session.cluster)]);
   const declaration = await declareFor(session, options, {
     savedValues,
+    recordKey: async () => (await reading).record.key,
     async historyOf(id, objects) {
       const { releaseHistoryOf } = await import("./release-history.ts");
       return releaseHistoryOf(session, (await reading).record, id, { objects, adopts: options.adopt === true });

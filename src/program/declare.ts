@@ -32,10 +32,18 @@ export function contentOf(written: unknown, origin: Origin): Content {
   return { manifest: checkManifest(value, origin), ...content };
 }
 
+interface Need {
+  subject: string;
+  wayOut: string;
+  origin: Origin;
+  /** Whether the caller keeps a secret value secret. */
+  canBeMasked?: boolean;
+}
+
 /** The value of an expression that is needed while the program runs, from what the program itself spelled out. */
-export function evaluateNow(expression: Expression, need: { subject: string; wayOut: string; origin: Origin }): Json {
+export function evaluateNow(expression: Expression, need: Need): Json {
   const { subject, wayOut, origin } = need;
-  if (isSensitive(expression)) {
+  if (!need.canBeMasked && isSensitive(expression)) {
     const message = `${subject} cannot come from a secret value, since it could not be masked there. ${wayOut}`;
     throw programError("reference-not-allowed", message, origin);
   }

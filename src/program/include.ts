@@ -1,16 +1,17 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Declared, type Origin, placeOf } from "../object/declaration.ts";
-import { isObject, type JsonObject, stringifyJson } from "../object/json.ts";
+import { isObject, type JsonObject } from "../object/json.ts";
+import { withValue } from "../object/path.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
 import { type HelmOptions, inNamespace, isProgram, loadSources, type SourceOptions } from "../source/load.ts";
-import { withScratch } from "../source/tool.ts";
-import { expressionOf } from "./capture.ts";
+import { capture, expressionOf } from "./capture.ts";
 import { evaluateNow } from "./declare.ts";
 import { checkOptions } from "./options.ts";
 import { programError, displayPath } from "./origin.ts";
 import type { ChartOptions } from "./scope.ts";
+import { isSensitive } from "./sensitive.ts";
 
 export interface IncludeRequest {
   source: string | URL;
@@ -24,7 +25,7 @@ export interface IncludeRequest {
 /** A chart's options, checked and copied. */
 interface Chart extends Pick<HelmOptions, "version" | "repo" | "release" | "skipCrds" | "dropUnknownFields"> {
   namespace?: string;
-  values?: JsonObject;
+  values?: SourceOptions["inlineValues"];
   valuesFiles?: string[];
 }
 
@@ -61,14 +62,16 @@ function chartOf(helm: ChartOptions, origin: Origin): Chart {
     "skipCrds",
     "dropUnknownFields",
   ]);
-  const wayOut = "Give the chart a plain value, and put the reference into its objects with patch().";
-  const chart = evaluateNow(expressionOf(helm, "the helm option", origin), { subject, wayOut, origin }) as JsonObject;
-  const { values = {}, valuesFiles = [], skipCrds = false, dropUnknownFields = false, ...names } = chart;
+  const { values, ...settings } = helm;
+  const wayOut = "Write the value itself.";
+  const chart = evaluateNow(expressionOf(settings, "the helm option", origin), {
+    subject,
+    wayOut,
+    origin,
+  }) as JsonObject;
+  const { valuesFiles = [], skipCrds = false, dropUnknownFields = false, ...names } = chart;
   if (typeof skipCrds !== "boolean" || typeof dropUnknownFields !== "boolean") {
     throw programError("invalid-program", "A chart's skipCrds and dropUnknownFields are true or false.");
-  }
-  if (!isObject(values)) {
-    throw programError("invalid-program", "A chart's values are an object. For files of values, use valuesFiles.");
   }
   if (
     !Array.isArray(valuesFiles) ||
@@ -77,7 +80,18 @@ function chartOf(helm: ChartOptions, origin: Origin): Chart {
     const message = "A chart's version, repo, release and namespace are strings, and valuesFiles is a list of them.";
     throw programError("invalid-program", message);
   }
-  return chart;
+  return { ...chart, values: values === undefined ? undefined : valuesOf(values, origin) };
+}
+
+/** The values as they are, and which of them are secret. */
+function valuesOf(written: unknown, origin: Origin): Chart["values"] {
+  const wayOut = "Give the chart a plain value, and put the reference into its objects with patch().";
+  const need = { subject: "A chart's value", wayOut, origin, canBeMasked: true };
+  const { value: plain, inputs } = capture(written, "the chart's values", origin);
+  const value = inputs.reduce((rest, input) => withValue(rest, input.path, evaluateNow(input.value, need)), plain);
+  if (!isObject(value))
+    throw programError("invalid-program", "A chart's values are an object. For files of values, use valuesFiles.");
+  return { value, secrets: inputs.filter((input) => isSensitive(input.value)).map(({ path }) => path) };
 }
 
 async function read(name: string, chart: Chart, folder: string, options: SourceOptions): Promise<Declared[]> {
@@ -85,21 +99,13 @@ async function read(name: string, chart: Chart, folder: string, options: SourceO
   // Messages name a file from the working directory. What is no file may be a chart's name, and is left as it is.
   const path = resolve(folder, name);
   const local = !helm.repo && existsSync(path);
-  const load = (...inline: string[]): Promise<Declared[]> => {
-    const files = [...valuesFiles.map((file) => (file.includes("://") ? file : resolve(folder, file))), ...inline];
-    return loadSources([local ? displayPath(path) : name], {
-      ...options,
-      namespace: namespace ?? options.namespace,
-      cwd: local ? process.cwd() : folder,
-      helm: { ...helm, ...(files.length > 0 && { values: files }) },
-    });
-  };
-  // Values may be secret, so they reach Helm in a private folder and not on its command line.
-  const objects = await (values
-    ? withScratch((scratch) => {
-        writeFileSync(join(scratch, "values.json"), stringifyJson(values), { mode: 0o600 });
-        return load(join(scratch, "values.json"));
-      })
-    : load());
+  const files = valuesFiles.map((file) => (file.includes("://") ? file : resolve(folder, file)));
+  const objects = await loadSources([local ? displayPath(path) : name], {
+    ...options,
+    namespace: namespace ?? options.namespace,
+    cwd: local ? process.cwd() : folder,
+    helm: { ...helm, ...(files.length > 0 && { values: files }) },
+    inlineValues: values,
+  });
   return namespace ? inNamespace(objects, namespace) : objects;
 }

@@ -24,6 +24,23 @@ export interface UntypedManifest {
   [field: string]: unknown;
 }
 
+type BuiltInVersion = keyof BuiltInKinds extends infer Key
+  ? Key extends `${infer ApiVersion} ${string}`
+    ? ApiVersion
+    : never
+  : never;
+
+type KindsOf<ApiVersion extends string, Key = keyof Kinds> = Key extends `${ApiVersion} ${infer Kind}` ? Kind : never;
+
+/** The kind itself, unless it is not one of its built-in `apiVersion`. Then it is those that are, for the compiler to offer. */
+export type KnownKind<ApiVersion extends string, Kind extends string> = string extends Kind
+  ? Kind
+  : [ApiVersion] extends [BuiltInVersion]
+    ? Kind extends KindsOf<ApiVersion>
+      ? Kind
+      : KindsOf<ApiVersion>
+    : Kind;
+
 /** What `add` takes for a kind. An interface of the program's own has no index signature, so it needs the last case. */
 export type Addable<ApiVersion extends string, Kind extends string> = `${ApiVersion} ${Kind}` extends keyof Kinds
   ? Kinds[`${ApiVersion} ${Kind}`]

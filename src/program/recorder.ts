@@ -10,12 +10,15 @@ import { refOf } from "../object/manifest.ts";
 import type { SourceOptions } from "../source/load.ts";
 import { expressionOf } from "./capture.ts";
 import { contentOf, withAfter } from "./declare.ts";
+import { decryptFile } from "./decrypt.ts";
+import { fromBase64, referenceTo } from "./derive.ts";
 import { handleOf } from "./handle.ts";
 import { readIncluded } from "./include.ts";
 import { included } from "./included.ts";
 import { checkName, checkOptions, referentsAfter } from "./options.ts";
 import { callerOrigin, programError } from "./origin.ts";
-import type { ClusterOptions, Scope, StackScope } from "./scope.ts";
+import { passwordRequest, passwordSecret } from "./password.ts";
+import type { Handle, ClusterOptions, Scope, StackScope } from "./scope.ts";
 
 /** One run of a program's function. */
 export interface Recording {
@@ -26,7 +29,7 @@ export interface Recording {
   readonly reads: Read[];
   readonly clusters: DeclaredCluster[];
   readonly outputs: Output[];
-  /** Every include, awaited by the program or not. */
+  /** Every include and other work that takes time, awaited by the program or not. */
   readonly includes: Promise<unknown>[];
   open: boolean;
 }
@@ -41,6 +44,26 @@ export function stackScope(recording: Recording, env: string | undefined): Stack
       checkUnique(name, "cluster", recording.clusters);
       recording.clusters.push(clusterOf(name, options, origin));
       return scope(recording, { cluster: name });
+    },
+    decrypt(file) {
+      const origin = enter(recording, "decrypt");
+      const content = decryptFile(file, recording.folder, origin, recording.sources);
+      return awaitedAtEnd(
+        recording,
+        content.then((value) => referenceTo<never>(value, `The content of ${String(file)}`, origin)),
+      );
+    },
+    password(name, options = {}) {
+      const origin = enter(recording, "password");
+      const request = passwordRequest(name, options, origin);
+      const group: Declared[] = [];
+      recording.groups.push(group);
+      const made = passwordSecret(request, recording.sources).then((manifest) => {
+        const declared = { manifest, origin };
+        group.push(declared);
+        return fromBase64(handleOf<Handle<{ data: { password: string } }>>(declared).out.data.password);
+      });
+      return awaitedAtEnd(recording, made);
     },
     output(name, value) {
       const origin = enter(recording, "output");
@@ -81,13 +104,17 @@ function scope(recording: Recording, where: { cluster?: string }): Scope {
         for (const object of objects) group.push({ ...object, ...withAfter(object, after), ...where });
         return included(String(source), group, (method) => enter(recording, method));
       });
-      // Its failure is reported when the run ends, if the program does not await it.
-      done.catch(() => {});
       recording.groups.push(group);
-      recording.includes.push(done);
-      return done;
+      return awaitedAtEnd(recording, done);
     },
   };
+}
+
+/** A failure is reported when the run ends, if the program does not await it. */
+function awaitedAtEnd<T>(recording: Recording, work: Promise<T>): Promise<T> {
+  work.catch(() => {});
+  recording.includes.push(work);
+  return work;
 }
 
 /** The line of a call on `s`. A late call would otherwise be lost, and its object deleted as dropped. */

@@ -1,6 +1,6 @@
 /** What a program's function is handed, as the editor shows it. */
-import type { Addable, Manifest, Selected } from "./kinds.ts";
-import type { Patchable, Input, Out } from "./values.ts";
+import type { Addable, KnownKind, Manifest, Selected } from "./kinds.ts";
+import type { Patchable, Input, Out, Reference } from "./values.ts";
 
 /** One object of the stack, or one that it reads. */
 export interface Handle<T = unknown> {
@@ -19,9 +19,9 @@ type HandleOf<ApiVersion extends string, Kind extends string> = Handle<Manifest<
  * What chooses a manifest's type. An object that serializes itself, as those of cdk8s and kubernetes-models do, has
  * types of its own. Overloads or a union would say the same, and make every compile error long.
  */
-interface Typed<ApiVersion, Kind, Serializer> {
+interface Typed<ApiVersion extends string, Kind extends string, Serializer> {
   apiVersion: ApiVersion;
-  kind: Kind;
+  kind: KnownKind<ApiVersion, Kind>;
   toJSON?: Serializer;
   toJson?: Serializer;
 }
@@ -48,7 +48,11 @@ export interface Scope {
    * or deletes it. `after` says what makes it appear.
    */
   read<ApiVersion extends string, Kind extends string>(
-    object: { apiVersion: ApiVersion; kind: Kind; metadata: { name: Input<string>; namespace?: Input<string> } },
+    object: {
+      apiVersion: ApiVersion;
+      kind: KnownKind<ApiVersion, Kind>;
+      metadata: { name: Input<string>; namespace?: Input<string> };
+    },
     options?: Ordering,
   ): HandleOf<ApiVersion, Kind>;
 
@@ -64,7 +68,7 @@ export interface Scope {
 
 /** How a chart is found and rendered. That happens before the plan, so a value cannot wait for another object. */
 export interface ChartOptions {
-  /** The chart's values. They override `valuesFiles`. To put a reference or a secret in an object, use `patch`. */
+  /** The chart's values. They override `valuesFiles`. They may hold secret values, but no value that the cluster has yet to give. */
   values?: object;
   /** Files of values, relative to the program. A later one overrides an earlier one. */
   valuesFiles?: readonly string[];
@@ -127,6 +131,16 @@ export interface ClusterOptions {
   trusted?: boolean;
 }
 
+/** A change to any of these makes a new password. */
+export interface PasswordOptions {
+  /** From 8 to 256 characters. The default is 32. */
+  length?: number;
+  /** The punctuation that it may have, such as `"!#%+"`. By default it has only letters and digits. */
+  symbols?: string;
+  /** Change it to rotate the password. */
+  version?: string | number;
+}
+
 /** Declares a stack: objects in its own cluster, other clusters, and outputs. */
 export interface StackScope extends Scope {
   /** The stack's namespace, which is also that of the objects that name none. */
@@ -139,6 +153,22 @@ export interface StackScope extends Scope {
    * credentials may change freely.
    */
   cluster(name: string, options: ClusterOptions): Scope;
+
+  /**
+   * Decrypts a YAML, JSON or dotenv file with your own `sops`. The path is relative to the program. Its content is a
+   * secret value, as from `secret()`.
+   *
+   * @example const { apiToken } = await s.decrypt<{ apiToken: string }>("./secrets.sops.yaml")
+   */
+  decrypt<Content = unknown>(file: string | URL): Promise<Out<Content>>;
+
+  /**
+   * A random password that stays the same from one deploy to the next. It is a secret value. The stack keeps it in a
+   * Secret of this name, under the key `password`.
+   *
+   * @example const password = await s.password("db-password")
+   */
+  password(name: string, options?: PasswordOptions): Promise<Reference<string>>;
 
   /** Publishes a value for `leadline output`. It may hold references at any depth. */
   output(name: string, value: unknown): void;

@@ -7,12 +7,19 @@ export function starterFiles(name: string): Record<string, string> {
   return {
     [STARTER_PROGRAM]: program(name),
     "leadline.yaml": `stack: ${JSON.stringify(name)}\nsources:\n  - ${STARTER_PROGRAM}\n`,
-    "package.json": json({ name, private: true, type: "module", scripts: { check: "tsc" } }),
+    "package.json": json({
+      name,
+      private: true,
+      type: "module",
+      scripts: { check: "tsc" },
+      devDependencies: { "@types/node": "^20.19.0", typescript: "^7.0.0" },
+    }),
     "tsconfig.json": json({
       compilerOptions: {
         strict: true,
         target: "es2023",
         module: "preserve",
+        types: ["*"],
         allowImportingTsExtensions: true,
         skipLibCheck: true,
         noEmit: true,

@@ -6,6 +6,7 @@ import { MiB } from "../io/read.ts";
 import type { GeneratedValue } from "../object/declaration.ts";
 import { digest, isObject, type Json, jsonIn, numberAt, own, parseJson, stringifyJson } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
+import type { Path } from "../object/path.ts";
 import { LeadlineError, messageOf } from "../object/problem.ts";
 import { CONSENTS, type Plan } from "../plan/plan.ts";
 import { readText } from "../source/text.ts";
@@ -49,7 +50,14 @@ export const RequestShape = v.object({
   generated: v.optional(v.record(v.string(), v.array(v.custom<GeneratedValue>(isObject)))),
   /** What standard input declared, where that was the only source. */
   input: v.optional(
-    v.array(v.object({ manifest: v.custom<Manifest>(isObject), file: v.string(), line: v.optional(v.number()) })),
+    v.array(
+      v.object({
+        manifest: v.custom<Manifest>(isObject),
+        secrets: v.optional(v.array(v.custom<Path>(Array.isArray))),
+        file: v.string(),
+        line: v.optional(v.number()),
+      }),
+    ),
   ),
   /** `helm`, `generated`, `sources` and `input`, where they may hold secrets, encrypted under the record's key. */
   veiled: text,

@@ -42,7 +42,7 @@ export function hasSecrets({ plans, hooks, releases, unreached }: ExecutablePlan
 
 /** Whether the sources hold any, even in an object that the plan leaves out, as with a target. */
 export function declaresSecrets({ objects }: Declaration): boolean {
-  return objects.some(({ manifest }) => ownSecrets(manifest).length > 0);
+  return objects.some(({ manifest, secrets }) => secrets !== undefined || ownSecrets(manifest).length > 0);
 }
 
 export function stackHash(stored: Stored): string {

@@ -12,7 +12,7 @@ export function withInput(request: Request, { objects }: Declaration): Request {
   const [source, ...others] = request.sources ?? [];
   if (source === undefined || others.length > 0) return request;
   if (source !== "-" && !statSync(resolve(request.cwd, source), { throwIfNoEntry: false })?.isFIFO()) return request;
-  const input = objects.map(({ manifest, origin: { file, line } }) => ({ manifest, file, line }));
+  const input = objects.map(({ manifest, secrets, origin: { file, line } }) => ({ manifest, secrets, file, line }));
   return { ...request, sources: ["-"], input };
 }
 
@@ -22,7 +22,9 @@ export async function declaredAgain({ input, withheld }: Request, read: () => Pr
   const piped = process.stdin.isTTY ? undefined : await read().catch(unlessEmpty);
   if (piped) return piped;
   if (!input) throw new LeadlineError({ code: "values-withheld", message: askAgain(["input"]) });
-  return { objects: withSecretCopies(input.map(({ manifest, ...origin }) => ({ manifest, origin }))) };
+  return {
+    objects: withSecretCopies(input.map(({ manifest, secrets, ...origin }) => ({ manifest, secrets, origin }))),
+  };
 }
 
 function unlessEmpty(error: unknown): undefined {

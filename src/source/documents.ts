@@ -18,6 +18,8 @@ export interface Document {
   /** The first line that is not blank or a comment. */
   line: number;
   lineOf(path: Path): number;
+  /** The values that were decrypted. */
+  secrets?: Path[];
 }
 
 /** A piece of a file. `json` is its value, where it is JSON. */

@@ -2,28 +2,38 @@
 import { basename } from "node:path";
 import type { Declared } from "../object/declaration.ts";
 import { entries, type Json, listAt, textAt } from "../object/json.ts";
+import { formatPath } from "../object/path.ts";
 import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import { type Document, readDocuments } from "./documents.ts";
 import { isIdleHook, withHookName } from "./helm/hooks.ts";
 import { objectsIn } from "./manifests.ts";
 import type { SourceOptions } from "./options.ts";
-import { readText } from "./text.ts";
+import type { DecryptedDocument } from "./sops/decrypt.ts";
+import { decrypted, readText } from "./text.ts";
 
-type Options = Pick<SourceOptions, "budget" | "isForReference">;
+type Options = Pick<SourceOptions, "budget" | "isForReference" | "sops" | "signal">;
 
 /** Other tools' files that are often kept beside manifests. */
 const COMPANION =
   /^(?:\..*|(?:.*[._-])?values(?:[._-].*)?|leadline(?:\..*)?|package(?:-lock)?|pnpm-.*|[jt]sconfig(?:\..*)?|.*\.schema|(?:docker-)?compose(?:\..*)?|renovate|biome|mkdocs)\.(?:ya?ml|json)$/i;
 
 /** The objects in the text of a source, which must not look emptied. */
-export function readSourceText(text: string, file: string, { budget, isForReference }: Options): Declared[] {
-  const documents = readDocuments(text, file, budget);
-  if (!isForReference && looksEmptied(text, documents)) throw new LeadlineError(emptied(file));
+export async function readSourceText(text: string, file: string, options: Options): Promise<Declared[]> {
+  const written = readDocuments(text, file, options.budget);
+  if (!options.isForReference && looksEmptied(text, written)) throw new LeadlineError(emptied(file));
+  const documents = (await decrypted(text, file, options))?.filter(isIdentified) ?? written;
   // Such a hook is left out with a warning, so it does no harm that it leaves its name to the server.
   const named = documents.map((document) =>
     "value" in document && isIdleHook(document.value) ? { ...document, value: withHookName(document.value) } : document,
   );
   return objectsIn(named, file);
+}
+
+/** A file may have even its kinds and names encrypted. Stand-ins for those would make up an object. */
+function isIdentified({ hasStandIns, secrets }: DecryptedDocument): boolean {
+  return (
+    !hasStandIns || !secrets.some((path) => /^(?:apiVersion|kind|metadata\.name(?:space)?)$/.test(formatPath(path)))
+  );
 }
 
 /**
@@ -48,13 +58,13 @@ export function emptied(file: string): Problem {
  * Reads a file that was met in a folder. An object that is passed over gets deleted, so a file is passed over only
  * when its name says that it is another tool's and its text shows no sign of a manifest.
  */
-export function readFolderFile(path: string, file: string, options: Options): Declared[] {
+export async function readFolderFile(path: string, file: string, options: Options): Promise<Declared[]> {
   const name = basename(file);
   if (name.startsWith("._")) return []; // macOS keeps a file's attributes under such a name.
   const text = readText(path, file);
   if (COMPANION.test(name) && !mayHoldManifests(text)) return [];
   try {
-    return readSourceText(text, file, options);
+    return await readSourceText(text, file, options);
   } catch (error) {
     const why = " Every YAML and JSON file in a source folder is read as manifests.";
     throw new LeadlineError(

@@ -21,6 +21,7 @@ import {
   type Source,
   type SourceOptions,
 } from "./options.ts";
+import type { PatchOptions } from "./patches/read.ts";
 import { readStdinText, readText } from "./text.ts";
 
 export type { ChartCluster, HelmOptions, Source, SourceOptions } from "./options.ts";
@@ -72,7 +73,7 @@ export async function loadSources(sources: (string | Source)[], given: SourceOpt
   const objects = loaded.flat();
   if (!options.isForReference) problems.push(...controllerOwnedProblems(objects));
   if (problems.length > 0) throw new LeadlineError(problems);
-  if (hasHelmOptions(options.helm) && !parts.some(isChart)) throw noChart();
+  if ((hasHelmOptions(options.helm) || options.inlineValues) && !parts.some(isChart)) throw noChart();
   const distinct = withoutDuplicates(objects, options.namespace).map((one) =>
     one.release ? one : withoutRelease(one),
   );
@@ -81,17 +82,13 @@ export async function loadSources(sources: (string | Source)[], given: SourceOpt
 }
 
 /** The objects after a kustomization's `patches`, less those that a patch deleted. Each is changed in place. */
-export async function patchObjects(
-  objects: Declared[],
-  patches: Patch[],
-  options: Pick<SourceOptions, "cwd" | "signal">,
-): Promise<Declared[]> {
+export async function patchObjects(objects: Declared[], patches: Patch[], options: PatchOptions): Promise<Declared[]> {
   if (patches.length === 0) return objects;
   const { applyPatches } = await import("./patches/apply.ts");
   return applyPatches(objects, await loadPatches(patches, options), options.signal);
 }
 
-async function loadPatches(patches: Patch[], options: Pick<SourceOptions, "cwd">) {
+async function loadPatches(patches: Patch[], options: PatchOptions) {
   return patches.length === 0 ? [] : (await import("./patches/read.ts")).readPatches(patches, options);
 }
 

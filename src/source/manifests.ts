@@ -1,8 +1,9 @@
 import type { Declared, Origin } from "../object/declaration.ts";
 import { isObject, type Json, type JsonObject, own, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
-import type { Path } from "../object/path.ts";
+import { isWithin, type Path } from "../object/path.ts";
 import { LeadlineError, type Problem } from "../object/problem.ts";
+import { withSecrets } from "../object/secret-copies.ts";
 import { type Document, readDocuments } from "./documents.ts";
 import { LIMITS, OBJECT_TOO_LARGE, sizeOf } from "./limits.ts";
 
@@ -26,8 +27,11 @@ export function objectsIn(documents: (Document | Problem)[], file: string): Decl
       problems.push({ code, message, source });
     }
     if (invalidFields.length > 0 || !isObject(value)) return;
-    if (!isList(value)) objects.push({ manifest: toManifest(value), origin: originOf(document, file, at) });
-    else if (Array.isArray(value.items)) {
+    if (!isList(value)) {
+      const declared = { manifest: toManifest(value), origin: originOf(document, file, at) };
+      const secrets = document.secrets?.filter((path) => isWithin(path, at)).map((path) => path.slice(at.length));
+      objects.push(secrets ? withSecrets(declared, secrets) : declared);
+    } else if (Array.isArray(value.items)) {
       value.items.forEach((item, index) => take(document, withTypeOfList(item, value), [...at, "items", index]));
     }
   }

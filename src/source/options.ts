@@ -1,6 +1,8 @@
 import type { Cluster } from "../cluster/cluster.ts";
 import type { Declared, GeneratedValue, Release, ReleaseId } from "../object/declaration.ts";
+import type { Json } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
+import type { Path } from "../object/path.ts";
 import type { SourceBudget } from "./budget.ts";
 
 /** How a chart is found and what it is given, as with `helm install`. */
@@ -67,6 +69,8 @@ export interface ChartCluster {
    * with its `objects`, which may be in the cluster all the same.
    */
   historyOf(release: ReleaseId, objects?: Declared[]): Promise<ReleaseHistory | undefined>;
+  /** The random key in the stack's record, from which a program's passwords are made. */
+  recordKey?(): Promise<string>;
   /** Values from an earlier render, as for a saved plan, to use in place of new random ones. `digest` is this render's. */
   savedValues?(release: ReleaseId, digest: string): GeneratedValue[];
 }
@@ -89,6 +93,12 @@ export interface ReleaseHistory {
 /** For a release of which nothing more is known. */
 export const ALREADY_INSTALLED: ReleaseHistory = { isInstalled: true, revision: 1, renderedRevision: 1, deployed: [] };
 
+/** A SOPS file that could not be decrypted, with its documents as they are. */
+export interface LockedFile {
+  file: string;
+  documents: Json[];
+}
+
 export interface SourceOptions {
   /** What relative paths start from. The default is the working directory. */
   cwd?: string;
@@ -109,6 +119,13 @@ export interface SourceOptions {
   cluster?: () => Promise<ChartCluster>;
   /** Shared by all that one stack reads, which a program may do in several calls. */
   budget?: SourceBudget;
+  /** With this, files that SOPS encrypted are decrypted. Without it, they are read as they are. */
+  sops?: {
+    /** With this, a file that there is no key for is added here, and gets stand-in values instead of being refused. */
+    lockedFiles?: LockedFile[];
+  };
+  /** A program's values for its chart, over those of the files, with the paths of the secret ones. */
+  inlineValues?: { value: Json; secrets: Path[] };
   /** Set where the sources are never deployed, as for a diff's old side. What is unsafe to deploy is then not refused. */
   isForReference?: boolean;
 }

@@ -11,6 +11,7 @@ describe("leadline init", () => {
     const { status, stdout } = await leadline(["init", "2 Café_Shop"], { cwd });
     expect([status, stdout]).toEqual([0, expect.stringContaining("leadline plan --sandbox")]);
     const folder = join(cwd, "2 Café_Shop");
+    project({ "env.ts": "export const token: string | undefined = process.env.TOKEN;" }, folder);
     expect(await compile(folder, { ownConfig: true })).toEqual([]);
     const { stack, objects } = await load(folder);
     expect([stack, ...objects.map(({ manifest }) => manifest.kind)]).toEqual(["cafe-shop", "Deployment", "Service"]);

@@ -72,7 +72,11 @@ test.each([
   ["app.patch({}, (it) => { it.status.a = 1; });", "program-error", "TypeError"],
   ['s.output("a", app.get({ name: "a" }).out.data); app.drop({ name: "a" });', "unknown-referent", "ConfigMap a"],
   ['await s.include("./other.ts");', "invalid-program", "Import it"],
-  ['await s.include("c", { helm: { values: { a: secret("b") } } });', "reference-not-allowed", "patch"],
+  [
+    'await s.include("c", { helm: { values: { a: app.get({ name: "a" }).out.metadata.uid } } });',
+    "reference-not-allowed",
+    "patch",
+  ],
   ['await s.include("c", { helm: { values: ["a.yaml"] } });', "invalid-program", "valuesFiles"],
 ])("%s is refused", async (body, code, words) => {
   const folder = withApp(body);

@@ -81,7 +81,8 @@ const STRICTEST = {
 export async function compile(folder: string, { ownConfig = false } = {}): Promise<string[]> {
   mkdirSync(join(folder, "node_modules"));
   symlinkSync(ROOT, join(folder, "node_modules", "leadline"), "junction");
-  if (!ownConfig) {
+  if (ownConfig) symlinkSync(join(ROOT, "node_modules", "@types"), join(folder, "node_modules", "@types"), "junction");
+  else {
     const config = JSON.stringify({ compilerOptions: STRICTEST });
     project({ "package.json": '{ "type": "module" }', "tsconfig.json": config }, folder);
   }

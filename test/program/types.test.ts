@@ -31,6 +31,14 @@ const MISTAKES = [
     container('imagePullPolicy: "always"'),
     `Type '"always"' is not assignable to type 'Input<"Always" | "IfNotPresent" | "Never"> | undefined'. Did you mean '"Always"'?`,
   ],
+  [
+    `s.add({ apiVersion: "batch/v1", kind: "Cronjob", ${named} });`,
+    `Type '"Cronjob"' is not assignable to type '"CronJob" | "Job"'. Did you mean '"CronJob"'?`,
+  ],
+  [
+    `s.read({ apiVersion: "batch/v1", kind: "Secret", ${named} });`,
+    `Type '"Secret"' is not assignable to type '"CronJob" | "Job"'.`,
+  ],
   [configMap("metadata: {}"), "Property 'name' is missing in type '{}' but required in type 'Metadata'."],
   [
     "db.out.spec.clusterIp;",

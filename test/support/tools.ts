@@ -11,6 +11,8 @@ const version = process.env.LEADLINE_TEST_KUBERNETES || undefined;
 /** The programs whose conda-forge package has another name. */
 const PACKAGES: Record<string, string> = {
   helm: "kubernetes-helm",
+  sops: "go-sops",
+  "age-keygen": "age",
   tofu: "opentofu",
   kubectl: `kubernetes-client=${testedRelease(version) ?? version}`,
 };

@@ -4,6 +4,7 @@ import { operatorGraceMs } from "../../kinds/readiness/custom/operator.ts";
 import { followsGeneralRules, readinessOf } from "../../kinds/readiness/readiness.ts";
 import { describe, type Manifest, type ObjectRef } from "../../object/manifest.ts";
 import { LeadlineError } from "../../object/problem.ts";
+import type { Secrets } from "../../object/secrets.ts";
 import { createEvaluator } from "./evaluate.ts";
 import { explain } from "./explain.ts";
 import { duration, sentence, type WaitContext, wait } from "./wait.ts";
@@ -13,6 +14,8 @@ export interface ReadyOptions {
   fully?: boolean;
   /** The write made the object, so its operator cannot have seen it yet. */
   created?: boolean;
+  /** Events and logs may quote the object's secret fields. */
+  secrets?: Secrets;
 }
 
 export interface ReadyTarget extends ReadyOptions {

@@ -4,6 +4,7 @@ import { whyNotGone } from "../../kinds/readiness/assess.ts";
 import type { HealthChecks } from "../../kinds/readiness/readiness.ts";
 import type { Manifest, ObjectRef } from "../../object/manifest.ts";
 import { LeadlineError, problemsOf } from "../../object/problem.ts";
+import { scrub } from "../../object/secrets.ts";
 import type { OnProgress } from "../progress.ts";
 import { createHeartbeat } from "./heartbeat.ts";
 import { createInformerPool } from "./informer-pool.ts";
@@ -62,7 +63,7 @@ export function createWaiter(cluster: Cluster, options: WaiterOptions): Waiter {
 
   return {
     async ready(at, written, ref, how) {
-      const notChecked = await about(ref, awaitReady(context, { at, written, ref, ...how }));
+      const notChecked = await about(ref, awaitScrubbed(context, { at, written, ref, ...how }));
       options.onProgress({ type: "ready", object: ref, ...(notChecked && { notChecked }) });
     },
     async gone(at, uid, ref) {
@@ -73,6 +74,17 @@ export function createWaiter(cluster: Cluster, options: WaiterOptions): Waiter {
     until: (at, ref, pending) => about(ref, until("", at, ref, pending)),
     close,
   };
+}
+
+/** A Secret's own data is masked where a log is read. This is for the secret values in other objects. */
+function awaitScrubbed(context: WaitContext, target: ReadyTarget): Promise<string | undefined> {
+  const { secrets } = target;
+  if (!secrets?.derived.length) return awaitReady(context, target);
+  const scrubbed = <T extends { message: string }>(one: T): T => ({ ...one, message: scrub(one.message, secrets) });
+  const onProgress: OnProgress = (event) => context.onProgress(event.type === "waiting" ? scrubbed(event) : event);
+  return awaitReady({ ...context, onProgress }, target).catch((error: unknown) => {
+    throw new LeadlineError(problemsOf(error).map(scrubbed));
+  });
 }
 
 /** Names the object in a failure that comes from the cluster. */

@@ -31,10 +31,8 @@ async function init(folder: string, flags: { stack?: string }): Promise<void> {
     `  leadline plan${source} --sandbox`,
     `  leadline apply${source}`,
   ];
-  if (installFrom) {
-    lines.push("", "It runs with nothing installed. For types in your editor:");
-    lines.push(`  npm install --save-dev typescript ${quoted(installFrom)}`);
-  }
+  lines.push("", "It runs with nothing installed. For types in your editor:");
+  lines.push(`  npm install --save-dev typescript @types/node${installFrom ? ` ${quoted(installFrom)}` : ""}`);
   console.log(lines.join("\n"));
 }
 

@@ -7,7 +7,7 @@ import { suggestion } from "../../object/suggest.ts";
 import { type DecidedStack, declaredPlans, type Finding } from "../object-plan.ts";
 import { problemOf } from "../problems.ts";
 
-const KNOWN = [...SWITCHES, ...SETTINGS, "stack"].map((name) => `leadline/${name}`);
+const KNOWN = [...SWITCHES, ...SETTINGS, "stack", "password"].map((name) => `leadline/${name}`);
 
 /** A misspelt `leadline/protect` would protect nothing, so each of these annotations must mean something. */
 export function checkAnnotations({ plans }: DecidedStack): Finding[] {

@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import type { Declared, Release, ReleaseId } from "../../object/declaration.ts";
 import { digest } from "../../object/json.ts";
+import { formatPath } from "../../object/path.ts";
 import { problemsOf } from "../../object/problem.ts";
 import { isHelmHook, isSameRender, releaseKeyOf, stableDigest } from "../../object/release.ts";
 import { secretTextsOf, withSecretCopies } from "../../object/secret-copies.ts";
@@ -17,6 +18,7 @@ import { locateChart } from "./locate.ts";
 import type { ChartOutput } from "./output.ts";
 import { generatedValuesOf, markGenerated, withSavedValues } from "./random.ts";
 import { withAttemptedValues } from "./retry-values.ts";
+import { markSecretValues } from "./secret-values.ts";
 import type { TemplateInput } from "./template.ts";
 import { prepareValues } from "./values.ts";
 
@@ -31,7 +33,7 @@ export function render(source: string, options: SourceOptions, patches: LoadedPa
   return withScratch(async (scratch) => {
     const { helm: given = {}, namespace, signal } = options;
     const helm: Helm = { chart: withoutCredentials(source), cwd: resolve(options.cwd ?? "."), scratch, signal };
-    const values = prepareValues(helm, given);
+    const values = await prepareValues(helm, options);
     const chart = await openChart(helm, await locateChart(helm, source, given));
     const cluster = await options.cluster?.();
     const id = distinctId(
@@ -57,11 +59,14 @@ export function render(source: string, options: SourceOptions, patches: LoadedPa
     function declare({ objects: rendered, notes, ...state }: ReleaseOutput, { proxy }: Base) {
       const objects = withSavedValues(rendered, cluster?.savedValues?.(id, digestOf(rendered)) ?? []);
       // The notes still have the values that saved ones took the place of.
-      const texts = secretTextsOf([
-        ...[...objects, ...rendered].map(({ manifest }) => manifest),
-        ...(proxy?.lookedUp ?? []),
-        ...(state.deployed ?? []),
-      ]);
+      const texts = secretTextsOf(
+        [
+          ...[...objects, ...rendered].map(({ manifest }) => manifest),
+          ...(proxy?.lookedUp ?? []),
+          ...(state.deployed ?? []),
+        ],
+        values.secrets.map(({ path, value }) => [formatPath(path), String(value)]),
+      );
       const release: Release = {
         ...id,
         ...state,
@@ -100,7 +105,8 @@ async function renderRelease(base: Base, history: ReleaseHistory | undefined): P
   const revision = (history?.revision ?? 0) + 1;
   const deployed = typeof history?.deployed === "string" ? undefined : history?.deployed;
   async function renderAs(renderedRevision: number): Promise<ReleaseOutput> {
-    const { input, output } = await renderWithCrds({ ...base, isUpgrade, revision: renderedRevision });
+    const { input, output: plain } = await renderWithCrds({ ...base, isUpgrade, revision: renderedRevision });
+    const output = await markSecretValues(input, plain);
     const marked = withAttemptedValues(await markGenerated(input, output.objects), history?.attempted);
     const kept = await withInstallChecksums(input, marked, history);
     const state = { revision, renderedRevision, deployed, hasFailed: history?.hasFailed };

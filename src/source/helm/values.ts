@@ -3,31 +3,51 @@ import { statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { readFileBytes } from "../../io/read.ts";
 import { entries, type Json } from "../../object/json.ts";
+import { type Path, pathsWhere, valueAt, withValue } from "../../object/path.ts";
 import { LeadlineError } from "../../object/problem.ts";
+import { withoutSecretTexts } from "../../object/secret-copies.ts";
 import { readDocuments } from "../documents.ts";
 import { SOURCE_FILE } from "../limits.ts";
-import { type HelmOptions, withoutCredentials } from "../options.ts";
-import { readText } from "../text.ts";
+import { type SourceOptions, withoutCredentials } from "../options.ts";
+import { decrypted, readText } from "../text.ts";
+import { toYaml } from "../yaml-writer.ts";
 import type { Helm } from "./helm.ts";
 
 export interface Values {
   flags: string[];
   /** Whether a pattern may occur in a value, which a chart can render with `tpl`. */
   mentions(this: void, pattern: RegExp): boolean;
+  /** Those that were decrypted, or that a program marked. */
+  secrets: SecretValue[];
+  /** The same values, with these in place of the secret ones at their paths. */
+  replacing(others: SecretValue[]): Values;
   /** Rewrites a message of Helm's to name files as the user did, and to quote no value. */
   tidy(message: string): string;
 }
+
+export interface SecretValue {
+  document: ValuesDocument;
+  path: Path;
+  value: string | number | bigint | boolean;
+}
+
+type ValuesDocument = NonNullable<SourceOptions["inlineValues"]>;
 
 /** A file as the user named it and as Helm is given it. Helm downloads a URL, so that has no text here. */
 interface ValuesFile {
   name: string;
   path: string;
   text?: string;
+  /** Its content, where that may hold secret values. */
+  documents?: ValuesDocument[];
 }
 
-/** Each file is copied, since it may be UTF-16, or a pipe that only one of several renders could read. */
-export function prepareValues({ cwd, scratch }: Helm, options: HelmOptions): Values {
-  const { values = [], set = [], setString = [], setJson = [], setFile = [] } = options;
+/**
+ * Each file is copied, since it may be UTF-16, encrypted, or a pipe that only one of several renders could read. The
+ * copies are in a folder that only the user can read, so no secret value is on Helm's command line.
+ */
+export async function prepareValues({ cwd, scratch }: Helm, options: SourceOptions): Promise<Values> {
+  const { values = [], set = [], setString = [], setJson = [], setFile = [] } = options.helm ?? {};
   let copies = 0;
   function copy(name: string, read: (path: string) => string | Buffer): ValuesFile {
     if (/^https?:\/\//.test(name)) return { name, path: name };
@@ -35,7 +55,18 @@ export function prepareValues({ cwd, scratch }: Helm, options: HelmOptions): Val
     writeFileSync(path, content, { mode: 0o600 });
     return { name, path, text: content.toString() };
   }
-  const files = values.map((name) => copy(name, (path) => readText(path, name)));
+  const write = (name: string, documents: ValuesDocument[]): ValuesFile => ({
+    ...copy(name, () => documents.map(({ value }) => toYaml(value)).join("---\n")),
+    documents,
+  });
+  const files: ValuesFile[] = [];
+  for (const name of values) {
+    const file = copy(name, (path) => readText(path, name));
+    const documents = await decrypted(file.text ?? "", name, options);
+    files.push(documents ? write(name, documents) : file);
+  }
+  if (options.inlineValues) files.push(write("the program's values", [options.inlineValues]));
+  const secrets = files.flatMap(({ documents = [] }) => documents.flatMap(secretValuesIn));
   // Such a file is taken byte for byte, as Helm takes it.
   const single = setFile.flatMap(pairsIn).map(([key, name]) => ({
     key,
@@ -43,21 +74,35 @@ export function prepareValues({ cwd, scratch }: Helm, options: HelmOptions): Val
   }));
   const pairs = [...set, ...setString, ...setJson];
 
-  return {
-    flags: [
-      ...files.map(({ path }) => `--values=${path}`),
-      ...setJson.map((pair) => `--set-json=${pair}`),
-      ...set.map((pair) => `--set=${pair}`),
-      ...setString.map((pair) => `--set-string=${pair}`),
-      ...single.map(({ key, path }) => `--set-file=${key}=${path.replace(/[\\,]/g, "\\$&")}`),
-    ],
+  const flagsFor = (given: ValuesFile[]): string[] => [
+    ...given.map(({ path }) => `--values=${path}`),
+    ...setJson.map((pair) => `--set-json=${pair}`),
+    ...set.map((pair) => `--set=${pair}`),
+    ...setString.map((pair) => `--set-string=${pair}`),
+    ...single.map(({ key, path }) => `--set-file=${key}=${path.replace(/[\\,]/g, "\\$&")}`),
+  ];
+
+  const prepared: Values = {
+    flags: flagsFor(files),
+    secrets,
+    replacing(others) {
+      const changed = (document: ValuesDocument): ValuesDocument =>
+        others
+          .filter((other) => other.document === document)
+          .reduce((rest, { path, value }) => ({ ...rest, value: withValue(rest.value, path, value) }), document);
+      const given = files.map((file) => (file.documents ? write(file.name, file.documents.map(changed)) : file));
+      return { ...prepared, flags: flagsFor(given) };
+    },
     mentions: (pattern) =>
       [...pairs, ...[...files, ...single].map(({ text }) => text)].some(
         (text) => text === undefined || (text.includes("{{") && pattern.test(text)),
       ),
     tidy(message) {
       const documents = files.flatMap(({ text = "", name }) => readDocuments(text, name));
-      const masked = mask(message, [
+      const telling = secrets
+        .map(({ value }) => String(value))
+        .filter((text) => text.length >= 4 && !/^(?:true|false)$/.test(text));
+      const masked = mask(withoutSecretTexts(message, telling), [
         ...documents.flatMap((document) => ("code" in document ? [] : textsIn(document.value))),
         ...single.map(({ text = "" }) => text.trim()),
         ...[...set, ...setString].flatMap(valuesIn),
@@ -71,6 +116,17 @@ export function prepareValues({ cwd, scratch }: Helm, options: HelmOptions): Val
       );
     },
   };
+  return prepared;
+}
+
+function secretValuesIn(document: ValuesDocument): SecretValue[] {
+  const leaves = document.secrets.flatMap((path) =>
+    pathsWhere(valueAt(document.value, path) ?? null, (value) => typeof value !== "object", path),
+  );
+  return leaves.flatMap((path) => {
+    const value = valueAt(document.value, path);
+    return typeof value === "object" || value === undefined || value === "" ? [] : { document, path, value };
+  });
 }
 
 /** The keys and the files of `--set-file a=one.txt,b=two.txt`. */

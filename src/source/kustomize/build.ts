@@ -9,14 +9,18 @@ import { KUSTOMIZATIONS } from "../find.ts";
 import { generatedFrom } from "../generated.ts";
 import { SOURCE_FILE } from "../limits.ts";
 import type { SourceOptions } from "../options.ts";
+import { ciphertextProblems } from "../sops/ciphertext.ts";
 import { readText } from "../text.ts";
 import { both } from "../tool.ts";
 import { linesBetween } from "../yaml/document-error.ts";
-import { inputFilesOf, isComponent, kustomizationFilesOf } from "./kustomization.ts";
+import { decryptableFilesOf, inputFilesOf, isComponent, kustomizationFilesOf } from "./kustomization.ts";
 import { traceOrigins } from "./origins.ts";
 import { kustomizationIn, kustomize, withoutContent } from "./run.ts";
 
-export type BuildOptions = Pick<SourceOptions, "cwd" | "signal" | "budget" | "isForReference" | "kustomizeFlags">;
+export type BuildOptions = Pick<
+  SourceOptions,
+  "cwd" | "signal" | "budget" | "isForReference" | "kustomizeFlags" | "sops"
+>;
 
 export async function build(source: string, options: BuildOptions): Promise<Declared[]> {
   const { cwd = ".", signal, budget, isForReference, kustomizeFlags: flags = [] } = options;
@@ -41,11 +45,16 @@ export async function build(source: string, options: BuildOptions): Promise<Decl
   if (flags.length > 0) await building;
   const [outcome, originOf] = await both(building, traceOrigins(path, name, signal, flags));
   switch (outcome.type) {
-    case "done":
-      return generatedFrom(file, readDocuments(outcome.stdout, file, budget)).map(({ manifest, origin }) => ({
+    case "done": {
+      const objects = generatedFrom(file, readDocuments(outcome.stdout, file, budget)).map(({ manifest, origin }) => ({
         manifest,
         origin: originOf(manifest) ?? origin,
       }));
+      if (!options.sops || ciphertextProblems(objects).length === 0) return objects;
+      const folder = realpathSync(path);
+      const files = [...decryptableFilesOf(folder)].map((one) => [one, join(name, relative(folder, one))] as const);
+      return (await import("../sops/kustomize.ts")).decryptBuild(objects, new Map(files), options);
+    }
     case "missing": {
       const message =
         "This is a Kustomize folder, and neither kustomize nor kubectl is on the PATH to build it. Install one.";

@@ -45,6 +45,19 @@ export function inputFilesOf(folder: string): Set<string> {
   return new Set([folder, ...allBases(folder)].flatMap(inputsOf).filter((path) => statSync(path).isFile()));
 }
 
+/** The real paths of the local files that may be encrypted: those above, patches, and the variables of ConfigMaps. */
+export function decryptableFilesOf(folder: string): Set<string> {
+  const othersOf = (from: string): string[] => {
+    const list = (field: string): Json[] => listAt(readKustomization(from), field);
+    return localPaths(from, [
+      ...list("patchesStrategicMerge"),
+      ...list("patches").flatMap((patch) => textAt(patch, "path") ?? []),
+      ...list("configMapGenerator").flatMap((generator) => listAt(generator, "envs")),
+    ]);
+  };
+  return new Set([...inputFilesOf(folder), ...[folder, ...allBases(folder)].flatMap(othersOf)]);
+}
+
 function allBases(folder: string): Set<string> {
   const directBases = (from: string): string[] => localResources(from).filter((path) => kustomizationIn(path));
   const reached = new Set(directBases(folder));

@@ -1,9 +1,10 @@
 /** A kustomization's `patches`, for the objects of any source. */
 import type { Declared } from "../../object/declaration.ts";
-import { equal, own } from "../../object/json.ts";
+import { equal, type Json, own } from "../../object/json.ts";
 import { describe, keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { distinct, type Path, pathsWhere, valueAt, withValue } from "../../object/path.ts";
 import { LeadlineError, type Problem } from "../../object/problem.ts";
+import { withSecrets, withoutSecretTexts } from "../../object/secret-copies.ts";
 import { some } from "../../object/words.ts";
 import { withHook, withoutRelease } from "../helm/hooks.ts";
 import { runPatches } from "./kustomize.ts";
@@ -24,11 +25,12 @@ export async function applyPatches(objects: Declared[], patches: LoadedPatch[], 
   if (given.length < all.length && given.some(isRenamed))
     manifests = await patched((given = all), patches, all, signal);
 
+  const decrypted = new Set(patches.flatMap(({ secrets = [] }) => secrets));
   const deleted = new Set<Declared>();
   for (const [index, declared] of given.entries()) {
     const manifest = manifests[index];
     if (!manifest) deleted.add(declared);
-    else if (!equal(manifest, withPlaceholders(declared))) update(declared, manifest);
+    else if (!equal(manifest, withPlaceholders(declared))) update(declared, manifest, decrypted);
   }
   return objects.filter((declared) => !deleted.has(declared));
 }
@@ -58,7 +60,8 @@ async function patched(given: Declared[], patches: LoadedPatch[], all: Declared[
 
 function failure(patch: LoadedPatch, reason: string, objects: Declared[]): Problem {
   if (!patch.target && /no (?:resource )?matches/.test(reason)) return unmatched(patch, objects);
-  return { code: "patch-failed", message: `Kustomize could not apply this patch: ${reason}`, source: patch.source };
+  const said = withoutSecretTexts(reason, patch.secrets?.filter((value) => typeof value === "string") ?? []);
+  return { code: "patch-failed", message: `Kustomize could not apply this patch: ${said}`, source: patch.source };
 }
 
 function unmatched({ source, kinds, target }: LoadedPatch, objects: Declared[]): Problem {
@@ -84,7 +87,7 @@ function withPlaceholders({ manifest, inputs = [] }: Declared): Manifest {
 }
 
 /** What is known of a field follows its value, which a patch may have moved, copied or overwritten. */
-function update(declared: Declared, manifest: Manifest): void {
+function update(declared: Declared, manifest: Manifest, decrypted: Set<Json | undefined>): void {
   const before = declared.manifest;
   const follow = (path: Path): Path[] => {
     const value = valueAt(before, path);
@@ -100,6 +103,8 @@ function update(declared: Declared, manifest: Manifest): void {
     pathsWhere(manifest, (other) => other === placeholderOf(index)).map((path) => ({ path, value })),
   );
   declared.manifest = (declared.inputs ?? []).reduce((rest, { path }) => withValue(rest, path, null), manifest);
+  const added = pathsWhere(manifest, (value, at) => decrypted.has(value) && !equal(valueAt(before, at), value));
+  if (added.length > 0) Object.assign(declared, withSecrets(declared, added));
   // A patch may make a hook of an object, or the reverse.
   delete declared.hook;
   if (!declared.isSharedCrd) Object.assign(declared, declared.release ? withHook(declared) : withoutRelease(declared));

@@ -1,9 +1,11 @@
 import { resolve } from "node:path";
-import { isObject, textAt } from "../../object/json.ts";
+import { isObject, type Json, textAt } from "../../object/json.ts";
+import { valueAt } from "../../object/path.ts";
 import { LeadlineError } from "../../object/problem.ts";
 import { readDocuments } from "../documents.ts";
 import type { Patch, SourceOptions } from "../options.ts";
-import { readText } from "../text.ts";
+import { decrypted, readText } from "../text.ts";
+import { toYaml } from "../yaml-writer.ts";
 
 /** A patch with its text at hand. */
 export interface LoadedPatch extends Omit<Patch, "path"> {
@@ -11,12 +13,22 @@ export interface LoadedPatch extends Omit<Patch, "path"> {
   type: "json" | "strategic";
   /** The kinds that it can match, where it spells them out. */
   kinds?: string[];
+  /** The values in it that were decrypted. */
+  secrets?: (Json | undefined)[];
 }
 
-export async function readPatches(patches: Patch[], { cwd = "." }: Pick<SourceOptions, "cwd">): Promise<LoadedPatch[]> {
-  return patches.map(({ path, ...patch }) =>
-    parsePatch(patch, path === undefined ? (patch.patch ?? "") : readText(resolve(cwd, path), path), path),
-  );
+export type PatchOptions = Pick<SourceOptions, "cwd" | "signal" | "sops">;
+
+export async function readPatches(patches: Patch[], options: PatchOptions): Promise<LoadedPatch[]> {
+  const loaded: LoadedPatch[] = [];
+  for (const { path, ...patch } of patches) {
+    const text = path === undefined ? (patch.patch ?? "") : readText(resolve(options.cwd ?? ".", path), path);
+    const documents = await decrypted(text, path ?? patch.source, options);
+    const plain = documents?.map(({ value }) => toYaml(value)).join("---\n") ?? text;
+    const secrets = documents?.flatMap(({ value, secrets }) => secrets.map((at) => valueAt(value, at)));
+    loaded.push({ ...parsePatch(patch, plain, path), secrets });
+  }
+  return loaded;
 }
 
 function parsePatch(patch: Omit<Patch, "path">, text: string, file: string | undefined): LoadedPatch {
