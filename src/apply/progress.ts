@@ -23,6 +23,14 @@ export type ProgressEvent =
   | { type: "skipped"; object: ObjectRef; action: Action; reason: string }
   | { type: "warning"; problem: Problem };
 
+/** How far one of a project's stacks has come. */
+export interface StackEvent {
+  type: "stack";
+  stack: string;
+  state: "started" | "succeeded" | "failed" | "not-started";
+  reason?: string;
+}
+
 export type OnProgress = (event: ProgressEvent) => void;
 
 /** What a pending change does, where it leaves the object's content as it is. */

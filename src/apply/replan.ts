@@ -42,8 +42,8 @@ export async function awaitValues(run: Run, executable: ExecutablePlan, postpone
 }
 
 /** How long a changed CRD, class, policy or quota gets to take effect before a refusal counts. */
-const SETTLING_MS = 10_000;
-const MAY_PASS = ["invalid-object", "denied", "unknown-kind", "webhook-unavailable"];
+export const SETTLING_MS = 10_000;
+export const MAY_PASS = ["invalid-object", "denied", "unknown-kind", "webhook-unavailable"];
 
 /** Gives a function that plans what is left, and throws unless that may be carried out. */
 export function nextRoundPlanner(run: Run, first: ExecutablePlan, { replan, approve }: Replanning) {
@@ -117,10 +117,15 @@ async function onceItAnswers(run: Run, replan: () => Promise<ExecutablePlan>): P
 
 /** An object that only had to wait its turn must still do no more than the plan showed. */
 function beyond(planned: Change | undefined, now: Change): Problem[] {
-  const shown = new Set(planned?.fields?.map(({ path }) => path));
-  const isWithin =
-    now.action === planned?.action && (!planned.verified || (now.fields ?? []).every(({ path }) => shown.has(path)));
-  if (isWithin || now.action === "unchanged" || now.action === "forget") return [];
+  if (isWithinPlan(planned, now)) return [];
   const message = `${describe(now)} has been changed since the plan was made, and was left alone. Plan again.`;
   return [{ code: "changed-since-plan", message, object: toRef(now) }];
+}
+
+export function isWithinPlan(planned: Change | undefined, now: Change): boolean {
+  if (now.action === "unchanged" || now.action === "forget") return true;
+  const shown = new Set(planned?.fields?.map(({ path }) => path));
+  return (
+    now.action === planned?.action && (!planned.verified || (now.fields ?? []).every(({ path }) => shown.has(path)))
+  );
 }

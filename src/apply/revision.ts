@@ -33,6 +33,7 @@ export function workIn(executable: ExecutablePlan, scope: Scope): "revision" | "
     return one.input !== undefined && !same(entry, entryOf(one, live, managerOf(stack), entry));
   };
   const isStale =
+    stored.isAmended ||
     declared.some(isOutdated) ||
     !same(executable.entries.map(keyOf).sort(), stored.record.entries.map(keyOf).sort()) ||
     !same(releasesAtStart(executable), stored.record.releases ?? []) ||

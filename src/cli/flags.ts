@@ -53,6 +53,28 @@ export function addStackFlags(command: Command): Command {
   return addClusterFlags(addNamingFlags(command));
 }
 
+export interface SelectionFlags {
+  stacks?: string[];
+  selector?: string[];
+  withDependencies?: boolean;
+}
+
+/** For a command that covers several stacks of a project. There `--stack` may be given more than once. */
+export function addSelectionFlags(command: Command): Command {
+  return command
+    .on("option:stack", (name: string) =>
+      command.setOptionValue("stacks", collect(name, command.opts<SelectionFlags>().stacks)),
+    )
+    .optionsGroup("Stack flags:")
+    .option("-l, --selector <key=value>", "only the project's stacks that have this label", collect)
+    .option("--with-dependencies", "also the stacks that the chosen ones depend on")
+    .optionsGroup("Options:");
+}
+
+export function selectionOptions({ stacks, selector, withDependencies }: SelectionFlags) {
+  return { stacks, selectors: selector, withDependencies };
+}
+
 /** What a script may pass to every command. Where no cluster of the user's is reached, they mean nothing. */
 const IGNORED_OFFLINE = [
   "--kubeconfig <file>",

@@ -1,5 +1,6 @@
 import { closeSync } from "node:fs";
 import { isatty } from "node:tty";
+import { lazy } from "../object/lazy.ts";
 import { LeadlineError } from "../object/problem.ts";
 
 /** `npx` and `npm run` pass on the signal that the terminal has sent already, so one Ctrl-C may arrive twice. */
@@ -9,7 +10,7 @@ const ECHO_MS = 500;
  * Aborts on the first Ctrl-C, termination or hang-up, so that a command can end tidily. A second Ctrl-C or termination
  * ends the process. A second hang-up does not, since a terminal that closes may send several.
  */
-export function interruptSignal(): AbortSignal {
+export const interruptSignal = lazy((): AbortSignal => {
   const controller = new AbortController();
   let first: number | undefined;
   const stop = (name: string): void => {
@@ -24,4 +25,4 @@ export function interruptSignal(): AbortSignal {
     for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
   });
   return controller.signal;
-}
+});

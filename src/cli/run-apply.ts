@@ -41,7 +41,7 @@ function parseDuration(text: string): number {
   throw new InvalidArgumentError("Write it as 90s, 5m or 1h30m.");
 }
 
-const DISCARDED =
+export const DISCARDED =
   "The sandbox was a throwaway one, and is gone with all that was in it. To keep one, run leadline sandbox up first.";
 
 /** Runs an apply, a destroy or a rollback: shows its plan, asks, shows its progress, and says how it ended. */
@@ -50,21 +50,11 @@ export async function runApply(
   operation: (options: DeployOptions & CommandOptions & { signal: AbortSignal }) => Promise<ApplyResult>,
 ): Promise<void> {
   const signal = interruptSignal();
-  const format = flags.json ? "json" : process.stderr.isTTY && process.env.TERM !== "dumb" ? "live" : "lines";
-  let progress: Progress | undefined;
+  const progress = progressFor(flags, signal);
   let hasWritten = false;
   let shown: Plan | undefined;
   let isDiscarded = false;
   const notChecked: NotChecked[] = [];
-  const closeProgress = (): void => {
-    progress?.close();
-    progress = undefined;
-  };
-
-  signal.addEventListener("abort", () => {
-    const message = "Stopping once the writes under way are finished and recorded. Interrupt again to quit at once.";
-    progress?.onProgress({ type: "warning", problem: { code: "interrupted", message } });
-  });
 
   const options: DeployOptions = {
     wait: flags.wait,
@@ -72,10 +62,10 @@ export async function runApply(
     onProgress(event) {
       hasWritten ||= event.type === "written";
       if (event.type === "ready" && event.notChecked) notChecked.push({ ...event.object, reason: event.notChecked });
-      (progress ??= createProgress({ ...styleFor(process.stderr), stream: process.stderr, format })).onProgress(event);
+      progress.onProgress(event);
     },
     async onPlan(plan) {
-      closeProgress();
+      progress.close();
       shown = plan;
       if (flags.json) return;
       const told = { ...plan, warnings: plan.warnings.filter(({ code }) => code !== HELM_RELEASE_REMAINS) };
@@ -88,7 +78,7 @@ export async function runApply(
     onDiscarded: () => (isDiscarded = true),
   };
   try {
-    const result = await operation({ ...options, throwaway, signal }).finally(closeProgress);
+    const result = await operation({ ...options, throwaway, signal }).finally(progress.close);
     // Consent that was given at the prompt is no longer a problem.
     if (flags.json)
       printJson({
@@ -116,8 +106,26 @@ export async function runApply(
   }
 }
 
+/** Shows events from the first one on, and again from the first one after it was closed. It also tells of an interrupt. */
+export function progressFor({ json }: ApplyFlags, signal: AbortSignal): Progress {
+  const format = json ? "json" : process.stderr.isTTY && process.env.TERM !== "dumb" ? "live" : "lines";
+  let progress: Progress | undefined;
+  signal.addEventListener("abort", () => {
+    const message = "Stopping once the writes under way are finished and recorded. Interrupt again to quit at once.";
+    progress?.onProgress({ type: "warning", problem: { code: "interrupted", message } });
+  });
+  return {
+    onProgress: (event) =>
+      (progress ??= createProgress({ ...styleFor(process.stderr), stream: process.stderr, format })).onProgress(event),
+    close() {
+      progress?.close();
+      progress = undefined;
+    },
+  };
+}
+
 /** A plan that lacks only consent is not refused while that is about to be asked for, and needs no flag. */
-async function withConsentAsWarnings(plan: Plan): Promise<Plan> {
+export async function withConsentAsWarnings(plan: Plan): Promise<Plan> {
   if (!(await import("../operations/deploy/approve.ts")).isMendable(plan)) return plan;
   const changes = new Map(plan.changes.map((change) => [keyOf(change), change]));
   const harms = plan.problems.map(({ allow, ...problem }) => {
@@ -128,7 +136,7 @@ async function withConsentAsWarnings(plan: Plan): Promise<Plan> {
   return { ...plan, problems: [], warnings: [...plan.warnings, ...harms] };
 }
 
-async function askToConfirm(
+export async function askToConfirm(
   plan: Plan,
   needs: Consent[],
   flags: ApplyFlags,
@@ -147,14 +155,18 @@ function remindersOf({ warnings }: Plan): string[] {
   return warnings.filter(({ code }) => code === HELM_RELEASE_REMAINS).map(({ message }) => printable(message));
 }
 
-function renderResult({ plan, revision, outputs, notes = [] }: ApplyResult): string {
+/** Of a stack that `isOneOfSeveral`, the project's summary gives the revision. */
+export function renderResult({ plan, revision, outputs, notes = [] }: ApplyResult, isOneOfSeveral = false): string {
   const lines = Object.entries(outputs).map(([name, value]) =>
-    printable(`${name} = ${typeof value === "string" ? value : stringifyJson(value)}`),
+    printable(
+      `${isOneOfSeveral ? `${plan.stack}.` : ""}${name} = ${typeof value === "string" ? value : stringifyJson(value)}`,
+    ),
   );
   const isUnchanged = revision === plan.revision && !plan.changes.some(isPending);
-  const status = isUnchanged
-    ? []
-    : [revision === 0 ? `Stack ${plan.stack} is destroyed.` : `Stack ${plan.stack} is at revision ${revision}.`];
+  const status =
+    isUnchanged || isOneOfSeveral
+      ? []
+      : [revision === 0 ? `Stack ${plan.stack} is destroyed.` : `Stack ${plan.stack} is at revision ${revision}.`];
   const ofCharts = notes.map(({ chart, text }) =>
     [`Notes of the chart ${chart}:`, ...text.split(/\r?\n/)].map(printable),
   );

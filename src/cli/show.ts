@@ -2,7 +2,7 @@ import { fstatSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { stringifyJson } from "../object/json.ts";
 import { LeadlineError } from "../object/problem.ts";
-import type { Plan } from "../plan/plan.ts";
+import { hasChanges, mergedPlan, type Plan, type ProjectPlan } from "../plan/plan.ts";
 import { PLAN_FORMATS, type PlanFormat, renderPlan } from "../report/plan.ts";
 import { printableJson } from "../report/printable.ts";
 import { styleFor } from "../report/style.ts";
@@ -27,15 +27,23 @@ export function formatOf({ json, format = "terminal" }: FormatFlags): PlanFormat
 }
 
 /** Prints a plan. One that is refused has its problems in it; where it is not being read, they are errors as well. */
-export async function showPlan(plan: Plan, flags: FormatFlags): Promise<void> {
+export async function showPlan(plan: Plan | ProjectPlan, flags: FormatFlags): Promise<void> {
   const options = { ...styleFor(process.stdout), format: formatOf(flags), verbose: flags.verbose === true };
   process.stdout.write(await renderPlan(plan, options));
 }
 
+/** Prints a plan, and sets the exit status. */
+export async function concludeWith(plan: Plan | ProjectPlan, flags: FormatFlags & { detailedExitcode?: boolean }) {
+  await showPlan(plan, flags);
+  const whole = mergedPlan(plan);
+  if (whole.problems.length > 0) exitRefused(plan, flags);
+  else if (flags.detailedExitcode && hasChanges(whole)) process.exitCode = 2;
+}
+
 /** Ends a command whose refused plan has been printed. */
-export function exitRefused(plan: Plan, flags: FormatFlags): void {
+export function exitRefused(plan: Plan | ProjectPlan, flags: FormatFlags): void {
   if (formatOf(flags) === "terminal" && outputsShareFile()) process.exitCode = 1;
-  else throw new LeadlineError(plan.problems);
+  else throw new LeadlineError(mergedPlan(plan).problems);
 }
 
 /** Whether results and errors end up in one place: a terminal, or a CI job's log. */

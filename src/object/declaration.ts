@@ -171,3 +171,23 @@ export interface GeneratedValue {
   path: Path;
   value: Json;
 }
+
+/** Each output that a declaration takes, with where it first does. */
+export function outputsUsedBy({
+  objects,
+  outputs = [],
+  clusters = [],
+}: Declaration): (OutputName & { origin: Origin })[] {
+  const expressions = [
+    ...objects.flatMap(({ inputs = [] }) => inputs.map(({ value }) => value)),
+    ...outputs.map(({ value }) => value),
+    ...clusters.flatMap(({ kubeconfig }) => kubeconfig ?? []),
+  ];
+  const uses = expressions.flatMap(({ sources }) =>
+    sources.flatMap(({ from }) => {
+      const output = outputIn(from);
+      return output ? { ...output, origin: from.origin } : [];
+    }),
+  );
+  return [...new Map(uses.toReversed().map((use) => [`${use.stack} ${use.name}`, use])).values()];
+}

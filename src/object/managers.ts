@@ -8,6 +8,11 @@ export interface StackId {
   name: string;
 }
 
+/** With the longest namespace, 55 characters fill the 128 that a field manager may have. */
+export const STACK_NAME = /^[a-z0-9]([-a-z0-9]{0,53}[a-z0-9])?$/;
+export const STACK_NAME_RULE =
+  "Use up to 55 lower-case letters, digits and hyphens, with a letter or digit at each end.";
+
 const PREFIX = "leadline/";
 
 /** The stack's field manager. It depends on nothing else, so it is the same from every machine. */

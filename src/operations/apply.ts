@@ -2,31 +2,43 @@ import { PASSWORD_ANNOTATION } from "../object/annotations.ts";
 import type { Declaration, Declared } from "../object/declaration.ts";
 import { LeadlineError, problemsOf } from "../object/problem.ts";
 import type { Stored } from "../state/store.ts";
-import { deploy } from "./deploy.ts";
+import { deploy, type DeployMode } from "./deploy.ts";
 import type { ApplyOptions, ApplyResult, CommandOptions } from "./options.ts";
 import { gather } from "./plan.ts";
 import { goBack } from "./rollback.ts";
-import { withSession } from "./session.ts";
+import type { OpenedPlan } from "./saved-plan.ts";
+import { type Session, withSession } from "./session.ts";
 
 /** Plans, from the sources or as a saved plan says, and does what the plan says. */
-export async function apply(given: ApplyOptions & CommandOptions): Promise<ApplyResult> {
-  const saved = given.plan === undefined ? undefined : (await import("./saved-plan.ts")).openPlan(given.plan, given);
+export async function apply(given: ApplyOptions & CommandOptions, saved?: OpenedPlan): Promise<ApplyResult> {
   const options = saved?.options ?? given;
-  return withSession({ sources: [], ...options }, async (session) => {
-    const { declaration, stored } = saved
-      ? await saved.gather(session, async (...args) => (await gather(...args)).declaration)
-      : await gather(session, options);
+  return withSession({ sources: [], ...options }, async (session) =>
+    applyGathered(session, await gatherFor(session, options, saved), options, saved?.check),
+  );
+}
 
-    /** What was declared before another apply got in would install its charts again, and make its passwords anew. */
-    async function declare(now: Stored): Promise<Declaration> {
-      const readsCluster = ({ release, manifest }: Declared) =>
-        release ?? manifest.metadata.annotations?.[PASSWORD_ANNOTATION];
-      const isRendered = now.version === stored.version || !declaration.objects.some(readsCluster);
-      return isRendered || saved ? declaration : (await gather(session, options).catch(explainReread)).declaration;
-    }
-    const recover = options.rollbackOnFailure ? goBack(session, options) : undefined;
-    return deploy(session, stored, { command: "apply", declare, check: saved?.check, recover }, options);
-  });
+export function gatherFor(session: Session, options: ApplyOptions, saved?: OpenedPlan): ReturnType<typeof gather> {
+  return saved
+    ? saved.gather(session, async (...args) => (await gather(...args)).declaration)
+    : gather(session, options);
+}
+
+/** `check` is a saved plan's. */
+export function applyGathered(
+  session: Session,
+  { declaration, stored }: Awaited<ReturnType<typeof gather>>,
+  options: ApplyOptions,
+  check?: DeployMode["check"],
+): Promise<ApplyResult> {
+  /** What was declared before another apply got in would install its charts again, and make its passwords anew. */
+  async function declare(now: Stored): Promise<Declaration> {
+    const readsCluster = ({ release, manifest }: Declared) =>
+      release ?? manifest.metadata.annotations?.[PASSWORD_ANNOTATION];
+    const isRendered = now.version === stored.version || !declaration.objects.some(readsCluster);
+    return isRendered || check ? declaration : (await gather(session, options).catch(explainReread)).declaration;
+  }
+  const recover = options.rollbackOnFailure ? goBack(session, options) : undefined;
+  return deploy(session, stored, { command: "apply", declare, check, recover }, options);
 }
 
 function explainReread(error: unknown): never {

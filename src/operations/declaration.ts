@@ -17,6 +17,8 @@ import { setImages } from "../source/images.ts";
 import { planBudget, SourceBudget } from "../source/budget.ts";
 import { type ChartCluster, loadSources, patchObjects, type SourceOptions } from "../source/load.ts";
 import { ciphertextProblems } from "../source/sops/ciphertext.ts";
+import { mergeHelmOptions } from "../source/options.ts";
+import { fillVariables } from "../source/variables.ts";
 import type { AppliedObject, StackRecord } from "../state/record.ts";
 import type { SourceSelection, StackOptions } from "./options.ts";
 import type { Session } from "./session.ts";
@@ -29,7 +31,7 @@ type Options = SourceSelection &
 
 /** What the sources declare. With no `where.cluster`, charts are rendered offline. */
 export async function declare(
-  { cwd, sources, program, programPatches = [], patches = [] }: ResolvedConfig,
+  { cwd, sources, program, programPatches = [], patches = [], layers = {}, replacesSources }: ResolvedConfig,
   { helm, kustomizeFlags, images, env, signal, isForReference, lockedFiles }: Options,
   where: Pick<SourceOptions, "namespace" | "release" | "cluster" | "budget">,
 ): Promise<Declaration> {
@@ -44,7 +46,8 @@ export async function declare(
     budget: new SourceBudget(),
     ...where,
     cwd,
-    helm,
+    helm: layers.helm ? mergeHelmOptions(layers.helm, helm) : helm,
+    variables: layers.variables,
     kustomizeFlags,
     signal,
     isForReference,
@@ -60,6 +63,8 @@ export async function declare(
   const objects = await patchObjects(written, patches, options);
   if (program && patches.length + programPatches.length > 0)
     (await import("../program/referents.ts")).checkReferents({ ...ofProgram, objects });
+  if (layers.variables) fillVariables(objects, layers.variables);
+  for (const { setting, source } of layers.images ?? []) setImages(objects, [setting], source);
   if (images?.length) setImages(objects, images);
   const encrypted = isForReference ? [] : ciphertextProblems(objects);
   if (encrypted.length > 0) throw new LeadlineError(encrypted);
@@ -67,7 +72,7 @@ export async function declare(
   return {
     ...ofProgram,
     objects: objects.filter((declared) => !isIdleHook(declared)),
-    warnings: objects.filter(isIdleHook).map(idleHookWarning),
+    warnings: [...(replacesSources ? [replacesSources] : []), ...objects.filter(isIdleHook).map(idleHookWarning)],
   };
 }
 

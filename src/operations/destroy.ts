@@ -22,26 +22,32 @@ import { unknownStack } from "./unknown-stack.ts";
 
 /** Deletes every object of a stack, those in other clusters first, and then its record. It fails as `apply` does. */
 export function destroy(options: DestroyOptions & CommandOptions): Promise<ApplyResult> {
-  return withSession(options, async (session) => {
-    const mode: DeployMode = {
-      command: "destroy",
-      isDestroy: true,
-      read: async () => withStrandedNamespace(session, await readRecord(session)),
-      declare: (stored) => nothingBut(session, stored, options),
-      // It is no failure, since a destroy that is repeated must succeed.
-      warnings: ({ stored }) =>
-        stored.version || stored.record.entries.length > 0 ? [] : [unknownStack(session, "nothing was deleted")],
-      check({ plan }) {
-        if (!options.targets?.length || !deletesOwnNamespace(plan)) return;
-        const message = `Namespace ${plan.namespace} holds the stack's record, so it goes only with the whole stack. Leave out --target.`;
-        throw new LeadlineError({ code: "still-used", message });
-      },
-    };
-    const result = await deploy(session, undefined, mode, options);
-    if (options.wait !== false && deletesOwnNamespace(result.plan))
-      await withRunOptions(session, options, (run) => awaitNamespaceGone(session, run));
-    return result;
-  });
+  return withSession(options, (session) => destroyIn(session, options));
+}
+
+/** `stored` is the record, where the caller has read it already. */
+export async function destroyIn(session: Session, options: DestroyOptions, stored?: Stored): Promise<ApplyResult> {
+  const result = await deploy(session, stored, destroyMode(session, options), options);
+  if (options.wait !== false && deletesOwnNamespace(result.plan))
+    await withRunOptions(session, options, (run) => awaitNamespaceGone(session, run));
+  return result;
+}
+
+export function destroyMode(session: Session, options: DestroyOptions) {
+  return {
+    command: "destroy",
+    isDestroy: true,
+    read: async () => withStrandedNamespace(session, await readRecord(session)),
+    declare: (stored) => nothingBut(session, stored, options),
+    // It is no failure, since a destroy that is repeated must succeed.
+    warnings: ({ stored }) =>
+      stored.version || stored.record.entries.length > 0 ? [] : [unknownStack(session, "nothing was deleted")],
+    check({ plan }) {
+      if (!options.targets?.length || !deletesOwnNamespace(plan)) return;
+      const message = `Namespace ${plan.namespace} holds the stack's record, so it goes only with the whole stack. Leave out --target.`;
+      throw new LeadlineError({ code: "still-used", message });
+    },
+  } satisfies DeployMode;
 }
 
 function deletesOwnNamespace({ changes, namespace }: Plan): boolean {

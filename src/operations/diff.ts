@@ -117,7 +117,14 @@ async function declareOld(
     const { env, signal, kustomizeFlags, lockedFiles } = options;
     const declareAs = (history?: ReleaseHistory) =>
       declareFor(
-        { ...session, program: undefined, programPatches: undefined, patches: undefined, ...setting },
+        {
+          ...session,
+          program: undefined,
+          programPatches: undefined,
+          patches: undefined,
+          layers: undefined,
+          ...setting,
+        },
         { helm, kustomizeFlags, lockedFiles, env, signal, isForReference: true },
         { historyOf: async () => history },
       );

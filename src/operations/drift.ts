@@ -14,7 +14,7 @@ import { readLastApplied } from "../state/store.ts";
 import { driftedFields } from "./drift/fields.ts";
 import { type InventoryItem, takeInventory } from "./inventory.ts";
 import { existingRecord } from "./output.ts";
-import { withSession } from "./session.ts";
+import { type Session, withSession } from "./session.ts";
 import { type Heading, headingOf, type NamingOptions } from "./stacks.ts";
 
 export interface Drift extends Heading {
@@ -44,29 +44,31 @@ export interface DriftedField extends FieldChange {
 
 /** How the cluster differs from the stack's last apply. It only reads, and needs no sources. */
 export function drift(options: NamingOptions): Promise<Drift> {
-  return withSession(options, async (session) => {
-    const { record } = await existingRecord(session);
-    const [items, applied] = await Promise.all([
-      takeInventory(session, record),
-      readLastApplied(session, record).then(({ objects }) => objects),
-    ]);
-    const manager = managerOf(session.stack);
-    const objects = await Promise.all(items.map((one) => driftOf(one, applied.get(keyOf(one.entry)), manager)));
-    const problems = items.flatMap(({ entry, ...found }): Problem[] => {
-      if (!("unreadable" in found)) return [];
-      const message = `${describe(entry)} was not checked. ${found.unreadable}`;
-      return [{ code: "not-checked", message, object: toRef(entry) }];
-    });
-    const last = record.history.at(-1);
-    const message = `Revision ${last?.revision} has not succeeded, so some of what differs may be its own work.`;
-    return {
-      ...headingOf(session, record),
-      checked: items.filter((one) => "cluster" in one && applied.has(keyOf(one.entry))).length,
-      objects: objects.filter((object) => object !== undefined),
-      problems,
-      warnings: last?.status === "succeeded" ? [] : [{ code: "unfinished-apply", message }],
-    };
+  return withSession(options, driftIn);
+}
+
+export async function driftIn(session: Session): Promise<Drift> {
+  const { record } = await existingRecord(session);
+  const [items, applied] = await Promise.all([
+    takeInventory(session, record),
+    readLastApplied(session, record).then(({ objects }) => objects),
+  ]);
+  const manager = managerOf(session.stack);
+  const objects = await Promise.all(items.map((one) => driftOf(one, applied.get(keyOf(one.entry)), manager)));
+  const problems = items.flatMap(({ entry, ...found }): Problem[] => {
+    if (!("unreadable" in found)) return [];
+    const message = `${describe(entry)} was not checked. ${found.unreadable}`;
+    return [{ code: "not-checked", message, object: toRef(entry) }];
   });
+  const last = record.history.at(-1);
+  const message = `Revision ${last?.revision} has not succeeded, so some of what differs may be its own work.`;
+  return {
+    ...headingOf(session, record),
+    checked: items.filter((one) => "cluster" in one && applied.has(keyOf(one.entry))).length,
+    objects: objects.filter((object) => object !== undefined),
+    problems,
+    warnings: last?.status === "succeeded" ? [] : [{ code: "unfinished-apply", message }],
+  };
 }
 
 async function driftOf(

@@ -1,10 +1,9 @@
 /** The operations as the package exports them. Their callers may have no type check, so the options are checked here. */
+import { LeadlineError } from "../object/problem.ts";
 import type { Plan } from "../plan/plan.ts";
-import { apply as applyChecked } from "./apply.ts";
-import { destroy as destroyChecked } from "./destroy.ts";
 import { parseOptions, type Foreign, IGNORED } from "./library/check.ts";
 import type { ApplyOptions, ApplyResult, DestroyOptions, PlanOptions } from "./options.ts";
-import { plan as planChecked } from "./plan.ts";
+import { type Route, routeApply, routeDestroy, routePlan } from "./project/route.ts";
 
 const ONLY_PLAN_SAVES = "Only plan() saves a plan.";
 const ONLY_APPLY_OPENS = "Only apply() carries out a saved plan.";
@@ -43,7 +42,7 @@ const NOT_OF_DESTROY: Foreign<DestroyOptions> = {
  * cluster cannot be reached.
  */
 export async function plan(options: PlanOptions = {}): Promise<Plan> {
-  return planChecked(parseOptions("plan", options, NOT_OF_PLAN));
+  return oneStack(await routePlan(parseOptions("plan", options, NOT_OF_PLAN)));
 }
 
 /**
@@ -51,7 +50,7 @@ export async function plan(options: PlanOptions = {}): Promise<Plan> {
  * case nothing was written, or when a step fails, in which case the error says what was done.
  */
 export async function apply(options: ApplyOptions = {}): Promise<ApplyResult> {
-  return applyChecked(parseOptions("apply", options, NOT_OF_APPLY));
+  return oneStack(await routeApply(parseOptions("apply", options, NOT_OF_APPLY)));
 }
 
 /**
@@ -59,5 +58,11 @@ export async function apply(options: ApplyOptions = {}): Promise<ApplyResult> {
  * resolves, and the plan has the warning `unknown-stack`.
  */
 export async function destroy(options: DestroyOptions = {}): Promise<ApplyResult> {
-  return destroyChecked(parseOptions("destroy", options, NOT_OF_DESTROY));
+  return oneStack(await routeDestroy(parseOptions("destroy", options, NOT_OF_DESTROY)));
+}
+
+function oneStack<Result>(route: Route<Result, unknown>): Promise<Result> {
+  if ("one" in route) return route.one({});
+  const message = "This covers several stacks of the project, and a call is for one. Name it with the stack option.";
+  throw new LeadlineError({ code: "no-stack", message });
 }

@@ -1,8 +1,8 @@
 import { connectedCluster } from "../cluster/connected.ts";
 import { clusterSelector } from "../io/printed-command.ts";
-import type { Declaration } from "../object/declaration.ts";
+import { type Declaration, outputsUsedBy, placeOf } from "../object/declaration.ts";
 import { lazy } from "../object/lazy.ts";
-import { problemsOf } from "../object/problem.ts";
+import { LeadlineError, problemsOf } from "../object/problem.ts";
 import type { PlanFlags, PlanInput } from "../plan/input.ts";
 import type { Plan } from "../plan/plan.ts";
 import { type ExecutablePlan, planStack } from "../plan/planner.ts";
@@ -31,6 +31,8 @@ export async function gather(
   options: PlanOptions,
   savedValues?: ChartCluster["savedValues"],
 ): Promise<{ declaration: Declaration; stored: Stored }> {
+  const { needsEnvironment } = session.project ?? {};
+  if (needsEnvironment && options.namespace === undefined) throw new LeadlineError(needsEnvironment);
   const reading = readRecord(session);
   const asking = Promise.allSettled([reading, connectedCluster(session.cluster)]);
   const declaration = await declareFor(session, options, {
@@ -41,6 +43,11 @@ export async function gather(
       return releaseHistoryOf(session, (await reading).record, id, { objects, adopts: options.adopt === true });
     },
   });
+  const [use] = session.project?.dependsOn ? [] : outputsUsedBy(declaration);
+  if (use) {
+    const message = `This takes an output of the stack ${use.stack}. List both under stacks in leadline.yaml, and add ${use.stack} to this one's dependsOn.`;
+    throw new LeadlineError({ code: "missing-dependency", message, source: placeOf(use.origin) });
+  }
   await asking;
   const stored = await reading;
   return { declaration: await withUninstalls(session, declaration, stored.record), stored };
@@ -55,7 +62,7 @@ export async function planFor(
 ): Promise<ExecutablePlan> {
   return (session.planner ?? planStack)({
     stack: session.stack,
-    flags,
+    flags: session.project?.createNamespace ? { ...flags, createNamespace: true } : flags,
     isDestroy,
     done,
     declaration,

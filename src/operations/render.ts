@@ -8,7 +8,7 @@ import { mask, type Secrets } from "../object/secrets.ts";
 import { declare } from "./declaration.ts";
 import type { SourceSelection, StackOptions } from "./options.ts";
 import { offline } from "./render/offline.ts";
-import { resolveConfig } from "./config.ts";
+import { resolveConfig, type ResolvedConfig } from "./config.ts";
 
 export interface RenderOptions
   extends Pick<StackOptions, "stack" | "namespace" | "cwd" | "project" | "env" | "signal">,
@@ -18,7 +18,10 @@ export interface RenderOptions
 
 /** What the sources declare, with no cluster. A value that only a cluster could give is `(unknown)`. */
 export async function render(options: RenderOptions): Promise<Declared[]> {
-  const setting = await resolveConfig({ sources: [], ...options });
+  return renderFrom(await resolveConfig({ sources: [], ...options }), options);
+}
+
+export async function renderFrom(setting: ResolvedConfig, options: RenderOptions): Promise<Declared[]> {
   const { objects } = await declare(setting, options, {
     namespace: options.namespace ?? setting.project?.namespace ?? "default",
     release: options.stack ?? setting.project?.stack ?? setting.program?.name ?? "release-name",

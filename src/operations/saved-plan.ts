@@ -4,7 +4,7 @@ import type { Declaration } from "../object/declaration.ts";
 import { releaseKeyOf } from "../object/release.ts";
 import type { ExecutablePlan } from "../plan/planner.ts";
 import { askAgain, decryptInputs, encryptInputs } from "../saved-plan/encrypt-inputs.ts";
-import { readPlanFile, writePlanFile } from "../saved-plan/file.ts";
+import { type SavedForm, type SavedPlan, writePlanFile } from "../saved-plan/file.ts";
 import { declaresSecrets, fingerprintOf, hasSecrets, keyIn, shareableChanges } from "../saved-plan/fingerprint.ts";
 import { withGeneratedValues } from "../saved-plan/generated-values.ts";
 import { optionsOf, refuseOtherHelm, requestOf } from "../saved-plan/request.ts";
@@ -24,8 +24,19 @@ export function savePlan(
   session: Session,
   options: PlanOptions,
 ): void {
-  const { plan, stored } = executable;
   const path = resolve(session.cwd, file);
+  writePlanFile(path, file, savedFormOf(path, executable, declaration, session, options));
+}
+
+/** What a file at `path` keeps of one stack's plan. */
+export function savedFormOf(
+  path: string,
+  executable: ExecutablePlan,
+  declaration: Declaration,
+  session: Session,
+  options: PlanOptions,
+): SavedForm {
+  const { plan, stored } = executable;
   const asked = requestOf(options, session, path);
   const request = encryptInputs(
     withGeneratedValues(withInput(asked, declaration), declaration, keyIn(stored) !== undefined),
@@ -38,14 +49,14 @@ export function savePlan(
     plan.warnings.push({ code: "secrets-unchecked", message });
   }
   if (request.withheld) plan.warnings.push({ code: "values-withheld", message: askAgain(request.withheld) });
-  writePlanFile(path, file, {
+  return {
     ...plan,
     changes: shareableChanges(executable, plan.changes),
     hooks: plan.hooks && shareableChanges(executable, plan.hooks),
     storedHooks: plan.storedHooks && shareableChanges(executable, plan.storedHooks),
     request,
     seal: fingerprintOf(executable, declaration),
-  });
+  };
 }
 
 export interface OpenedPlan {
@@ -58,10 +69,12 @@ export interface OpenedPlan {
   ): Promise<{ declaration: Declaration; stored: Stored }>;
   /** Throws unless a fresh plan of the same sources is the saved one, saying what moved. */
   check(executable: ExecutablePlan, declaration: Declaration): void;
+  /** Throws if another apply has got in since. */
+  checkRecord(this: void, executable: ExecutablePlan): void;
 }
 
-export function openPlan(file: string, given: ApplyOptions): OpenedPlan {
-  const saved = readPlanFile(resolve(given.cwd ?? ".", file), file);
+/** `saved` is one stack's part of the file. */
+export function openPlan(saved: SavedPlan, file: string, given: ApplyOptions): OpenedPlan {
   const options = optionsOf(saved.request, given, file);
   return {
     options,
@@ -85,6 +98,7 @@ export function openPlan(file: string, given: ApplyOptions): OpenedPlan {
         stored,
       };
     },
+    checkRecord: ({ stored }) => checkRecord(saved, stored, file),
     check(executable, declaration) {
       checkRecord(saved, executable.stored, file);
       checkObjects(saved, executable, fingerprintOf(executable, declaration), file);

@@ -15,7 +15,7 @@ import type { AppliedObject } from "../state/record.ts";
 import { readLastApplied } from "../state/store.ts";
 import { type InventoryItem, takeInventory } from "./inventory.ts";
 import { existingRecord } from "./output.ts";
-import { withSession } from "./session.ts";
+import { type Session, withSession } from "./session.ts";
 import { type Heading, headingOf, type NamingOptions, type PastRevision, pastRevisions } from "./stacks.ts";
 
 export interface Status extends Heading {
@@ -37,31 +37,33 @@ export interface ObjectStatus extends ObjectRef {
 
 /** Where a stack stands now. It only reads, and waits for nothing. */
 export function status(options: NamingOptions): Promise<Status> {
-  return withSession(options, async (session) => {
-    const { record } = await existingRecord(session);
-    const [items, applied, lock, { uid, fallback }] = await Promise.all([
-      takeInventory(session, record),
-      readLastApplied(session, record).then(
-        ({ objects }) => objects,
-        (error: unknown) => void problemsOf(error),
-      ),
-      ifAllowed(lockHolder(session)),
-      session.cluster.identity(),
-    ]);
-    const last = pastRevisions(record).at(-1);
-    const objects = items.map(async (item) => ({
-      ...toRef(item.entry),
-      ...(await stateOf(item, applied?.get(keyOf(item.entry)), session.project?.healthChecks)),
-    }));
-    return {
-      ...headingOf(session, record),
-      identity: uid ?? fallback ?? "",
-      last,
-      unfinished: last?.status === "started",
-      lock,
-      objects: await Promise.all(objects),
-    };
-  });
+  return withSession(options, statusIn);
+}
+
+export async function statusIn(session: Session): Promise<Status> {
+  const { record } = await existingRecord(session);
+  const [items, applied, lock, { uid, fallback }] = await Promise.all([
+    takeInventory(session, record),
+    readLastApplied(session, record).then(
+      ({ objects }) => objects,
+      (error: unknown) => void problemsOf(error),
+    ),
+    ifAllowed(lockHolder(session)),
+    session.cluster.identity(),
+  ]);
+  const last = pastRevisions(record).at(-1);
+  const objects = items.map(async (item) => ({
+    ...toRef(item.entry),
+    ...(await stateOf(item, applied?.get(keyOf(item.entry)), session.project?.healthChecks)),
+  }));
+  return {
+    ...headingOf(session, record),
+    identity: uid ?? fallback ?? "",
+    last,
+    unfinished: last?.status === "started",
+    lock,
+    objects: await Promise.all(objects),
+  };
 }
 
 async function stateOf(

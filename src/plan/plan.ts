@@ -23,6 +23,33 @@ export interface Plan {
   warnings: Problem[];
 }
 
+/** The plans of several stacks of a project, in the order in which they are carried out. */
+export interface ProjectPlan {
+  formatVersion: 1;
+  stacks: Plan[];
+  /** Those that concern no one stack. Apply starts only when these, and each stack's, are empty. */
+  problems: Problem[];
+  warnings: Problem[];
+}
+
+/** All of a project's plans as one, to count and to approve. Its heading is the first stack's. */
+export function mergedPlan(plan: Plan | ProjectPlan): Plan {
+  if (!("stacks" in plan)) return plan;
+  const { stacks, problems, warnings } = plan;
+  const [hooks, storedHooks] = [
+    stacks.flatMap((one) => one.hooks ?? []),
+    stacks.flatMap((one) => one.storedHooks ?? []),
+  ];
+  return {
+    ...(stacks[0] as Plan),
+    changes: stacks.flatMap((one) => one.changes),
+    hooks: hooks.length > 0 ? hooks : undefined,
+    storedHooks: storedHooks.length > 0 ? storedHooks : undefined,
+    problems: [...stacks.flatMap((one) => one.problems), ...problems],
+    warnings: [...stacks.flatMap((one) => one.warnings), ...warnings],
+  };
+}
+
 export interface ClusterSummary {
   /** The kubeconfig context's name. */
   context: string;

@@ -1,4 +1,4 @@
-import type { Declared, Expression, Origin, Referent } from "../object/declaration.ts";
+import { type Declared, type Expression, type Origin, outputIn, type Referent } from "../object/declaration.ts";
 import { isObject, type Json, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { formatPath, isWithin, type Path, valueAt, withValue } from "../object/path.ts";
@@ -43,6 +43,10 @@ interface Need {
 /** The value of an expression that is needed while the program runs, from what the program itself spelled out. */
 export function evaluateNow(expression: Expression, need: Need): Json {
   const { subject, wayOut, origin } = need;
+  if (expression.sources.some(({ from }) => outputIn(from))) {
+    const message = `${subject} must be known before anything is planned, so it cannot come from another stack's output. ${wayOut}`;
+    throw programError("reference-not-allowed", message, origin);
+  }
   if (!need.canBeMasked && isSensitive(expression)) {
     const message = `${subject} cannot come from a secret value, since it could not be masked there. ${wayOut}`;
     throw programError("reference-not-allowed", message, origin);

@@ -3,6 +3,7 @@ import {
   type DeclaredCluster,
   type Origin,
   type Output,
+  outputExpression,
   placeOf,
   type Read,
 } from "../object/declaration.ts";
@@ -39,6 +40,16 @@ export function stackScope(recording: Recording, env: string | undefined): Stack
     ...scope(recording, {}),
     namespace: recording.sources.namespace,
     env,
+    vars: Object.fromEntries(
+      [...(recording.sources.variables ?? [])].flatMap(([name, value]) =>
+        typeof value === "object" ? [] : [[name, value]],
+      ),
+    ),
+    outputOf(stack, name) {
+      const origin = enter(recording, "outputOf");
+      for (const given of [stack, name]) checkName(given, "outputOf");
+      return referenceTo(outputExpression({ stack, name }, origin), `The output ${name} of stack ${stack}`, origin);
+    },
     cluster(name, options) {
       const origin = enter(recording, "cluster");
       checkUnique(name, "cluster", recording.clusters);

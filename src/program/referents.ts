@@ -1,4 +1,4 @@
-import type { Declaration, Expression, Origin, Referent } from "../object/declaration.ts";
+import { type Declaration, type Expression, type Origin, outputIn, type Referent } from "../object/declaration.ts";
 import { describe } from "../object/manifest.ts";
 import { refTo } from "./handle.ts";
 import { programError } from "./origin.ts";
@@ -7,7 +7,7 @@ import { programError } from "./origin.ts";
 export function checkReferents({ objects, reads = [], clusters = [], outputs = [] }: Declaration): void {
   const known = new Set<Referent>([...objects, ...reads]);
   const check = (origin: Origin, used: Referent[]): void => {
-    const stranger = used.find((referent) => !known.has(referent));
+    const stranger = used.find((referent) => !known.has(referent) && !outputIn(referent));
     if (!stranger) return;
     const message = `This refers to ${describe(refTo(stranger))}, which was dropped or belongs to another stack. To use an object that this stack does not hold, use read().`;
     throw programError("unknown-referent", message, origin);

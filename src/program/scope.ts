@@ -147,6 +147,15 @@ export interface StackScope extends Scope {
   readonly namespace: string;
   /** The environment chosen with `--env`, if any. */
   readonly env: string | undefined;
+  /** The project file's `variables`, apart from those that stand for an output. */
+  readonly vars: Readonly<Record<string, string | number | boolean | undefined>>;
+
+  /**
+   * A reference to an output of another stack of the project, which this one must have in its `dependsOn`.
+   *
+   * @example text`postgres://${s.outputOf("database", "host")}:5432`
+   */
+  outputOf<T = string>(stack: string, name: string): Out<T>;
 
   /**
    * Another cluster to put objects in. The stack's record knows it by `name` and by its identity, so its address and
@@ -170,6 +179,6 @@ export interface StackScope extends Scope {
    */
   password(name: string, options?: PasswordOptions): Promise<Reference<string>>;
 
-  /** Publishes a value for `leadline output`. It may hold references at any depth. */
+  /** Publishes a value for `leadline output` and for dependent stacks. It may hold references at any depth. */
   output(name: string, value: unknown): void;
 }

@@ -1,5 +1,5 @@
 import { stringifyJson } from "../object/json.ts";
-import type { Plan } from "../plan/plan.ts";
+import type { Plan, ProjectPlan } from "../plan/plan.ts";
 import { printableJson } from "./printable.ts";
 import type { Style } from "./style.ts";
 
@@ -13,11 +13,12 @@ export interface RenderOptions extends Style {
 }
 
 /** The whole plan, problems and warnings included, ending in a newline. */
-export async function renderPlan(plan: Plan, options: RenderOptions): Promise<string> {
+export async function renderPlan(plan: Plan | ProjectPlan, options: RenderOptions): Promise<string> {
   switch (options.format) {
     case "json":
       return `${printableJson(stringifyJson(plan, 2))}\n`;
     case "terminal":
+      if ("stacks" in plan) return (await import("./project.ts")).renderProjectTerminal(plan, options);
       return (await import("./terminal.ts")).renderTerminal(plan, options);
     case "markdown":
       return (await import("./markdown/comment.ts")).renderMarkdown(plan, options.verbose);

@@ -1,4 +1,4 @@
-import type { OnProgress } from "../apply/progress.ts";
+import type { ProgressEvent, StackEvent } from "../apply/progress.ts";
 import { stringifyJson } from "../object/json.ts";
 import { describe, type ObjectRef } from "../object/manifest.ts";
 import { formatTimestamp } from "../object/words.ts";
@@ -16,7 +16,7 @@ export interface ProgressOptions extends Style {
 }
 
 export interface Progress {
-  onProgress: OnProgress;
+  onProgress: (event: ProgressEvent | StackEvent) => void;
   /** Call this before anything else is written to the terminal. */
   close: () => void;
 }
@@ -25,7 +25,7 @@ export interface Progress {
 export function createProgress(options: ProgressOptions): Progress {
   const { stream, format, color } = options;
   if (format === "live") return createLiveView(stream, options);
-  const onProgress: OnProgress = (event) => {
+  const onProgress: Progress["onProgress"] = (event) => {
     const time = new Date().toISOString();
     if (format === "json") {
       stream.write(`${printableJson(stringifyJson({ time, ...event }))}\n`);

@@ -8,7 +8,7 @@ import { digest, isObject, type Json, jsonIn, numberAt, own, parseJson, stringif
 import type { Manifest } from "../object/manifest.ts";
 import type { Path } from "../object/path.ts";
 import { LeadlineError, messageOf } from "../object/problem.ts";
-import { CONSENTS, type Plan } from "../plan/plan.ts";
+import { CONSENTS, type Plan, type ProjectPlan } from "../plan/plan.ts";
 import { readText } from "../source/text.ts";
 
 const FORMAT = 1;
@@ -118,6 +118,9 @@ const SavedPlanShape = v.object({
   seal: FingerprintShape,
 });
 
+const SavedProjectShape = v.object({ stacks: v.pipe(v.array(SavedPlanShape), v.minLength(1)) });
+
+export type SavedForm = Plan & { request: Request; seal: Fingerprint };
 export type SavedPlan = v.InferOutput<typeof SavedPlanShape>;
 export type SavedChange = v.InferOutput<typeof ChangeShape>;
 export type Request = v.InferOutput<typeof RequestShape>;
@@ -128,7 +131,7 @@ export type ObjectHashes = v.InferOutput<typeof ObjectHashesShape>;
 export function writePlanFile(
   path: string,
   file: string,
-  content: Plan & { request: Request; seal: Fingerprint },
+  content: SavedForm | (ProjectPlan & { stacks: SavedForm[] }),
 ): void {
   const saved = { savedPlanVersion: FORMAT, ...content };
   const checksum = digest(parseJson(stringifyJson(saved)));
@@ -145,7 +148,7 @@ export function writePlanFile(
   }
 }
 
-export function readPlanFile(path: string, file: string): SavedPlan {
+export function readPlanFile(path: string, file: string): SavedPlan | { stacks: SavedPlan[] } {
   const invalid = (what: string): LeadlineError =>
     new LeadlineError({
       code: "invalid-plan",
@@ -163,14 +166,16 @@ export function readPlanFile(path: string, file: string): SavedPlan {
   const json = jsonIn(text.trim());
   if (json === undefined) throw invalid("This is not a saved plan: it is not JSON, or it is cut short.");
   if (!isObject(json) || json.savedPlanVersion === undefined)
-    throw invalid(`This is not a saved plan${own(json, "changes") ? ", but what plan --json prints" : ""}.`);
+    throw invalid(
+      `This is not a saved plan${(own(json, "changes") ?? own(json, "stacks")) ? ", but what plan --json prints" : ""}.`,
+    );
 
   const format = Math.max(numberAt(json, "savedPlanVersion") ?? 0, numberAt(json, "formatVersion") ?? 0);
   if (format > FORMAT) {
     const message = `This plan has format version ${format}, and this Leadline reads up to ${FORMAT}. Upgrade Leadline.`;
     throw new LeadlineError({ code: "plan-too-new", message, source: file });
   }
-  const parsed = v.safeParse(SavedPlanShape, json);
+  const parsed = v.safeParse(json.stacks ? SavedProjectShape : SavedPlanShape, json);
   if (!parsed.success) throw invalid(`This saved plan is damaged at ${v.getDotPath(parsed.issues[0])}.`);
   const { checksum, ...rest } = json;
   if (checksum !== digest(rest)) throw invalid("This saved plan has been edited or damaged: its checksum is wrong.");

@@ -17,9 +17,10 @@ const REFERENCE = /^(?:[\w.-]+:\d+\/)?\w[\w./-]*(?::\w[\w.-]*)?(?:@\w+:[\da-f]+)
 
 /**
  * NAME is an image's repository, as in Kustomize, or else a container's name. Programs refer to objects by identity,
- * so each `Declared` stays the same and is given a new manifest. Nothing changes if any image is refused.
+ * so each `Declared` stays the same and is given a new manifest. Nothing changes if any image is refused. `source` is
+ * the place in a project file that gives them, where no flag does.
  */
-export function setImages(objects: Declared[], images: string[]): Declared[] {
+export function setImages(objects: Declared[], images: string[], source?: string): Declared[] {
   if (images.length === 0) return objects;
   const containers = objects.flatMap((declared) => containersIn(declared.manifest, [], declared));
   const changes = new Map<Container, string>();
@@ -40,7 +41,12 @@ export function setImages(objects: Declared[], images: string[]): Declared[] {
     for (const container of matched)
       changes.set(container, reference + (keepsTag ? container.image?.slice(name.length) : ""));
   }
-  if (problems.length > 0) throw new LeadlineError(problems);
+  const inFile = (problem: Problem) => ({
+    ...problem,
+    message: problem.message.replace("--image", "The image"),
+    source,
+  });
+  if (problems.length > 0) throw new LeadlineError(source ? problems.map(inFile) : problems);
 
   for (const [{ declared, path }, image] of changes) {
     declared.manifest = withValue(declared.manifest, path, image);

@@ -4,6 +4,7 @@ import type { Json } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import type { Path } from "../object/path.ts";
 import type { SourceBudget } from "./budget.ts";
+import type { Variables } from "./variables.ts";
 
 /** How a chart is found and what it is given, as with `helm install`. */
 export interface HelmOptions {
@@ -113,6 +114,8 @@ export interface SourceOptions {
   helm?: HelmOptions;
   /** For every Kustomize folder among the sources, after its own. */
   kustomizeFlags?: string[];
+  /** The project's, for a program and for a chart's values. */
+  variables?: Variables;
   /** The keys of the releases that the stack's sources have declared so far. A chart adds its own. */
   releaseKeys?: Set<string>;
   /** Called only for a chart. Without it, charts are rendered offline. */

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { LeadlineError } from "../object/problem.ts";
-import type { Project } from "./project/read.ts";
+import type { Project, ProjectStack } from "./project/read.ts";
 
-export type { Project };
+export type { Project, ProjectStack };
 
 export interface ProjectOptions {
   cwd: string;

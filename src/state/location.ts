@@ -17,6 +17,9 @@ export const LEASES: ResourceName = { apiVersion: "coordination.k8s.io/v1", kind
 
 /** On a record's head and its parts, with the stack's name as its value. */
 export const RECORD_LABEL = "leadline/record";
+/** On the head of a record that names its project, so that a list finds it. */
+export const PROJECT_LABEL = "leadline/project";
+export const ENVIRONMENT_ANNOTATION = "leadline/environment";
 export const WRITE = { manager: "leadline" };
 
 /** The name of the record's head and of the lock. A stack's name has no dot, so no two stacks' names can meet. */

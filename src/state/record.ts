@@ -19,6 +19,8 @@ export interface StackRecord {
   outputs: RecordedOutput[];
   /** One for each chart. A record from before these were kept has none. */
   releases?: RecordedRelease[];
+  /** Present for one of a project's several stacks. */
+  project?: { id: string; environment?: string };
   /** Oldest first. */
   history: Revision[];
 }

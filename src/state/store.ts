@@ -1,11 +1,14 @@
 import { numberAt, own } from "../object/json.ts";
 import type { StackId } from "../object/managers.ts";
 import { keyOf, type Manifest, refOf } from "../object/manifest.ts";
+import { withValue } from "../object/path.ts";
 import { LeadlineError } from "../object/problem.ts";
 import { bytesOf, pack, PART_BYTES, partNames, readBlob, secretOf, unpack, writeBlob } from "./blobs.ts";
 import {
   accepted,
+  ENVIRONMENT_ANNOTATION,
   LEASES,
+  PROJECT_LABEL,
   RECORD_LABEL,
   SECRETS,
   stateAddress,
@@ -24,6 +27,8 @@ export interface Stored {
   version?: string;
   /** Where the record is, when it is too large for the head. */
   overflow?: Blob;
+  /** Whether `record` has been changed since it was read, so that even an apply with nothing to do writes it. */
+  isAmended?: boolean;
 }
 
 /** The stack's record, or a new one. One that cannot be read is an error, never an empty stack. */
@@ -57,7 +62,7 @@ export async function writeRecord(location: StateLocation, record: StackRecord, 
   const overflow = whole.length > PART_BYTES ? await writeBlob(location, whole) : undefined;
   const bytes = overflow ? pack({ formatVersion: RECORD_FORMAT, overflow }) : whole;
   const at = stateAddress(location, SECRETS);
-  const head = secretOf(location, at.name, HEAD_TYPE, bytes);
+  const head = withProject(secretOf(location, at.name, HEAD_TYPE, bytes), record);
   const over = { ...head, metadata: { ...head.metadata, resourceVersion: previous.version } };
   let answer = previous.version ? await location.cluster.update(at, over, WRITE) : undefined;
   // A record that was deleted during an apply is put back: this is the only copy of the inventory.
@@ -71,6 +76,12 @@ export async function writeRecord(location: StateLocation, record: StackRecord, 
   if (written && bytesOf(written).equals(bytes)) return { record, version: written.metadata.resourceVersion, overflow };
   const message = "Someone else wrote the stack's record during this apply, so it stopped. Run it again.";
   throw new LeadlineError({ code: "record-changed", message });
+}
+
+function withProject(head: Manifest, { project }: StackRecord): Manifest {
+  if (!project) return head;
+  const labelled = withValue(head, ["metadata", "labels", PROJECT_LABEL], project.id);
+  return withValue(labelled, ["metadata", "annotations", ENVIRONMENT_ANNOTATION], project.environment);
 }
 
 /** Deletes the parts that the record does not name: trimmed revisions, and what a killed apply left. Needs the lock. */

@@ -75,7 +75,7 @@ test.each([
   ["stack: a\nnamepsace: b", 2, 'namepsace is not a known key. Did you mean "namespace"?'],
   ["envs: {}", 1, 'Did you mean "environments"?'],
   ["name: a", 1, 'Did you mean "stack"?'],
-  ["colour: a", 1, "Use one of stack, namespace, context, cluster, sources, healthCheckExprs, environments."],
+  ["colour: a", 1, "Use one of project, stack, stacks, namespace, "],
   ["environments:\n  prod:\n    clustr: a", 3, 'environments.prod.clustr is not a known key. Did you mean "cluster"?'],
   ["environments: [prod]", 1, "environments must be a mapping of names"],
   ["environments:\n  prod: a", 2, "environments.prod must be a mapping"],

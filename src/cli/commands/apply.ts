@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { addApplyFlags, type ApplyFlags, runApply } from "../run-apply.ts";
+import { addApplyFlags, type ApplyFlags } from "../run-apply.ts";
 import {
   addConsentFlags,
   addSourceFlags,
@@ -11,9 +11,18 @@ import {
   type StackFlags,
   sourceOptions,
   stackOptions,
+  addSelectionFlags,
+  type SelectionFlags,
+  selectionOptions,
 } from "../flags.ts";
+import { interruptSignal } from "../interrupt.ts";
+import { runRoute } from "../run-route.ts";
 
-type Flags = StackFlags & SourceFlags & ConsentFlags & ApplyFlags & { plan?: string; rollbackOnFailure?: boolean };
+type Flags = StackFlags &
+  SelectionFlags &
+  SourceFlags &
+  ConsentFlags &
+  ApplyFlags & { plan?: string; rollbackOnFailure?: boolean };
 
 const EXAMPLES = `
 Examples:
@@ -30,18 +39,20 @@ export function define(program: Command): void {
     .option("--rollback-on-failure", "go back to the last revision that succeeded if this one fails")
     .addHelpText("after", EXAMPLES)
     .action(run);
-  for (const add of [addApplyFlags, addStackFlags, addSourceFlags, addConsentFlags]) add(command);
+  for (const add of [addApplyFlags, addStackFlags, addSelectionFlags, addSourceFlags, addConsentFlags]) add(command);
 }
 
 async function run(sources: string[], flags: Flags): Promise<void> {
-  const { apply } = await import("../../operations/apply.ts");
+  const { routeApply } = await import("../../operations/project/route.ts");
   const { plan, rollbackOnFailure } = flags;
   const options = {
     ...stackOptions(flags),
     ...sourceOptions(sources, flags),
     ...choices(flags),
+    ...selectionOptions(flags),
+    signal: interruptSignal(),
     plan,
     rollbackOnFailure,
   };
-  await runApply({ ...flags, yes: flags.yes || plan !== undefined }, (how) => apply({ ...options, ...how }));
+  await runRoute({ ...flags, yes: flags.yes || plan !== undefined }, routeApply(options));
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { addApplyFlags, type ApplyFlags, runApply } from "../run-apply.ts";
+import { addApplyFlags, type ApplyFlags } from "../run-apply.ts";
 import {
   addAllowFlags,
   addStackFlags,
@@ -9,7 +9,11 @@ import {
   type StackFlags,
   stackOptions,
   TARGET,
+  addSelectionFlags,
+  type SelectionFlags,
+  selectionOptions,
 } from "../flags.ts";
+import { runRoute } from "../run-route.ts";
 
 const EXAMPLES = `
 Examples:
@@ -25,12 +29,11 @@ export function define(program: Command): void {
     .option(...NO_HOOKS)
     .addHelpText("after", EXAMPLES)
     .action(run);
-  for (const add of [addApplyFlags, addStackFlags, addAllowFlags]) add(command);
+  for (const add of [addApplyFlags, addStackFlags, addSelectionFlags, addAllowFlags]) add(command);
 }
 
-async function run(sources: string[], flags: StackFlags & ConsentFlags & ApplyFlags): Promise<void> {
-  const { destroy } = await import("../../operations/destroy.ts");
-  await runApply(flags, (how) =>
-    destroy({ ...stackOptions(flags), ...choices(flags), ...(sources.length > 0 && { sources }), ...how }),
-  );
+async function run(sources: string[], flags: StackFlags & SelectionFlags & ConsentFlags & ApplyFlags): Promise<void> {
+  const { routeDestroy } = await import("../../operations/project/route.ts");
+  const options = { ...stackOptions(flags), ...selectionOptions(flags), ...choices(flags) };
+  await runRoute(flags, routeDestroy({ ...options, ...(sources.length > 0 && { sources }) }));
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { LeadlineError } from "../../object/problem.ts";
-import { addInspectFlags, type InspectFlags, inspectOptions, printResult } from "../inspect.ts";
+import { addSelectionFlags } from "../flags.ts";
+import { addInspectFlags, type InspectFlags, inspectOptions, printProjectReport, printResult } from "../inspect.ts";
 
 const SUMMARY = "show what differs from the last apply, and who changed it";
 const ABOUT = "It only reads. Exit status: 0 no drift, 2 drift, 1 not everything was checked.";
@@ -11,7 +12,7 @@ Examples:
   leadline drift --env prod --json`;
 
 export function define(program: Command): void {
-  addInspectFlags(program.command("drift"))
+  addSelectionFlags(addInspectFlags(program.command("drift")))
     .summary(SUMMARY)
     .description(`${SUMMARY}\n\n${ABOUT}`)
     .addHelpText("after", EXAMPLES)
@@ -19,11 +20,13 @@ export function define(program: Command): void {
 }
 
 async function run(program: string | undefined, flags: InspectFlags): Promise<void> {
-  const [{ drift }, { renderDrift }] = await Promise.all([
+  const [{ drift, driftIn }, { renderDrift }] = await Promise.all([
     import("../../operations/drift.ts"),
     import("../../report/drift.ts"),
   ]);
-  const { objects, problems } = await printResult(flags, drift(inspectOptions(program, flags)), renderDrift);
+  const project = await printProjectReport(program, flags, driftIn, renderDrift);
+  const reports = project?.stacks ?? [await printResult(flags, drift(inspectOptions(program, flags)), renderDrift)];
+  const problems = [...(project?.problems ?? []), ...reports.flatMap((report) => report.problems)];
   if (problems.length > 0) throw new LeadlineError(problems);
-  if (objects.length > 0) process.exitCode = 2;
+  if (reports.some(({ objects }) => objects.length > 0)) process.exitCode = 2;
 }

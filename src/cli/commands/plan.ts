@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { hasChanges } from "../../plan/plan.ts";
 import {
   addConsentFlags,
   addSourceFlags,
@@ -11,11 +10,18 @@ import {
   type StackFlags,
   sourceOptions,
   stackOptions,
+  addSelectionFlags,
+  type SelectionFlags,
+  selectionOptions,
 } from "../flags.ts";
 import { interruptSignal } from "../interrupt.ts";
-import { addFormatFlags, type FormatFlags, failAsJson, exitRefused, showPlan } from "../show.ts";
+import { addFormatFlags, concludeWith, type FormatFlags, failAsJson } from "../show.ts";
 
-type Flags = StackFlags & SourceFlags & ConsentFlags & FormatFlags & { out?: string; detailedExitcode?: boolean };
+type Flags = StackFlags &
+  SelectionFlags &
+  SourceFlags &
+  ConsentFlags &
+  FormatFlags & { out?: string; detailedExitcode?: boolean };
 
 const EXAMPLES = `
 Examples:
@@ -32,14 +38,14 @@ export function define(program: Command): void {
     .option("--detailed-exitcode", "exit with 2 when there are changes")
     .addHelpText("after", EXAMPLES)
     .action(run);
-  for (const add of [addFormatFlags, addStackFlags, addSourceFlags, addConsentFlags]) add(command);
+  for (const add of [addFormatFlags, addStackFlags, addSelectionFlags, addSourceFlags, addConsentFlags]) add(command);
 }
 
 async function run(sources: string[], flags: Flags): Promise<void> {
-  const { plan } = await import("../../operations/plan.ts");
+  const { routePlan } = await import("../../operations/project/route.ts");
   const options = { ...stackOptions(flags), ...sourceOptions(sources, flags), ...choices(flags), out: flags.out };
-  const made = await plan({ ...options, signal: interruptSignal() }).catch(failAsJson(flags));
-  await showPlan(made, flags);
-  if (made.problems.length > 0) exitRefused(made, flags);
-  else if (flags.detailedExitcode && hasChanges(made)) process.exitCode = 2;
+  const made = await routePlan({ ...options, ...selectionOptions(flags), signal: interruptSignal() })
+    .then(async (route) => ("one" in route ? route.one({}) : route.several({})))
+    .catch(failAsJson(flags));
+  await concludeWith(made, flags);
 }

@@ -1,5 +1,15 @@
 import type { Command } from "commander";
-import { addOfflineFlags, SOURCES, type SourceFlags, type StackFlags, sourceOptions, stackOptions } from "../flags.ts";
+import {
+  addOfflineFlags,
+  addSelectionFlags,
+  type SelectionFlags,
+  selectionOptions,
+  SOURCES,
+  type SourceFlags,
+  type StackFlags,
+  sourceOptions,
+  stackOptions,
+} from "../flags.ts";
 import { problemsAsJson } from "../inspect.ts";
 import { interruptSignal } from "../interrupt.ts";
 
@@ -20,19 +30,21 @@ export function define(program: Command): void {
     .argument(...SOURCES)
     .option("--json", "print a List as JSON, in place of YAML")
     .option("--show-secrets", "print secret values, in place of a mask");
-  addOfflineFlags(command).addHelpText("after", EXAMPLES).action(run);
+  addSelectionFlags(addOfflineFlags(command)).addHelpText("after", EXAMPLES).action(run);
 }
 
 async function run(
   sources: string[],
-  flags: StackFlags & SourceFlags & { json?: boolean; showSecrets?: boolean },
+  flags: StackFlags & SelectionFlags & SourceFlags & { json?: boolean; showSecrets?: boolean },
 ): Promise<void> {
-  const [{ render }, { renderManifestList, renderManifests }] = await Promise.all([
-    import("../../operations/render.ts"),
+  const [{ routeRender }, { renderManifestList, renderManifests }] = await Promise.all([
+    import("../../operations/project/route.ts"),
     import("../../report/manifests.ts"),
   ]);
   const options = { ...stackOptions(flags), ...sourceOptions(sources, flags), showSecrets: flags.showSecrets };
-  const objects = await render({ ...options, signal: interruptSignal() }).catch(problemsAsJson(flags));
+  const objects = await routeRender({ ...options, ...selectionOptions(flags), signal: interruptSignal() }).catch(
+    problemsAsJson(flags),
+  );
   for (const piece of flags.json ? renderManifestList(objects) : renderManifests(objects)) {
     // A pipe holds in memory whatever its reader has not taken yet.
     await new Promise((written) => process.stdout.write(piece, written));

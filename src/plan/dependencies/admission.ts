@@ -193,7 +193,7 @@ function requestsIn({ plans, deleteRefusals }: DecidedStack, changes: ReturnType
     const request: AdmissionRequest = {
       ref,
       resource: address.resource,
-      operations: OPERATIONS[action],
+      operations: operationsOf(plan),
       before: live,
       after: endStateOf(plan),
     };
@@ -207,6 +207,11 @@ function requestsIn({ plans, deleteRefusals }: DecidedStack, changes: ReturnType
       });
     return { plan, denials, ruleChanges };
   });
+}
+
+/** The requests that a write comes to, as admission names them. */
+export function operationsOf(plan: ObjectPlan): readonly string[] {
+  return OPERATIONS[plan.type === "dropped" ? "delete" : expectedAction(plan)];
 }
 
 const OPERATIONS = {

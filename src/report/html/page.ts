@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { bookkeepingOf } from "../../apply/progress.ts";
 import { describe, keyOf, type ObjectRef } from "../../object/manifest.ts";
-import { type Change, isPending, type Plan } from "../../plan/plan.ts";
+import { type Change, isPending, mergedPlan, type Plan, type ProjectPlan } from "../../plan/plan.ts";
 import { groupBy } from "../../object/group.ts";
 import type { Line } from "../line.ts";
 import {
@@ -16,8 +16,9 @@ import {
 import { isAlwaysShown } from "../view/always-shown.ts";
 import { hookLines } from "../view/hooks.ts";
 import { problemLines } from "../view/problems.ts";
+import { projectSummary, stackLines } from "../view/project.ts";
 import { headerLines, summary } from "../view/summary.ts";
-import { number } from "../../object/words.ts";
+import { count, number } from "../../object/words.ts";
 import { withHooks } from "./graph.ts";
 import { html, linesHtml, type Markup, spansHtml } from "./markup.ts";
 import { diagram } from "./diagram.ts";
@@ -31,11 +32,20 @@ const MOST_LINKS = 20;
 type IdOf = (object: ObjectRef) => string;
 
 /** One page that loads nothing, runs only its own script, and can be read without it. */
-export function renderHtml(plan: Plan, verbose: boolean): string {
-  const changes = plan.changes.toSorted((a, b) => severityOf(b) - severityOf(a));
-  const ids = new Map(changes.map((change, index) => [keyOf(change), `object-${index}`]));
-  const idOf: IdOf = (object) => ids.get(keyOf(object)) ?? "hooks";
-  const few = changes.filter(isPending).length <= MOST_OPEN;
+export function renderHtml(given: Plan | ProjectPlan, verbose: boolean): string {
+  const project = "stacks" in given ? given : undefined;
+  const plan = mergedPlan(given);
+  let cards = 0;
+  const stacks = (project?.stacks ?? [plan]).map((one) => {
+    const changes = one.changes.toSorted((a, b) => severityOf(b) - severityOf(a));
+    const ids = new Map(changes.map((change) => [keyOf(change), `object-${cards++}`]));
+    const idOf: IdOf = (object) => ids.get(keyOf(object)) ?? "hooks";
+    return { plan: one, changes, idOf };
+  });
+  const title = project ? count(stacks.length, "stack") : plan.stack;
+  const paragraphs = (lines: Line[]) => lines.map(({ spans }) => html`<p>${spansHtml(spans)}</p>`);
+  const heading = (one: Plan) => project && html`<h3>${one.stack}</h3>`;
+  const few = plan.changes.filter(isPending).length <= MOST_OPEN;
   const hash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
   const policy = `default-src 'none'; style-src ${hash(STYLESHEET)}; script-src ${hash(SCRIPT)}; base-uri 'none'; form-action 'none'`;
   const section = (title: string, lines: Line[]): Markup | false =>
@@ -47,25 +57,25 @@ export function renderHtml(plan: Plan, verbose: boolean): string {
     <meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="${{ html: policy }}">
     <meta name="viewport" content="width=device-width, initial-scale=1">
-    <title>Plan for ${plan.stack}</title>
+    <title>Plan for ${title}</title>
     <style>${{ html: STYLESHEET }}</style>
     </head>
     <body>
     <header>
-    <h1>Plan for ${plan.stack}</h1>
-    ${headerLines(plan).map(({ spans }) => html`<p>${spansHtml(spans)}</p>`)}
-    <p id="summary">${spansHtml(summary(plan))}</p>
+    <h1>Plan for ${title}</h1>
+    ${!project && paragraphs(headerLines(plan))}
+    <p id="summary">${spansHtml(project ? projectSummary(project) : summary(plan))}</p>
     <nav><a href="#changes">Changes</a> <a href="#order">What depends on what</a></nav>
     </header>
-    <main>
+    <main>${project && section("Stacks", stackLines(stacks))}
     ${section("Problems", problemLines(plan.problems, "error"))}
     ${section("Warnings", problemLines(plan.warnings, "warning"))}
     <section id="changes"><h2>Changes</h2>
-    ${filters(changes)}
-    ${changes.map((change) => card(change, idOf, few, verbose))}
+    ${filters(plan.changes.toSorted((a, b) => severityOf(b) - severityOf(a)))}
+    ${stacks.map(({ plan: one, changes, idOf }) => html`${heading(one)}${project && paragraphs(headerLines(one))}${changes.map((change) => card(change, idOf, few, verbose))}`)}
     </section>
     <div id="hooks">${section("Hooks", hookLines(plan, verbose))}</div>
-    <section id="order"><h2>What depends on what</h2>${diagram(withHooks(changes, plan.hooks), idOf)}</section>
+    <section id="order"><h2>What depends on what</h2>${stacks.map(({ plan: one, changes, idOf }) => html`${heading(one)}${diagram(withHooks(changes, one.hooks), idOf)}`)}</section>
     </main>
     <script>${{ html: SCRIPT }}</script>
     </body>

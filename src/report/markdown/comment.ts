@@ -1,27 +1,70 @@
 import type { Problem } from "../../object/problem.ts";
-import type { Plan } from "../../plan/plan.ts";
+import { mergedPlan, type Plan, type ProjectPlan } from "../../plan/plan.ts";
 import { type Line, textOf } from "../line.ts";
 import { severityOf, isDangerous } from "../view/change.ts";
 import { isAlwaysShown } from "../view/always-shown.ts";
 import { hookLines } from "../view/hooks.ts";
 import { outline, type Section } from "../view/outline.ts";
 import { problemParagraphs } from "../view/problems.ts";
+import { stackLines } from "../view/project.ts";
 import { revisionSpan, summary, unverifiedLines } from "../view/summary.ts";
-import { count } from "../../object/words.ts";
+import { count, some } from "../../object/words.ts";
 import { code, row } from "./code.ts";
 import { commentOf, type Part } from "./page.ts";
 
 /** A plan as a pull request comment. */
-export function renderMarkdown(plan: Plan, verbose: boolean): string {
+export function renderMarkdown(plan: Plan | ProjectPlan, verbose: boolean): string {
   return commentOf(
-    opening(plan),
-    partsOf(plan, verbose),
+    [...("stacks" in plan ? projectHeading(plan) : heading(plan)), ...caution(mergedPlan(plan))],
+    "stacks" in plan ? projectParts(plan, verbose) : partsOf(plan, verbose),
     (cuts) => `This plan is cut to fit in a comment: ${cuts}. The terminal and \`--format html\` show all of it.`,
   );
 }
 
-function opening(plan: Plan): string[] {
+function heading(plan: Plan): string[] {
   const { stack, namespace, cluster } = plan;
+  return [
+    `### Plan for stack ${code(stack)}`,
+    `Namespace ${code(namespace)}, cluster ${code(cluster.context)}, ${revisionSpan(plan).text}.`,
+    `**${textOf(summary(plan))}**`,
+  ];
+}
+
+function projectHeading(project: ProjectPlan): string[] {
+  const contexts = [...new Set(project.stacks.map(({ cluster }) => cluster.context))];
+  return [
+    `### Plan for ${count(project.stacks.length, "stack")}`,
+    `${contexts.length > 1 ? "Clusters" : "Cluster"} ${some(contexts.map(code), 10)}.`,
+    `**${textOf(summary(mergedPlan(project)))}**`,
+  ];
+}
+
+/** The most parts that keep a heading for each stack. More headings would leave no room for what is under them. */
+const MOST_PARTS = 100;
+
+/** What is open in any stack comes before what is folded in any, so that it gets room first. */
+function projectParts(project: ProjectPlan, verbose: boolean): Part[] {
+  const { stacks, problems, warnings } = project;
+  const overview = {
+    title: "Stacks",
+    open: true,
+    items: stackLines(stacks.map((plan) => ({ plan }))).map((line) => [row(line)]),
+  };
+  const own = stacks
+    .flatMap((plan) =>
+      partsOf(plan, verbose).map((part, rank) => ({ ...part, rank, title: `${plan.stack}: ${part.title}` })),
+    )
+    .filter(({ items }) => items.length > 0)
+    .sort((a, b) => Number(b.open) - Number(a.open) || (a.open ? a.rank - b.rank : 0));
+  if (own.length > MOST_PARTS) return [...partsOf(mergedPlan(project), verbose), overview];
+  return [overview, ofProblems("Problems", problems, "error"), ofProblems("Warnings", warnings, "warning"), ...own];
+}
+
+function ofProblems(title: string, problems: Problem[], severity: "error" | "warning"): Part {
+  return { title, open: true, items: problemParagraphs(problems, severity).map((lines) => lines.map(row)) };
+}
+
+function caution(plan: Plan): string[] {
   const changes = [...plan.changes, ...(plan.hooks ?? [])];
   const harms = [
     ["data-loss", "Data loss"],
@@ -30,12 +73,7 @@ function opening(plan: Plan): string[] {
     const { length } = changes.filter((change) => change.impact === impact);
     return length > 0 ? [`${title} from ${count(length, "change")}.`] : [];
   });
-  return [
-    `### Plan for stack ${code(stack)}`,
-    `Namespace ${code(namespace)}, cluster ${code(cluster.context)}, ${revisionSpan(plan).text}.`,
-    `**${textOf(summary(plan))}**`,
-    ...(harms.length > 0 ? [`> [!CAUTION]\n> ${harms.join(" ")}`] : []),
-  ];
+  return harms.length > 0 ? [`> [!CAUTION]\n> ${harms.join(" ")}`] : [];
 }
 
 /** In the order in which they are shown, and in which they get room. */
@@ -57,11 +95,6 @@ function partsOf(plan: Plan, verbose: boolean): Part[] {
       items: chosen.map(({ head, body }) => [head, ...body].map(row)),
     };
   };
-  const ofProblems = (title: string, problems: Problem[], severity: "error" | "warning"): Part => ({
-    title,
-    open: true,
-    items: problemParagraphs(problems, severity).map((lines) => lines.map(row)),
-  });
   const ofLines = (title: string, lines: Line[]): Part => ({
     title,
     open: false,

@@ -1,4 +1,4 @@
-import type { ProgressEvent } from "../../apply/progress.ts";
+import type { ProgressEvent, StackEvent } from "../../apply/progress.ts";
 import { describe, type ObjectRef } from "../../object/manifest.ts";
 import type { Action } from "../../plan/plan.ts";
 import { indented, type Line, type Tone } from "../line.ts";
@@ -16,13 +16,27 @@ const VERBS: Record<Action | "adopt" | "annotate", { doing: string; done: string
   forget: { doing: "forgetting", done: "forgotten" },
   deferred: { doing: "applying", done: "applied" },
 };
+const STACK_STATES: Record<StackEvent["state"], [string, Tone]> = {
+  started: ["starting", "quiet"],
+  succeeded: ["finished", "added"],
+  failed: ["failed", "danger"],
+  "not-started": ["skipped", "warning"],
+};
 const VERB_WIDTH = 11;
 
 /** An event in words: what happened, to what, and any details under it. */
-export function eventLines(event: ProgressEvent): Line[] {
+export function eventLines(event: (ProgressEvent | StackEvent) & { stack?: string }): Line[] {
   switch (event.type) {
+    case "stack":
+      return [status(...STACK_STATES[event.state], `stack ${event.stack}`, event.reason)];
     case "locked":
-      return [status("waiting", "warning", `for the stack's lock, held by ${event.holder}`)];
+      return [
+        status(
+          "waiting",
+          "warning",
+          `for ${event.stack ? `the lock of stack ${event.stack}` : "the stack's lock"}, held by ${event.holder}`,
+        ),
+      ];
     case "retrying":
       return [status("retrying", "warning", `${event.server} for up to ${event.limitSeconds} s`, event.reason)];
     case "resumed":

@@ -1,5 +1,5 @@
 import type { createLogUpdate } from "log-update";
-import type { OnProgress } from "../../apply/progress.ts";
+import type { ProgressEvent, StackEvent } from "../../apply/progress.ts";
 import { draw } from "../draw.ts";
 import type { Line } from "../line.ts";
 import type { Style } from "../style.ts";
@@ -13,7 +13,7 @@ const FRAME_MS = 100;
 export function createLiveView(
   stream: NodeJS.WritableStream & { rows?: number; columns?: number },
   style: Style,
-): { onProgress: OnProgress; close: () => void } {
+): { onProgress: (event: ProgressEvent | StackEvent) => void; close: () => void } {
   const board: Board = new Map();
   const began = Date.now();
   let update: ReturnType<typeof createLogUpdate> | undefined;

@@ -1,10 +1,15 @@
 /** Calls to the user's `helm`, and what its failures mean. */
 import { writeFileSync } from "node:fs";
-import { devNull } from "node:os";
+import { availableParallelism, devNull } from "node:os";
 import { join } from "node:path";
+import pLimit from "p-limit";
+import { createMemo } from "../../cluster/memo.ts";
 import { quoteCommand, shellsOn } from "../../io/printed-command.ts";
 import { LeadlineError } from "../../object/problem.ts";
 import { type Outcome, runTool } from "../tool.ts";
+
+/** The stacks of a project render side by side, and each run takes a processor and some 50 MB. */
+const atOnce = pLimit(availableParallelism() + 2);
 
 export interface Helm {
   /** The chart as the user spelled it. */
@@ -27,7 +32,7 @@ export function tryHelm({ cwd, scratch, signal }: Helm, args: string[], server?:
   writeFileSync(kubeconfig, content ? JSON.stringify(content) : "", { mode: 0o600 });
   // A cache of one render's discovery would cost a file for each API group, and never be read.
   const env = { ...Object.fromEntries(inherited), KUBECONFIG: kubeconfig, KUBECACHEDIR: devNull };
-  return runTool("helm", args, { cwd, env, signal });
+  return atOnce(() => runTool("helm", args, { cwd, env, signal }));
 }
 
 /** What Helm printed, or its failure as an error. `tidy` rewrites Helm's words. */
@@ -54,13 +59,13 @@ export function lacksDependencies(message: string): boolean {
 }
 
 /** What `helm version` printed, by the PATH that it was found on. */
-const versions = new Map<string | undefined, string>();
+const versions = createMemo<string>();
 
 /** The flags that give templates the cluster's own capabilities and a working `lookup`. */
 export async function serverFlags(helm: Helm): Promise<string[]> {
-  const version =
-    versions.get(process.env.PATH) ?? outputOf(helm, await tryHelm(helm, ["version", "--short"]), "tell its version");
-  versions.set(process.env.PATH, version);
+  const version = await versions(process.env.PATH ?? "", async () =>
+    outputOf(helm, await tryHelm(helm, ["version", "--short"]), "tell its version"),
+  );
   const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number) ?? [];
   if (major >= 4) return ["--dry-run=server"];
   if (major === 3 && minor >= 13) return ["--dry-run=server", "--validate"];

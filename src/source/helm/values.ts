@@ -10,6 +10,7 @@ import { readDocuments } from "../documents.ts";
 import { SOURCE_FILE } from "../limits.ts";
 import { type SourceOptions, withoutCredentials } from "../options.ts";
 import { decrypted, readText } from "../text.ts";
+import { withVariablesInFile } from "../variables.ts";
 import { toYaml } from "../yaml-writer.ts";
 import type { Helm } from "./helm.ts";
 
@@ -63,7 +64,8 @@ export async function prepareValues({ cwd, scratch }: Helm, options: SourceOptio
   for (const name of values) {
     const file = copy(name, (path) => readText(path, name));
     const documents = await decrypted(file.text ?? "", name, options);
-    files.push(documents ? write(name, documents) : file);
+    const filled = documents ? undefined : withVariablesInFile(file.text ?? "", name, options.variables);
+    files.push(documents ? write(name, documents) : filled ? copy(name, () => filled) : file);
   }
   if (options.inlineValues) files.push(write("the program's values", [options.inlineValues]));
   const secrets = files.flatMap(({ documents = [] }) => documents.flatMap(secretValuesIn));

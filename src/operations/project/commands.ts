@@ -1,0 +1,131 @@
+/** `plan`, `apply` and `destroy` for the stacks of a project. Each has a form for one stack that was named alone. */
+import { resolve } from "node:path";
+import type { ProjectPlan } from "../../plan/plan.ts";
+import { applyGathered } from "../apply.ts";
+import { destroyIn, destroyMode } from "../destroy.ts";
+import type {
+  ApplyOptions,
+  ApplyResult,
+  CommandOptions,
+  DeployOptions,
+  DestroyOptions,
+  PlanOptions,
+} from "../options.ts";
+import type { OpenedPlan } from "../saved-plan.ts";
+import { type GatheredStack, gatherStacks, inStack } from "./gather.ts";
+import { type PlannedProject, type PlannedStack, planStacks } from "./plan-stacks.ts";
+import { type Deployer, plannerAtTurn, type ProjectDeployOptions, runStacks, type StackOutcome } from "./run-stacks.ts";
+import type { Selection } from "./select.ts";
+import { allOf, type ProjectSession, withProjectSession } from "./sessions.ts";
+
+type OfSeveral<Options> = Omit<Options, keyof DeployOptions> & CommandOptions & ProjectDeployOptions;
+type SavedPlans = ReadonlyMap<string, OpenedPlan>;
+
+export function planProject(selection: Selection, given: PlanOptions & CommandOptions): Promise<ProjectPlan> {
+  const options = { sources: [], ...given };
+  return withProjectSession(selection, options, async (project) => {
+    const planned = await planStacks(project, await gatherStacks(project, options));
+    const { problems, stacks } = planned.plan;
+    if (options.out && [problems, ...stacks.map((plan) => plan.problems)].flat().length === 0)
+      await save(options.out, selection, planned);
+    return planned.plan;
+  });
+}
+
+async function save(file: string, { cwd, isSingle }: Selection, { plan, stacks }: PlannedProject): Promise<void> {
+  const [{ savedFormOf }, { writePlanFile }] = await Promise.all([
+    import("../saved-plan.ts"),
+    import("../../saved-plan/file.ts"),
+  ]);
+  const path = resolve(cwd, file);
+  const forms = stacks.map((one) => savedFormOf(path, one.executable, one.declaration, one.session, one.options));
+  writePlanFile(path, file, isSingle && forms[0] ? forms[0] : { ...plan, stacks: forms });
+}
+
+export function applyProject(selection: Selection, options: OfSeveral<ApplyOptions>, saved?: SavedPlans) {
+  return withPlannedApply(selection, withoutCallbacks(options), saved, (project, planned) =>
+    runStacks(project, planned, options, applyOne),
+  );
+}
+
+export function applyStack(selection: Selection, options: ApplyOptions & CommandOptions, saved?: SavedPlans) {
+  return withPlannedApply(selection, options, saved, (project, planned) => runAlone(project, planned, applyOne));
+}
+
+export function destroyProject(selection: Selection, options: OfSeveral<DestroyOptions>): Promise<StackOutcome[]> {
+  return withPlannedDestroy(selection, withoutCallbacks(options), (project, planned) =>
+    runStacks(project, planned, options, destroyOne),
+  );
+}
+
+export function destroyStack(selection: Selection, options: DestroyOptions & CommandOptions): Promise<ApplyResult> {
+  return withPlannedDestroy(selection, options, (project, planned) => runAlone(project, planned, destroyOne));
+}
+
+function withoutCallbacks<Options extends ProjectDeployOptions>(options: Options) {
+  return { ...options, onPlan: undefined, confirm: undefined, onProgress: undefined };
+}
+
+/** A signal for each stack, since Node warns of many listeners on one that is shared. */
+function optionsAtTurn({ options }: PlannedStack, given: DeployOptions): ApplyOptions {
+  return { ...options, ...given, signal: options.signal && AbortSignal.any([options.signal]) };
+}
+
+const applyOne: Deployer = (stack, session, given) =>
+  applyGathered(session, stack, optionsAtTurn(stack, given), stack.saved?.checkRecord);
+
+const destroyOne: Deployer = (stack, session, given) => destroyIn(session, optionsAtTurn(stack, given), stack.stored);
+
+/** A stack that is named alone asks and fails as any single stack does. */
+function runAlone(project: ProjectSession, { stacks }: PlannedProject, deploy: Deployer): Promise<ApplyResult> {
+  const stack = stacks[0] as PlannedStack;
+  project.shield();
+  // The connection tells of an outage as the stack's own deploy has it.
+  Object.defineProperty(project.policy, "outage", { get: () => stack.session.policy.outage });
+  return deploy(stack, { ...stack.session, planner: plannerAtTurn(stack, false) }, {});
+}
+
+function withPlannedApply<T>(
+  selection: Selection,
+  given: ApplyOptions & CommandOptions,
+  saved: SavedPlans | undefined,
+  use: (project: ProjectSession, planned: PlannedProject) => Promise<T>,
+): Promise<T> {
+  const options = { sources: [], ...given };
+  return withProjectSession(selection, options, async (project) => {
+    const planned = await planStacks(project, await gatherStacks(project, options, saved));
+    await allOf(
+      planned.stacks.map(async ({ saved, executable, declaration }) => saved?.check(executable, declaration)),
+    );
+    return use(project, planned);
+  });
+}
+
+function withPlannedDestroy<T>(
+  selection: Selection,
+  options: DestroyOptions & CommandOptions,
+  use: (project: ProjectSession, planned: PlannedProject) => Promise<T>,
+): Promise<T> {
+  return withProjectSession(selection, options, async (project) => {
+    const gathering = project.chosen.map(async (settings): Promise<GatheredStack> => {
+      const session = await project.open(settings);
+      const own = { ...options, stack: settings.stack };
+      const mode = destroyMode(session, own);
+      const stored = await mode.read();
+      return {
+        settings,
+        session,
+        options: own,
+        stored,
+        declaration: await mode.declare(stored).catch(inStack(settings)),
+      };
+    });
+    const planned = await planStacks(project, await allOf(gathering), true);
+    for (const { session, options: own, executable } of selection.isSingle ? [] : planned.stacks) {
+      const mode = destroyMode(session, own);
+      executable.plan.warnings.push(...mode.warnings(executable));
+      mode.check(executable);
+    }
+    return use(project, planned);
+  });
+}

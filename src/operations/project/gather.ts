@@ -1,0 +1,105 @@
+/** Reads the sources and the records of the chosen stacks, side by side. */
+import pLimit from "p-limit";
+import type { Cluster, Discovery } from "../../cluster/cluster.ts";
+import { resourceOf } from "../../cluster/discovery.ts";
+import { sameCluster } from "../../cluster/identity.ts";
+import { definedKinds } from "../../kinds/custom-resource.ts";
+import type { Declaration } from "../../object/declaration.ts";
+import { lazy } from "../../object/lazy.ts";
+import { LeadlineError, problemsOf } from "../../object/problem.ts";
+import { setImages } from "../../source/images.ts";
+import { hasHelmOptions } from "../../source/options.ts";
+import type { ProjectStack } from "../../source/project.ts";
+import type { Stored } from "../../state/store.ts";
+import { gatherFor } from "../apply.ts";
+import type { ApplyOptions } from "../options.ts";
+import type { OpenedPlan } from "../saved-plan.ts";
+import type { Session } from "../session.ts";
+import { dependenciesOf, type Selection } from "./select.ts";
+import { allOf, type ProjectSession } from "./sessions.ts";
+
+/** A chosen stack, with all that its plan starts from. */
+export interface GatheredStack {
+  settings: ProjectStack;
+  session: Session;
+  /** The command's, as far as they concern this stack. */
+  options: ApplyOptions;
+  declaration: Declaration;
+  stored: Stored;
+  saved?: OpenedPlan;
+}
+
+/** Each running program adds listeners to the process, and Node warns of more than ten. */
+const MOST_PROGRAMS = 8;
+
+export async function gatherStacks(
+  project: ProjectSession,
+  given: ApplyOptions,
+  savedPlans?: ReadonlyMap<string, OpenedPlan>,
+): Promise<GatheredStack[]> {
+  if (!savedPlans) refuseHelmOptions(project, given);
+  const started = new Map<ProjectStack, Promise<GatheredStack>>();
+  const programs = pLimit(MOST_PROGRAMS);
+  const sessions = await allOf(project.chosen.map(project.open));
+
+  async function gatherOne(settings: ProjectStack, session: Session): Promise<GatheredStack> {
+    const saved = savedPlans?.get(settings.stack);
+    const options = saved?.options ?? { ...given, ...(!project.isSingle && { images: undefined }) };
+    const earlier = dependenciesOf(settings, project.all).flatMap((other) => started.get(other) ?? []);
+    const seeing = { ...session, cluster: withKindsOf(earlier, session.cluster) };
+    const read = () => gatherFor(seeing, options, saved);
+    const found = await (session.program ? programs(read) : read()).catch(inStack(settings));
+    return { settings, session, options, saved, ...found };
+  }
+  for (const [index, settings] of project.chosen.entries())
+    started.set(settings, gatherOne(settings, sessions[index] as Session));
+  const stacks = await allOf([...started.values()]);
+  if (!project.isSingle && !savedPlans) shareImages(stacks, given.images ?? []);
+  return stacks;
+}
+
+export function refuseHelmOptions({ isSingle }: Selection, { helm }: Pick<ApplyOptions, "helm">): void {
+  if (isSingle || !hasHelmOptions(helm)) return;
+  const message =
+    "Helm options on the command line are for one stack. Name it with --stack, or put them in the project file.";
+  throw new LeadlineError({ code: "conflicting-options", message });
+}
+
+/** Gives a problem that names no place the line of its stack. */
+export function inStack({ source }: ProjectStack): (error: unknown) => never {
+  return (error) => {
+    throw new LeadlineError(problemsOf(error).map((problem) => ({ ...problem, source: problem.source ?? source })));
+  };
+}
+
+/** The cluster as a chart is to see it: with the kinds that earlier stacks define, whether they are served yet or not. */
+function withKindsOf(earlier: Promise<GatheredStack>[], cluster: Cluster): Cluster {
+  if (earlier.length === 0) return cluster;
+  const discovery = lazy(async (): Promise<Discovery> => {
+    const [served, identity] = await Promise.all([cluster.discovery(), cluster.identity()]);
+    const kinds = earlier.map(async (pending) => {
+      // The command fails anyway, with that stack's problems.
+      const stack = await pending.catch(() => undefined);
+      if (!stack || !sameCluster(await stack.session.cluster.identity(), identity)) return [];
+      return stack.declaration.objects.flatMap(({ manifest, cluster }) => (cluster ? [] : definedKinds(manifest)));
+    });
+    const added = (await Promise.all(kinds)).flat().filter((kind) => !resourceOf(served, kind));
+    const resources = added.map((kind) => ({ ...kind, verbs: [], subresources: [] }));
+    return { ...served, resources: [...served.resources, ...resources] };
+  });
+  return { ...cluster, discovery };
+}
+
+/** Each `--image` must match somewhere in the project, and becomes an option of just the stacks where it does. */
+export function shareImages(stacks: Pick<GatheredStack, "declaration" | "options">[], images: string[]): void {
+  for (const image of images) {
+    const before = stacks.map(({ declaration }) => declaration.objects.map(({ manifest }) => manifest));
+    setImages(
+      stacks.flatMap(({ declaration }) => declaration.objects),
+      [image],
+    );
+    for (const [at, { declaration, options }] of stacks.entries())
+      if (declaration.objects.some(({ manifest }, index) => manifest !== before[at]?.[index]))
+        options.images = [...(options.images ?? []), image];
+  }
+}

@@ -1,0 +1,201 @@
+/** Plans the chosen stacks, each with what the ones before it will have made. */
+import { outputsUsedBy } from "../../object/declaration.ts";
+import { keptIn } from "../../object/lazy.ts";
+import { keyOf, type Manifest } from "../../object/manifest.ts";
+import type { Problem } from "../../object/problem.ts";
+import type { PlanInput } from "../../plan/input.ts";
+import type { OtherStacks } from "../../plan/other-stacks.ts";
+import type { ProjectPlan } from "../../plan/plan.ts";
+import { type ExecutablePlan, type Planner, planStack } from "../../plan/planner.ts";
+import { unmatched } from "../../plan/selection.ts";
+import type { ProjectStack } from "../../source/project.ts";
+import { readRecord } from "../../state/store.ts";
+import { planFor } from "../plan.ts";
+import { duplicatesIn, type Neighbours, neighboursOf, withClaims } from "./claims.ts";
+import { madeBy, withEarlierAdmission, withMissingDependencies } from "./earlier.ts";
+import { type GatheredStack, inStack } from "./gather.ts";
+import { asMember, findLeftStacks, projectIdOf, recordOf } from "./membership.ts";
+import { type Outputs, plannedOutputs, recordedOutputs, whyUnusable } from "./outputs.ts";
+import { prefetch } from "./prefetch.ts";
+import { dependenciesOf } from "./select.ts";
+import { allOf, type ProjectSession } from "./sessions.ts";
+import { waitsOf } from "./waits.ts";
+
+export interface PlannedStack extends GatheredStack {
+  executable: ExecutablePlan;
+  /** The names of the chosen stacks that must have ended well before it starts. */
+  waitsFor: string[];
+  /** Plans it once those have. */
+  plannerAtTurn: Planner;
+}
+
+export interface PlannedProject {
+  plan: ProjectPlan;
+  /** In the order of `plan`: that of their dependencies, or the reverse for a destroy. */
+  stacks: PlannedStack[];
+}
+
+/** What the plan of one stack is made with. */
+interface Surroundings {
+  project: ProjectSession;
+  stack: GatheredStack;
+  neighbours: Neighbours;
+  projectId: string;
+  /** The plans of the stacks that it waits for, where they are not carried out yet. */
+  earlier: Map<GatheredStack, ExecutablePlan>;
+  destroyed: OtherStacks["destroyed"];
+  live: ReadonlyMap<string, Manifest>;
+}
+
+export async function planStacks(
+  project: ProjectSession,
+  gathered: GatheredStack[],
+  isDestroy = false,
+): Promise<PlannedProject> {
+  const stacks = isDestroy ? gathered.toReversed() : gathered;
+  const [neighboursFor, projectId] = await Promise.all([
+    neighboursOf(project, gathered, isDestroy),
+    projectIdOf(project, gathered),
+  ]);
+  const waits = waitsOf(project, stacks, isDestroy);
+  const prefetched = new Map<GatheredStack | undefined, ReturnType<typeof prefetch>>();
+  const started = new Map<GatheredStack, Promise<PlannedStack>>();
+
+  async function planOne(stack: GatheredStack): Promise<PlannedStack> {
+    const { session, declaration, stored, options, settings } = stack;
+    const neighbours = neighboursFor(stack);
+    const before = waits.get(stack) ?? [];
+    const [live, ...planned] = await Promise.all([
+      keptIn(prefetched, neighbours.chosen[0], () => prefetch(neighbours.chosen)),
+      ...before.map(async (other) => [other, (await planOf(other)).executable] as const),
+    ]);
+    const destroyed = isDestroy ? before.map((other) => other.session.stack) : [];
+    const common = { project, stack, neighbours, projectId, destroyed };
+    const planner = plannerIn({ ...common, earlier: new Map(isDestroy ? [] : planned), live });
+    return {
+      ...stack,
+      executable: await planFor({ ...session, planner }, declaration, stored, options, { isDestroy }).catch(
+        inStack(settings),
+      ),
+      waitsFor: before.map((other) => other.settings.stack),
+      plannerAtTurn: plannerIn({ ...common, earlier: new Map(), live: new Map() }),
+    };
+  }
+  const planOf = (stack: GatheredStack): Promise<PlannedStack> => keptIn(started, stack, () => planOne(stack));
+
+  const [planned, left] = await Promise.all([
+    allOf(stacks.map(planOf)),
+    findLeftStacks(project, gathered, gathered[0]?.options.env),
+  ]);
+  const checked = await Promise.all(
+    planned.map(async (one, index): Promise<PlannedStack> => {
+      const stack = stacks[index] as GatheredStack;
+      const neighbours = neighboursFor(stack);
+      const unrelated = planned.filter(
+        (other, at) =>
+          other !== one &&
+          !one.waitsFor.includes(other.settings.stack) &&
+          neighbours.chosen.includes(stacks[at] as GatheredStack),
+      );
+      const executable = isDestroy
+        ? one.executable
+        : withMissingDependencies(
+            one.executable,
+            unrelated.map((other) => other.executable),
+            one.settings.source,
+          );
+      executable.plan.problems.push(...duplicatesIn(executable, stack, neighbours));
+      executable.plan.warnings.push(...(await unchosenWarnings(project, one.settings, isDestroy)));
+      const sharers = unrelated.filter((other) => planned.indexOf(other) < index && createsSameCrd(one, other));
+      return { ...one, executable, waitsFor: [...one.waitsFor, ...sharers.map(({ settings }) => settings.stack)] };
+    }),
+  );
+  const plans = checked.map(({ executable }) => executable.plan);
+  const { targets, replace } = gathered[0]?.options ?? {};
+  const problems = project.isSingle
+    ? []
+    : unmatched(
+        { targets, replace },
+        plans.flatMap(({ changes }) => changes),
+      ).map((problem) => ({ ...problem, message: problem.message.replace("The stack", "The project") }));
+  return { plan: { formatVersion: 1, stacks: plans, problems, warnings: left }, stacks: checked };
+}
+
+function plannerIn(surroundings: Surroundings): Planner {
+  const { project, stack, neighbours, projectId, earlier, destroyed, live } = surroundings;
+  const near = [...earlier].filter(([other]) => neighbours.chosen.includes(other)).map(([, plan]) => plan);
+  const made = madeBy(near);
+
+  return async (input: PlanInput) => {
+    const { outputs, problems } = await outputsFor(surroundings, input);
+    const others: OtherStacks = {
+      ...made,
+      destroyed,
+      prefetched: (ref) => live.get(keyOf(ref)),
+      outputOf: async ({ stack: from, name }) => outputs.get(from)?.get(name),
+      async claimantOf(ref) {
+        const claims = (await neighbours.others()).find((other) => other.find(ref));
+        return claims && { stack: claims.id.name, isApplied: claims.isChosen };
+      },
+    };
+    const { flags, stored, isDestroy } = input;
+    const planned = await planStack({
+      ...input,
+      others,
+      flags: made.namespaces.has(input.stack.namespace) ? { ...flags, createNamespace: true } : flags,
+      stored: isDestroy ? stored : asMember(stored, projectId, stack.options.env),
+    });
+    // Among several stacks, a target has to match in only one.
+    const own = planned.plan.problems.filter(
+      ({ code, source }) => project.isSingle || code !== "unknown-object" || source,
+    );
+    const executable = { ...planned, plan: { ...planned.plan, problems: [...problems, ...own] } };
+    return isDestroy ? executable : withClaims(withEarlierAdmission(executable, near), neighbours);
+  };
+}
+
+/** The outputs that a stack takes: as an earlier stack's plan has them, or else as that stack's record does. */
+async function outputsFor({ project, stack, earlier }: Surroundings, { declaration, flags }: PlanInput) {
+  const uses = outputsUsedBy(declaration);
+  const found = new Map<string, { outputs: Outputs; isPlanned: boolean }>();
+  for (const other of uses.length > 0 ? dependenciesOf(stack.settings, project.all) : []) {
+    if (!uses.some((use) => use.stack === other.stack)) continue;
+    // With a target, a stack's outputs stay as they are.
+    const plan = flags.targets?.length ? undefined : [...earlier].find(([{ settings }]) => settings === other)?.[1];
+    const outputs = plan ? plannedOutputs(plan) : recordedOutputs((await readRecord(await project.open(other))).record);
+    found.set(other.stack, { outputs, isPlanned: plan !== undefined });
+  }
+  return {
+    outputs: new Map([...found].map(([name, { outputs }]) => [name, outputs])),
+    problems: uses.flatMap((use) => whyUnusable(use, found.get(use.stack)) ?? []),
+  };
+}
+
+/** Two charts may bring the same CRD. The first stack creates it, and the second then finds it there. */
+function createsSameCrd(one: PlannedStack, other: PlannedStack): boolean {
+  return [...one.executable.plans].some(
+    ([key, { action }]) => action === "create" && other.executable.plans.get(key)?.action === "create",
+  );
+}
+
+/** Warns of a dependency that is neither chosen nor deployed, or for a destroy, of a dependent that stays. */
+async function unchosenWarnings(project: ProjectSession, stack: ProjectStack, isDestroy: boolean): Promise<Problem[]> {
+  const related = project.all.filter(
+    (other) =>
+      other.isEnabled &&
+      !project.chosen.includes(other) &&
+      (isDestroy ? other.dependsOn.includes(stack.stack) : stack.dependsOn.includes(other.stack)),
+  );
+  const warnings = related.map(async (other): Promise<Problem[]> => {
+    const stored = await recordOf(project, other);
+    if (!stored || (stored.version !== undefined) !== isDestroy) return [];
+    const [code, message] = isDestroy
+      ? ["dependent-stays", `The stack ${other.stack} depends on ${stack.stack}, and stays deployed.`]
+      : [
+          "dependency-missing",
+          `The stack ${stack.stack} depends on ${other.stack}, which is not deployed. To cover it too, pass --with-dependencies.`,
+        ];
+    return [{ code, message, source: stack.source }];
+  });
+  return (await Promise.all(warnings)).flat();
+}
