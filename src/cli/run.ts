@@ -17,6 +17,7 @@ const COMMANDS: Record<string, Record<string, () => Promise<{ define(program: Co
   "Review, with no cluster:": {
     diff: () => import("./commands/diff.ts"),
     render: () => import("./commands/render.ts"),
+    gitops: () => import("./commands/gitops.ts"),
   },
   "Look after a stack:": {
     status: () => import("./commands/status.ts"),

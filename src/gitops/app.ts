@@ -1,6 +1,7 @@
 /** An app of Argo CD or Flux, rendered as its controller would render it. */
 import type { Declared } from "../object/declaration.ts";
 import type { JsonObject } from "../object/json.ts";
+import type { Manifest } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 
 export type AppKind = "Application" | "ApplicationSet" | "Kustomization" | "HelmRelease";
@@ -52,16 +53,18 @@ export interface HelmReleaseContent {
   type: "release";
   releaseName: string;
   storageNamespace: string;
-  /** The chart's folder or archive, with its dependencies in place. It lasts as long as the scratch folder. */
+  /** The chart's folder, with its dependencies and `valuesFiles` in place. It lasts as long as the scratch folder. */
   chart: string;
   /** The name in its `Chart.yaml`. */
   chartName: string;
-  /** The chart's `valuesFiles`, then `valuesFrom` and `values`, merged. They may be secret. */
+  /** `valuesFrom` and `values`, merged. They may be secret. */
   values: JsonObject;
   /** The texts among the values that came from Secrets. */
   secretTexts: string[];
   /** Applies the post-renderers and `commonMetadata` to Helm's output. Absent if there are none. */
   postRender?: (manifests: string) => Promise<string>;
+  /** The objects of a first install, with no cluster. It throws a `LeadlineError`. */
+  template(): Promise<Declared[]>;
 }
 
 /** One app at BASE and in the proposal. A new app has no `before`, and one that is dropped has no `after`. */
@@ -80,10 +83,15 @@ export interface AppChanges {
   changed: AppPair[];
   /** The other apps. Most of them were never rendered. */
   unchanged: AppId[];
-  /** Those of `unchanged` that the changed apps need first: what they name in `dependsOn`, and what holds their CRDs. */
+  /**
+   * Those of `unchanged` that bear on the changed apps: what these name in `dependsOn`, what holds their CRDs and
+   * namespaces, and what has objects in a Namespace or a CRD that they drop.
+   */
   needed: App[];
   /** Argo CD's `argocd-cm`, by the `cluster` that holds it, where the proposal declares one. */
   argoSettings: Map<string | undefined, JsonObject>;
+  /** The proposal's AppProjects. */
+  argoProjects: Manifest[];
   warnings: Problem[];
 }
 

@@ -53,18 +53,18 @@ export function traceOrigins(
 }
 
 /** All that is kept of a document, so that the files are not held in memory beside what was built from them. */
-interface Heading {
+export interface Heading {
   kind?: string;
   name: string;
   line: number;
 }
 
-function headingOf({ value, line }: Document): Heading {
+export function headingOf({ value, line }: Document): Heading {
   return { kind: textAt(value, "kind"), name: textAt(value, "metadata.name") ?? "", line };
 }
 
 /** Kustomize may have put a prefix or a suffix on the name, so the longest name within it is the object's. */
-function lineAmong(headings: Heading[], { kind, metadata }: Manifest): number | undefined {
+export function lineAmong(headings: Heading[], { kind, metadata }: Manifest): number | undefined {
   return headings
     .filter((heading) => heading.kind === kind && metadata.name.includes(heading.name))
     .sort((a, b) => b.name.length - a.name.length)[0]?.line;

@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import { defineRender } from "./gitops/render.ts";
+
+const SUMMARY = "say what Argo CD or Flux will do with a pull request";
+const ABOUT =
+  "A root is a file or a folder with the top Applications, ApplicationSets or Flux Kustomizations. Without one, they are looked for. No kubeconfig is read.";
+
+const EXAMPLES = `
+Examples:
+  leadline gitops diff origin/main
+  leadline gitops diff origin/main clusters/production --format markdown
+  leadline gitops render --app web
+  leadline gitops render --offline --repo https://github.com/acme/charts=../charts`;
+
+export function define(program: Command): void {
+  const gitops = program
+    .command("gitops")
+    .summary(SUMMARY)
+    .description(`${SUMMARY}\n\n${ABOUT}`)
+    .addHelpText("after", EXAMPLES);
+  defineRender(gitops);
+}

@@ -1,0 +1,80 @@
+/** The values of a HelmRelease. */
+import { isObject, integer, type Json, type JsonObject, listAt, own, setOwn, entries } from "../../object/json.ts";
+import { valueAt } from "../../object/path.ts";
+import { dataOf, isCiphertext } from "../cluster-objects.ts";
+import { invalid } from "../failure.ts";
+import { isTrueAt, mergeMaps, objectAt, parseMapping, scalarAt } from "../fields.ts";
+import type { AppContext } from "../render/context.ts";
+import { notDeclared } from "./sources.ts";
+
+export interface ReleaseValues {
+  values: JsonObject;
+  secretTexts: string[];
+}
+
+/** `valuesFrom` in order, and then `values`. What is missing matters only if the release is rendered. */
+export function prepareValues({ id, declared, cluster, inputs }: AppContext): () => ReleaseValues {
+  const inline = objectAt(declared.manifest, "spec.values");
+  const references = listAt(declared.manifest, "spec.valuesFrom").map((reference) => {
+    const ref = { kind: scalarAt(reference, "kind"), namespace: id.namespace, name: scalarAt(reference, "name") };
+    const found = cluster.find(ref.kind, ref.namespace, ref.name);
+    const key = scalarAt(reference, "valuesKey") || "values.yaml";
+    const text = found && dataOf(found).get(key);
+    inputs.add(found !== undefined, text ?? null);
+    return { reference, ref, found, key, text };
+  });
+
+  return () => {
+    let values: JsonObject = {};
+    const secret = (declared.secrets ?? []).map((path) => valueAt(declared.manifest, path) ?? null);
+    for (const { reference, ref, found, key, text } of references) {
+      if (text === undefined && isTrueAt(reference, "optional")) continue;
+      if (!found || (text !== undefined && isCiphertext(text))) throw notDeclared(ref);
+      const name = `${ref.kind} ${ref.namespace}/${ref.name}`;
+      if (text === undefined) throw invalid("invalid-app", `The ${name} has no key ${key}, which valuesFrom names.`);
+      const target = scalarAt(reference, "targetPath");
+      const value = target ? (isTrueAt(reference, "literal") ? text : typed(text)) : parseMapping(text, name);
+      if (ref.kind === "Secret") secret.push(value);
+      if (target) values = withValueAt(mergeMaps(values, inline), stepsOf(target), value) as JsonObject;
+      else if (isObject(value)) values = mergeMaps(values, value);
+    }
+    return { values: mergeMaps(values, inline), secretTexts: secret.flatMap(textsIn) };
+  };
+}
+
+/** A short text, such as `true` or `80`, would turn up everywhere by chance. */
+function textsIn(value: Json): string[] {
+  if (typeof value !== "object") return String(value).length >= 6 ? [String(value)] : [];
+  return (Array.isArray(value) ? value : entries(value).map(([, child]) => child)).flatMap(textsIn);
+}
+
+/** As `helm --set` reads a value. One in quotes is text. */
+function typed(text: string): Json {
+  if (/^(["']).*\1$/s.test(text)) return text.replace(/^["']+|["']+$/g, "").replace(/\\(.)/gs, "$1");
+  if (/^\{.*\}$/s.test(text))
+    return text
+      .slice(1, -1)
+      .split(/(?<!\\),/)
+      .map(typed);
+  if (/^(?:true|false|null)$/i.test(text)) return JSON.parse(text.toLowerCase()) as Json;
+  return /^(?:0|-?[1-9]\d{0,17})$/.test(text) ? integer(BigInt(text)) : text.replace(/\\(.)/gs, "$1");
+}
+
+/** `ingress.hosts[0].name`, where a backslash keeps a dot in a key. */
+function stepsOf(path: string): (string | number)[] {
+  return [...path.matchAll(/\[(\d{1,4})\]|(?:\\.|[^.[\\])+/g)].map(([key, index]) =>
+    index === undefined ? key.replace(/\\(.)/g, "$1") : Number(index),
+  );
+}
+
+function withValueAt(root: Json | undefined, [step, ...rest]: (string | number)[], value: Json): Json {
+  if (step === undefined) return value;
+  if (typeof step === "number") {
+    const list = Array.isArray(root) ? root : [];
+    const padded = Array.from({ length: Math.max(list.length, step + 1) }, (_, index) => list[index] ?? null);
+    return padded.with(step, withValueAt(list[step], rest, value));
+  }
+  const object = isObject(root) ? { ...root } : {};
+  setOwn(object, step, withValueAt(own(root, step), rest, value));
+  return object;
+}

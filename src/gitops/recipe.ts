@@ -1,0 +1,82 @@
+/** Prepares an app of any kind, and renders each set of inputs once, however many apps and sides share it. */
+import { type Declared, placeOf } from "../object/declaration.ts";
+import { keptIn } from "../object/lazy.ts";
+import { groupKindOf, type Manifest } from "../object/manifest.ts";
+import type { Problem } from "../object/problem.ts";
+import type { AppContent, AppKind } from "./app.ts";
+import { prepareApplication } from "./argocd/application.ts";
+import { prepareApplicationSet } from "./argocd/application-set.ts";
+import { type Failure, toFailure } from "./failure.ts";
+import { prepareHelmRelease } from "./flux/helm-release.ts";
+import { prepareKustomization } from "./flux/kustomization.ts";
+import type { AppContext, Render } from "./render/context.ts";
+import { Inputs } from "./render/inputs.ts";
+
+const APP_KINDS = new Map<string, AppKind>([
+  ["Application.argoproj.io", "Application"],
+  ["ApplicationSet.argoproj.io", "ApplicationSet"],
+  ["Kustomization.kustomize.toolkit.fluxcd.io", "Kustomization"],
+  ["HelmRelease.helm.toolkit.fluxcd.io", "HelmRelease"],
+]);
+
+const PREPARE: Record<AppKind, (context: AppContext) => Promise<Render>> = {
+  Application: prepareApplication,
+  ApplicationSet: prepareApplicationSet,
+  Kustomization: prepareKustomization,
+  HelmRelease: prepareHelmRelease,
+};
+
+export function appKindOf(manifest: Manifest): AppKind | undefined {
+  return APP_KINDS.get(groupKindOf(manifest));
+}
+
+export function controllerOf(kind: AppKind): "argocd" | "flux" {
+  return kind.startsWith("Application") ? "argocd" : "flux";
+}
+
+export interface Recipe {
+  inputs: Inputs;
+  fingerprint: string;
+  /** Why it could not even be prepared. */
+  failure?: Failure;
+  warnings: Problem[];
+  render(): Promise<AppContent>;
+}
+
+/** What has been rendered, by its fingerprint. */
+export type Rendered = Map<string, Promise<AppContent>>;
+
+export async function prepare(
+  app: Omit<AppContext, "inputs" | "mayFetch" | "warn">,
+  rendered: Rendered,
+): Promise<Recipe> {
+  const place = placeOf(app.declared.origin);
+  const [inputs, warnings] = [new Inputs(), new Array<Problem>()];
+  const warn = (code: string, message: string): void => void warnings.push({ code, message, source: place });
+  const prepareKind = PREPARE[app.id.kind];
+  try {
+    const atHand = await prepareKind({ ...app, inputs, mayFetch: false, warn });
+    const render: Render = inputs.isPartial
+      ? async () => (await prepareKind({ ...app, inputs: new Inputs(), mayFetch: true, warn() {} }))()
+      : atHand;
+    const fingerprint = inputs.fingerprint();
+    const run = () => render().catch((error: unknown) => toFailure(error, place));
+    return { inputs, fingerprint, warnings, render: () => keptIn(rendered, `${app.id.kind} ${fingerprint}`, run) };
+  } catch (error) {
+    const failure = toFailure(error, place);
+    return failedRecipe(failure, inputs);
+  }
+}
+
+export function failedRecipe(failure: Failure, inputs = new Inputs()): Recipe {
+  const fingerprint = failure.problems.map(({ message }) => message).join("\n");
+  return { inputs, fingerprint, failure, warnings: [], render: async () => failure };
+}
+
+/** The objects of an app, or why they cannot be told. Those of a HelmRelease are as Helm would first install them. */
+export async function objectsOf(content: AppContent, { origin }: Declared): Promise<Declared[] | Failure> {
+  if (content.type === "objects") return content.objects;
+  return content.type === "release"
+    ? content.template().catch((error: unknown) => toFailure(error, placeOf(origin)))
+    : content;
+}
