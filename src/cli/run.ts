@@ -18,6 +18,7 @@ const COMMANDS: Record<string, Record<string, () => Promise<{ define(program: Co
     diff: () => import("./commands/diff.ts"),
     render: () => import("./commands/render.ts"),
     gitops: () => import("./commands/gitops.ts"),
+    snapshot: () => import("./commands/snapshot.ts"),
   },
   "Look after a stack:": {
     status: () => import("./commands/status.ts"),

@@ -175,7 +175,9 @@ export type StatusCategory =
   | "not-found"
   | "already-exists"
   | "conflict"
-  | "server-error";
+  | "server-error"
+  /** No server's word: a rehearsal's, for what its copy of the cluster cannot be asked. The message is the reason. */
+  | "not-asked";
 
 /** How to reach a cluster. */
 export interface ConnectOptions {

@@ -196,7 +196,33 @@ function isParameter(object: ObjectChange, policies: Manifest[], bindings: Manif
   return policies.some(isOfKind) && bindings.some((binding) => isNamed(dig(binding, "spec.paramRef")));
 }
 
-/** Whether a policy's or a binding's `match` may select a request. What cannot be told counts as selected. */
+/** The names of those of a configuration's webhooks that the server may call for a request. */
+export function webhooksCalledFor(
+  configuration: Manifest,
+  request: AdmissionRequest,
+  namespaces: ReadonlyMap<string, ObjectChange>,
+): string[] {
+  return listAt(configuration, "webhooks").flatMap((webhook) =>
+    coversAny(listAt(webhook, "rules"), request) && selectsRequest(webhook, request, namespaces)
+      ? (textAt(webhook, "name") ?? [])
+      : [],
+  );
+}
+
+/** Whether a policy may judge a request through one of its bindings. */
+export function mayJudge(
+  { policy, binding }: { policy: Manifest; binding: Manifest },
+  request: AdmissionRequest,
+  namespaces: ReadonlyMap<string, ObjectChange>,
+): boolean {
+  return (
+    mayDeny(binding) &&
+    selectsRequest(dig(policy, "spec.matchConstraints"), request, namespaces) &&
+    selectsRequest(dig(binding, "spec.matchResources"), request, namespaces)
+  );
+}
+
+/** Whether the `match` of a policy, a binding or a webhook may select a request. What cannot be told counts as selected. */
 function selectsRequest(
   match: Json | undefined,
   request: AdmissionRequest,

@@ -90,6 +90,8 @@ export interface Expression {
   compute(values: Json[]): Json;
   /** Marked secret by the program. A value that comes from a Secret's data is secret without this. */
   secret?: boolean;
+  /** What it would take to know the value, in a plan that cannot read all that it depends on. */
+  unknownWithout?: string;
 }
 
 export interface Input {

@@ -4,7 +4,7 @@ import { LeadlineError, problemsOf } from "../object/problem.ts";
 import type { Stored } from "../state/store.ts";
 import { deploy, type DeployMode } from "./deploy.ts";
 import type { ApplyOptions, ApplyResult, CommandOptions } from "./options.ts";
-import { gather } from "./plan.ts";
+import { gather, isRehearsed } from "./plan.ts";
 import { goBack } from "./rollback.ts";
 import type { OpenedPlan } from "./saved-plan.ts";
 import { type Session, withSession } from "./session.ts";
@@ -12,9 +12,11 @@ import { type Session, withSession } from "./session.ts";
 /** Plans, from the sources or as a saved plan says, and does what the plan says. */
 export async function apply(given: ApplyOptions & CommandOptions, saved?: OpenedPlan): Promise<ApplyResult> {
   const options = saved?.options ?? given;
-  return withSession({ sources: [], ...options }, async (session) =>
-    applyGathered(session, await gatherFor(session, options, saved), options, saved?.check),
-  );
+  return withSession({ sources: [], ...options }, async (session) => {
+    const rehearsal = isRehearsed(given, session) ? await import("./rehearsal.ts") : undefined;
+    const planner = rehearsal?.rehearsingPlanner(session, given);
+    return applyGathered(session, await gatherFor(session, options, saved), options, saved?.check, planner);
+  });
 }
 
 export function gatherFor(session: Session, options: ApplyOptions, saved?: OpenedPlan): ReturnType<typeof gather> {
@@ -29,6 +31,7 @@ export function applyGathered(
   { declaration, stored }: Awaited<ReturnType<typeof gather>>,
   options: ApplyOptions,
   check?: DeployMode["check"],
+  planner?: DeployMode["planner"],
 ): Promise<ApplyResult> {
   /** What was declared before another apply got in would install its charts again, and make its passwords anew. */
   async function declare(now: Stored): Promise<Declaration> {
@@ -38,7 +41,7 @@ export function applyGathered(
     return isRendered || check ? declaration : (await gather(session, options).catch(explainReread)).declaration;
   }
   const recover = options.rollbackOnFailure ? goBack(session, options) : undefined;
-  return deploy(session, stored, { command: "apply", declare, check, recover }, options);
+  return deploy(session, stored, { command: "apply", declare, check, planner, recover }, options);
 }
 
 function explainReread(error: unknown): never {

@@ -11,11 +11,12 @@ import { keyOf } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import type { PlanFlags } from "../plan/input.ts";
 import type { Change, Plan } from "../plan/plan.ts";
-import type { ExecutablePlan } from "../plan/planner.ts";
+import type { ExecutablePlan, Planner } from "../plan/planner.ts";
 import { revisionOf } from "../state/record.ts";
-import { hasMoved, readRecord, stateStore, type Stored } from "../state/store.ts";
+import { hasMoved, readRecord, type Stored } from "../state/store.ts";
 import { approve, approveDeferred } from "./deploy/approve.ts";
 import { lazyLock, type LazyLock } from "./deploy/lazy-lock.ts";
+import { publishingStore } from "./deploy/publish.ts";
 import type { ApplyResult, DeployOptions, StackOptions } from "./options.ts";
 import { planFor } from "./plan.ts";
 import type { Session } from "./session.ts";
@@ -29,6 +30,8 @@ export interface DeployMode {
   read?(): Promise<Stored>;
   /** What is declared, given the record: it is asked again when another apply got in first. */
   declare(stored: Stored): Declaration | Promise<Declaration>;
+  /** Makes the plan that is approved, in place of the session's planner. */
+  planner?: Planner;
   /** What to add to the plan's warnings. */
   warnings?(executable: ExecutablePlan): Problem[];
   /** Throws if the plan must not even be offered. */
@@ -85,6 +88,7 @@ export function withRunOptions<T>(
 
 async function runDeploy(context: DeployContext, stored?: Stored): Promise<ApplyResult> {
   const { session, locking, run, mode, options } = context;
+  const store = publishingStore(session, run.onProgress);
   const { executable, declaration } = await agree(context, stored);
   const [{ lock }, scope] = [locking, scopeOf(context)];
   run.signal.throwIfAborted();
@@ -104,12 +108,13 @@ async function runDeploy(context: DeployContext, stored?: Stored): Promise<Apply
   };
   const environment = {
     clusterOf: session.clusterOf,
-    store: stateStore(session),
+    store,
     lock,
     createWaiter,
     clock: SYSTEM_CLOCK,
   };
-  const { record } = await applyPlan(executable, request, environment, run).catch((error: unknown) => {
+  const applying = applyPlan(executable, request, environment, run).finally(() => store.publish(executable.stored));
+  const { record } = await applying.catch((error: unknown) => {
     if (!mode.recover || !lock || lock.lost.aborted || run.signal.aborted) throw error;
     return mode.recover(error, executable, (next, flags) => runDeploy({ ...context, mode: next, options: flags }));
   });
@@ -142,7 +147,9 @@ async function agree(
     const declaration = await mode.declare(stored);
     const [isOthersTurn, executable] = await Promise.all([
       locking.isOthers(),
-      planFor(session, declaration, stored, options, { isDestroy: mode.isDestroy }),
+      planFor({ ...session, planner: mode.planner ?? session.planner }, declaration, stored, options, {
+        isDestroy: mode.isDestroy,
+      }),
     ]);
     const isRefused = executable.plan.problems.length > 0;
     run.signal.throwIfAborted();

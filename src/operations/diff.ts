@@ -8,7 +8,7 @@ import { CONSENTS, type Plan } from "../plan/plan.ts";
 import { unmatched } from "../plan/selection.ts";
 import type { SandboxStack } from "../rehearsal/load-declaration.ts";
 import { explainNewerKinds } from "../rehearsal/newer-kinds.ts";
-import { rehearse } from "../rehearsal/rehearse.ts";
+import { rehearse } from "../rehearsal/between-sources.ts";
 import { markUnverified } from "../rehearsal/unverified.ts";
 import { rereadable } from "../source/helm/values.ts";
 import { ALREADY_INSTALLED, type ChartCluster, hasHelmOptions, type ReleaseHistory } from "../source/options.ts";

@@ -12,6 +12,8 @@ import { schemaOf } from "../plan/observe/served-kinds.ts";
 import type { AppliedObject } from "../state/record.ts";
 import { readLastApplied } from "../state/store.ts";
 import { driftedFields } from "./drift/fields.ts";
+import { isInventory } from "../state/inventory.ts";
+import { readRecordOrInventory } from "../state/inventory-store.ts";
 import { type InventoryItem, takeInventory } from "./inventory.ts";
 import { existingRecord } from "./output.ts";
 import { type Session, withSession } from "./session.ts";
@@ -48,26 +50,32 @@ export function drift(options: NamingOptions): Promise<Drift> {
 }
 
 export async function driftIn(session: Session): Promise<Drift> {
-  const { record } = await existingRecord(session);
+  const { record } = await existingRecord(session, readRecordOrInventory);
   const [items, applied] = await Promise.all([
     takeInventory(session, record),
     readLastApplied(session, record).then(({ objects }) => objects),
   ]);
   const manager = managerOf(session.stack);
   const objects = await Promise.all(items.map((one) => driftOf(one, applied.get(keyOf(one.entry)), manager)));
-  const problems = items.flatMap(({ entry, ...found }): Problem[] => {
+  const unchecked = items.flatMap(({ entry, ...found }): Problem[] => {
     if (!("unreadable" in found)) return [];
     const message = `${describe(entry)} was not checked. ${found.unreadable}`;
     return [{ code: "not-checked", message, object: toRef(entry) }];
   });
+  // Whoever goes by the inventory does so for the lack of that very right.
+  const isForeseen = ({ object }: Problem): boolean =>
+    isInventory(record) && object !== undefined && secretFieldsOf(object).length > 0;
   const last = record.history.at(-1);
   const message = `Revision ${last?.revision} has not succeeded, so some of what differs may be its own work.`;
   return {
     ...headingOf(session, record),
     checked: items.filter((one) => "cluster" in one && applied.has(keyOf(one.entry))).length,
     objects: objects.filter((object) => object !== undefined),
-    problems,
-    warnings: last?.status === "succeeded" ? [] : [{ code: "unfinished-apply", message }],
+    problems: unchecked.filter((problem) => !isForeseen(problem)),
+    warnings: [
+      ...(last?.status === "succeeded" ? [] : [{ code: "unfinished-apply", message }]),
+      ...unchecked.filter(isForeseen),
+    ],
   };
 }
 

@@ -12,8 +12,8 @@ import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import { releaseKeyOf } from "../object/release.ts";
 import { accepted } from "../state/location.ts";
 import type { Entry, StackRecord } from "../state/record.ts";
-import { stateStore } from "../state/store.ts";
 import { lazyLock } from "./deploy/lazy-lock.ts";
+import { publishingStore } from "./deploy/publish.ts";
 import { takeInventory } from "./inventory.ts";
 import { existingRecord } from "./output.ts";
 import { type Session, withSession } from "./session.ts";
@@ -47,7 +47,7 @@ export function forget(options: ForgetOptions): Promise<Forgotten> {
       await locking.take();
       const stored = await existingRecord(session);
       const objects = await disownAll(session, stored.record);
-      const store = stateStore(session);
+      const store = publishingStore(session, onProgress);
       await store.trim(await store.write({ ...stored.record, history: [], entries: [] }, stored));
       await store.delete();
       const releases = (stored.record.releases ?? []).map(({ namespace, name, chart }) => ({ namespace, name, chart }));

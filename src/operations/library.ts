@@ -6,6 +6,7 @@ import type { ApplyOptions, ApplyResult, DestroyOptions, PlanOptions } from "./o
 import { type Route, routeApply, routeDestroy, routePlan } from "./project/route.ts";
 
 const ONLY_PLAN_SAVES = "Only plan() saves a plan.";
+const ONLY_PLAN_READS = "Only plan() can do without writing to the cluster.";
 const ONLY_APPLY_OPENS = "Only apply() carries out a saved plan.";
 
 const NOT_OF_PLAN: Foreign<PlanOptions> = {
@@ -18,11 +19,19 @@ const NOT_OF_PLAN: Foreign<PlanOptions> = {
   onProgress: IGNORED,
 };
 
-const NOT_OF_APPLY: Foreign<ApplyOptions> = { out: ONLY_PLAN_SAVES };
+const NOT_OF_APPLY: Foreign<ApplyOptions> = {
+  out: ONLY_PLAN_SAVES,
+  readOnly: ONLY_PLAN_READS,
+  snapshot: ONLY_PLAN_READS,
+};
 
 const NOT_OF_DESTROY: Foreign<DestroyOptions> = {
   out: ONLY_PLAN_SAVES,
   plan: ONLY_APPLY_OPENS,
+  readOnly: ONLY_PLAN_READS,
+  snapshot: ONLY_PLAN_READS,
+  rehearse: IGNORED,
+  kubernetes: IGNORED,
   rollbackOnFailure: IGNORED,
   helm: IGNORED,
   images: IGNORED,

@@ -45,6 +45,14 @@ export interface SourceSelection {
 }
 
 export interface PlanOptions extends StackOptions, SourceSelection, PlanFlags {
+  /** Also plays the whole deploy on a local copy of the cluster, which verifies what single dry runs cannot. */
+  rehearse?: boolean;
+  /** Rehearses on this version of Kubernetes, such as `1.34`, in place of the cluster's own. */
+  kubernetes?: string;
+  /** Sends the cluster only GETs, and rehearses. It needs no right to write, and none to read Secrets. */
+  readOnly?: boolean;
+  /** A file from `leadline snapshot` to rehearse on. No kubeconfig is read, and no cluster is reached. */
+  snapshot?: string;
   /** Saves the plan to this file for `apply`, unless it is refused. */
   out?: string;
 }
@@ -64,7 +72,7 @@ export interface DeployOptions {
   onProgress?: OnProgress;
 }
 
-export interface ApplyOptions extends Omit<PlanOptions, "out">, DeployOptions {
+export interface ApplyOptions extends Omit<PlanOptions, "out" | "readOnly" | "snapshot">, DeployOptions {
   /** A saved plan to carry out. It names the stack, the sources and the consent. */
   plan?: string;
   /** After a failure, go back to the last revision that succeeded. The call still rejects. */

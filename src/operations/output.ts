@@ -6,8 +6,8 @@ import { type Session, withSession } from "./session.ts";
 import { unknownStack } from "./unknown-stack.ts";
 
 /** The record of a stack that has been applied. */
-export async function existingRecord(session: Session): Promise<Stored> {
-  const stored = await readRecord(session);
+export async function existingRecord(session: Session, read = readRecord): Promise<Stored> {
+  const stored = await read(session);
   if (stored.version) return stored;
   throw new LeadlineError(unknownStack(session));
 }

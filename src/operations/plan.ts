@@ -9,20 +9,36 @@ import { type ExecutablePlan, planStack } from "../plan/planner.ts";
 import type { ChartCluster } from "../source/options.ts";
 import type { AppliedObject, StackRecord } from "../state/record.ts";
 import { readLastApplied, readRecord, type Stored } from "../state/store.ts";
+import { resolveConfig, type ResolvedConfig } from "./config.ts";
 import { declareFor } from "./declaration.ts";
 import type { CommandOptions, PlanOptions } from "./options.ts";
-import { type Session, withSession } from "./session.ts";
+import { type Session, withSessionIn } from "./session.ts";
 import { withUninstalls } from "./uninstall.ts";
 
 /** Asks the cluster what an apply would do, and writes nothing to it. A refused plan resolves too. */
-export function plan(options: PlanOptions & CommandOptions): Promise<Plan> {
-  return withSession({ sources: [], ...options }, async (session) => {
-    const { declaration, stored } = await gather(session, options);
-    const executable = await planFor(session, declaration, stored, options);
-    if (options.out && executable.plan.problems.length === 0)
-      (await import("./saved-plan.ts")).savePlan(options.out, executable, declaration, session, options);
-    return executable.plan;
-  });
+export async function plan(options: PlanOptions & CommandOptions): Promise<Plan> {
+  options.signal?.throwIfAborted();
+  const config = await resolveConfig({ sources: [], ...options });
+  if (!isRehearsed(options, config)) return withSessionIn(config, options, (session) => planIn(session, options));
+  const { withRehearsals } = await import("./rehearsal.ts");
+  return withRehearsals(options, ({ reach, rehearsing }) =>
+    withSessionIn(config, options, async (session) => planIn(await rehearsing(session), options), reach),
+  );
+}
+
+export function isRehearsed(
+  { rehearse, kubernetes, readOnly, snapshot }: PlanOptions,
+  config: ResolvedConfig,
+): boolean {
+  return (kubernetes ?? snapshot) !== undefined || readOnly === true || (rehearse ?? config.project?.rehearse) === true;
+}
+
+async function planIn(session: Session, options: PlanOptions): Promise<Plan> {
+  const { declaration, stored } = await gather(session, options);
+  const executable = await planFor(session, declaration, stored, options);
+  if (options.out && executable.plan.problems.length === 0)
+    (await import("./saved-plan.ts")).savePlan(options.out, executable, declaration, session, options);
+  return executable.plan;
 }
 
 /** Reads the sources and the record, while the cluster is asked what every plan needs to know. */
@@ -33,7 +49,7 @@ export async function gather(
 ): Promise<{ declaration: Declaration; stored: Stored }> {
   const { needsEnvironment } = session.project ?? {};
   if (needsEnvironment && options.namespace === undefined) throw new LeadlineError(needsEnvironment);
-  const reading = readRecord(session);
+  const reading = session.stored ? Promise.resolve(session.stored) : readRecord(session);
   const asking = Promise.allSettled([reading, connectedCluster(session.cluster)]);
   const declaration = await declareFor(session, options, {
     savedValues,

@@ -8,6 +8,7 @@ import type { ObjectRef } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
 import type { Planner } from "../plan/planner.ts";
 import type { StateLocation } from "../state/location.ts";
+import type { Stored } from "../state/store.ts";
 import { resolveConfig, type ResolvedConfig, stackNameOf } from "./config.ts";
 import { type Access, type ClusterOptions, withCluster } from "./connection.ts";
 import type { SourceSelection, StackOptions } from "./options.ts";
@@ -29,6 +30,8 @@ export interface Session extends StateLocation, ResolvedConfig {
   shield(): void;
   /** Plans in place of `planStack`, for a stack that is one of a project's several. */
   planner?: Planner;
+  /** The record to plan from, where it has been read already or cannot be read from the cluster. */
+  stored?: Stored;
 }
 
 type SessionOptions = Omit<StackOptions, "sandbox"> & Pick<ClusterOptions, "sandbox" | "throwaway">;

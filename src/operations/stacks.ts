@@ -1,10 +1,11 @@
 /** What the records and the locks say, without a look at any stack's objects. */
+import { ifAllowed } from "../cluster/status.ts";
 import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import type { Plan } from "../plan/plan.ts";
-import { type StateLocation, RECORD_LABEL, SECRETS, stateName } from "../state/location.ts";
+import { readRecordOrInventory } from "../state/inventory-store.ts";
+import { type StateLocation, CONFIG_MAPS, RECORD_LABEL, SECRETS, stateName } from "../state/location.ts";
 import { breakLock, lockHolder } from "../state/lock.ts";
 import { type Revision, revisionOf, type StackRecord } from "../state/record.ts";
-import { readRecord } from "../state/store.ts";
 import type { SourceSelection, StackOptions } from "./options.ts";
 import { existingRecord } from "./output.ts";
 import { withSession } from "./session.ts";
@@ -35,7 +36,7 @@ export interface History extends Heading {
 
 export function history(options: NamingOptions): Promise<History> {
   return withSession(options, async (session) => {
-    const { record } = await existingRecord(session);
+    const { record } = await existingRecord(session, readRecordOrInventory);
     return { ...headingOf(session, record), revisions: pastRevisions(record) };
   });
 }
@@ -61,8 +62,10 @@ export function list(options: StackOptions & { allNamespaces?: boolean }): Promi
   return withSession({ ...options, stack: "any" }, async ({ cluster }) => {
     const namespace = options.allNamespaces ? undefined : cluster.namespace;
     const selection = { labelSelector: RECORD_LABEL, metadataOnly: true };
-    const secrets = await cluster.list({ resource: SECRETS, namespace }, selection);
-    const stacks = secrets.flatMap(({ metadata }) => {
+    const heads =
+      (await ifAllowed(cluster.list({ resource: SECRETS, namespace }, selection))) ??
+      (await cluster.list({ resource: CONFIG_MAPS, namespace }, selection));
+    const stacks = heads.flatMap(({ metadata }) => {
       const stack = { namespace: metadata.namespace ?? "", name: metadata.labels?.[RECORD_LABEL] ?? "" };
       return metadata.name === stateName(stack) ? [listed({ cluster, stack })] : [];
     });
@@ -75,7 +78,7 @@ const UNREADABLE: Record<string, ListedStack["status"]> = { "record-damaged": "d
 async function listed(location: StateLocation): Promise<ListedStack> {
   const named = { stack: location.stack.name, namespace: location.stack.namespace };
   try {
-    const { history, entries } = (await readRecord(location)).record;
+    const { history, entries } = (await readRecordOrInventory(location)).record;
     const { revision, status = "started", time, by } = history.at(-1) ?? {};
     return { ...named, status, revision, time, by, objects: entries.filter(({ hook }) => !hook).length };
   } catch (error) {

@@ -13,6 +13,7 @@ import { scrub, secretsOf } from "../object/secrets.ts";
 import { lockHolder } from "../state/lock.ts";
 import type { AppliedObject } from "../state/record.ts";
 import { readLastApplied } from "../state/store.ts";
+import { readRecordOrInventory } from "../state/inventory-store.ts";
 import { type InventoryItem, takeInventory } from "./inventory.ts";
 import { existingRecord } from "./output.ts";
 import { type Session, withSession } from "./session.ts";
@@ -41,7 +42,7 @@ export function status(options: NamingOptions): Promise<Status> {
 }
 
 export async function statusIn(session: Session): Promise<Status> {
-  const { record } = await existingRecord(session);
+  const { record } = await existingRecord(session, readRecordOrInventory);
   const [items, applied, lock, { uid, fallback }] = await Promise.all([
     takeInventory(session, record),
     readLastApplied(session, record).then(

@@ -10,6 +10,8 @@ export interface Plan {
   /** Where the stack's record lives. */
   namespace: string;
   cluster: ClusterSummary;
+  /** Present when the deploy was to be played on a copy of the cluster. */
+  rehearsal?: RehearsalSummary;
   /** The revision that the plan starts from: 0 for a new stack. */
   revision: number;
   /** One entry for each object that is declared or recorded, unchanged ones included. */
@@ -59,6 +61,15 @@ export interface ClusterSummary {
   version: string;
 }
 
+export interface RehearsalSummary {
+  /** Whether the cluster was also asked with dry runs, was only read, or was not reached at all. */
+  mode: "rehearse" | "read-only" | "snapshot";
+  /** The version of Kubernetes that the copy ran. It is absent if the plan needed no copy. */
+  version?: string;
+  /** When the snapshot was taken, and how long before the plan that was. */
+  snapshot?: { time: string; ageSeconds: number };
+}
+
 /** What happens to an object's content. */
 export type Action = "create" | "update" | "replace" | "delete" | "unchanged" | "forget" | "deferred";
 
@@ -87,6 +98,8 @@ export interface Change extends ObjectRef {
   /** Whether the API server confirmed this change. If not, `unverified` says why. */
   verified: boolean;
   unverified?: string;
+  /** Which server confirmed it, in a plan with a `rehearsal`: the cluster's own, or that of its copy. */
+  verifiedBy?: "cluster" | "rehearsal";
   /** Present on every update and replace. A create or a deferred change lists what is unknown or known to change. */
   fields?: FieldChange[];
   /** Why the object is replaced or forgotten, or why its impact needs consent. */

@@ -62,7 +62,7 @@ async function sendWhenAdmitted(write: SandboxWrite): Promise<Answer> {
 }
 
 /** Waits for the kinds that these objects define, and their schemas. A definition with a taken name is never served. */
-async function waitUntilServed(cluster: Cluster, objects: Manifest[]): Promise<void> {
+export async function waitUntilServed(cluster: Cluster, objects: Manifest[]): Promise<void> {
   const kinds = objects.flatMap((object) => definedKinds(object));
   for (let attempt = 0; kinds.length > 0 && attempt < DISCOVERY_ATTEMPTS; attempt++) {
     const discovery = await cluster.discovery({ refresh: true });

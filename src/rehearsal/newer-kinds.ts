@@ -2,7 +2,7 @@
 import type { Discovery } from "../cluster/cluster.ts";
 import { isCustom } from "../kinds/kinds.ts";
 import { successorOf } from "../kinds/retired.ts";
-import { groupKindOf, type ObjectRef } from "../object/manifest.ts";
+import { describe, groupKindOf, type ObjectRef } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import { suggestion } from "../object/suggest.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -59,4 +59,18 @@ export function explainNewerKinds(plan: Plan, sandbox: SandboxApis): Plan {
     return message ? { ...problem, message } : problem;
   };
   return { ...plan, problems: plan.problems.map(explained), warnings: plan.warnings.map(explained) };
+}
+
+/** For a plan against another `version` than the cluster's own, which still serves what that one has removed. */
+export function explainVersion(plan: Plan, version: string): Plan {
+  const minor = /\d+\.\d+/.exec(version)?.[0] ?? version;
+  const explained = (problem: Problem): Problem => {
+    const { code, object } = problem;
+    if (!object || (code !== "unknown-kind" && code !== "unserved-version") || isCustom(object)) return problem;
+    const successor = successorOf(object.apiVersion, object.kind);
+    const way = successor ? ` Use ${successor}.` : "";
+    const message = `Kubernetes ${minor} does not serve ${object.kind} in ${object.apiVersion}, which ${describe(object)} is written in.${way}`;
+    return { ...problem, message };
+  };
+  return { ...plan, problems: plan.problems.map(explained) };
 }

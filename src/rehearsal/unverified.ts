@@ -8,7 +8,7 @@ import { describe, keyOf, refOf } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import type { LocatedObject } from "../plan/object-plan.ts";
 import type { Change, Plan } from "../plan/plan.ts";
-import type { Rehearsal } from "./rehearse.ts";
+import type { Rehearsal } from "./between-sources.ts";
 
 /** Marks as unverified each verdict that rests on something which a real cluster has and a rehearsal lacks. */
 export function markUnverified(plan: Plan, { plans, old, next }: Rehearsal): Plan {

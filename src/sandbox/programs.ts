@@ -49,6 +49,8 @@ export const ETCD_ARGUMENTS = [
   "--data-dir=etcd",
   "--unsafe-no-fsync",
   "--enable-grpc-gateway=false",
+  // A copied object is stored as JSON, which is larger than the form in which its cluster kept it.
+  "--max-request-bytes=10485760",
   // A lone member has nobody to wait for before it elects itself.
   "--heartbeat-interval=50",
   "--election-timeout=250",
@@ -59,10 +61,27 @@ export const ETCD_ARGUMENTS = [
   `--initial-cluster=default=${ETCD_PEERS}`,
 ];
 
+/** How the API server differs from the sandbox's usual one, so as to be like another cluster's. */
+export interface ServerSettings {
+  /** One CIDR for each IP family, the primary first. */
+  serviceRanges?: string[];
+  nodePorts?: { first: number; last: number };
+  featureGates?: Record<string, boolean>;
+  /** The `apiVersion`s to serve that are off by default. */
+  apiVersions?: string[];
+  /** Whether a pod needs its ServiceAccount to exist. By default it does if the controllers run, which make `default`. */
+  checksAccounts?: boolean;
+  /** Whether admission webhooks are called. By default they are, and the call fails unless it is to loopback. */
+  callsWebhooks?: boolean;
+}
+
 export function apiServerArguments(
   port: number,
-  options: { version: string; controllers: boolean; audit: boolean },
+  options: ServerSettings & { version: string; controllers: boolean; audit: boolean },
 ): string[] {
+  const { serviceRanges = ["10.96.0.0/16"], nodePorts, featureGates = {}, apiVersions = [] } = options;
+  const { checksAccounts = options.controllers, callsWebhooks = true } = options;
+  const list = (flag: string, items: string[]): string[] => (items.length > 0 ? [`${flag}=${items.join(",")}`] : []);
   return [
     `--etcd-servers=${ETCD_CLIENTS}`,
     // etcd 3.4 sends no watch progress: with the cache on, a watch can fail with a 504.
@@ -81,10 +100,21 @@ export function apiServerArguments(
     "--service-account-key-file=accounts.key",
     "--service-account-signing-key-file=accounts.key",
     "--service-account-issuer=https://kubernetes.default.svc",
-    "--service-cluster-ip-range=10.96.0.0/16",
+    ...list("--service-cluster-ip-range", serviceRanges),
+    ...(nodePorts ? [`--service-node-port-range=${nodePorts.first}-${nodePorts.last}`] : []),
     ...hostGuardArguments(options.version),
-    // Without controllers no namespace gets its default account, and every pod would be refused for that.
-    ...(options.controllers ? [] : ["--disable-admission-plugins=ServiceAccount"]),
+    ...list(
+      "--feature-gates",
+      Object.entries(featureGates).map(([name, isOn]) => `${name}=${isOn}`),
+    ),
+    ...list(
+      "--runtime-config",
+      apiVersions.map((apiVersion) => `${apiVersion}=true`),
+    ),
+    ...list("--disable-admission-plugins", [
+      ...(checksAccounts ? [] : ["ServiceAccount"]),
+      ...(callsWebhooks ? [] : ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"]),
+    ]),
     ...(options.audit ? ["--audit-policy-file=audit.json", "--audit-log-path=audit.log"] : []),
   ];
 }

@@ -6,6 +6,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import { connect } from "../cluster/connect.ts";
 import { LeadlineError } from "../object/problem.ts";
 import { writeCredentials, writeKubeconfigs } from "./credentials.ts";
+import { type StoredObject, storeObjects } from "./etcd.ts";
 import { privateFolder } from "./folder.ts";
 import { guardHost } from "./host-guard.ts";
 import { startNode } from "./node/node.ts";
@@ -27,6 +28,9 @@ export interface SandboxOptions extends FindToolsOptions {
   audit?: boolean;
   /** The port to try first. If it is taken, a free one is used. */
   port?: number;
+  server?: programs.ServerSettings;
+  /** What it holds from the start, exactly as given. */
+  objects?: readonly StoredObject[];
 }
 
 export interface Sandbox {
@@ -86,11 +90,13 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     const has = (url: string) => answers(url, credentials.ca, credentials.systemToken);
     programs.writeConfiguration(folder);
     await until(run("etcd", programs.ETCD_ARGUMENTS), () => existsSync(join(folder, programs.ETCD_SOCKET)));
+    await storeObjects(folder, options.objects ?? []);
 
     // The API server cannot be handed an open socket, so another process may take the port first.
     async function serve(port: number, attempt: number): Promise<string> {
       const url = `https://127.0.0.1:${port}`;
-      const api = run("kube-apiserver", programs.apiServerArguments(port, { version, controllers, audit }));
+      const settings = { ...options.server, version, controllers, audit };
+      const api = run("kube-apiserver", programs.apiServerArguments(port, settings));
       const checks = ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"];
       try {
         for (const path of checks) await until(api, () => has(url + path));

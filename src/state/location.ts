@@ -13,6 +13,7 @@ export interface StateLocation {
 }
 
 export const SECRETS: ResourceName = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
+export const CONFIG_MAPS: ResourceName = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
 export const LEASES: ResourceName = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases" };
 
 /** On a record's head and its parts, with the stack's name as its value. */

@@ -23,6 +23,8 @@ export interface StackRecord {
   project?: { id: string; environment?: string };
   /** Oldest first. */
   history: Revision[];
+  /** Only in the inventory that is made of a record: the last revision's manifests, without their secret values. */
+  applied?: AppliedObject[];
 }
 
 export interface Entry extends ObjectRef {

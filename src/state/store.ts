@@ -117,9 +117,9 @@ export async function readObjects(location: StateLocation, { revision, objects }
 }
 
 /** What the last apply that recorded its manifests left: the stack's `objects` by key, and the `hooks` that it declared. */
-export async function readLastApplied(location: StateLocation, { history }: StackRecord) {
-  const last = history.findLast(({ objects }) => objects);
-  const applied = last ? await readObjects(location, last) : [];
+export async function readLastApplied(location: StateLocation, record: StackRecord) {
+  const last = record.history.findLast(({ objects }) => objects);
+  const applied = record.applied ?? (last ? await readObjects(location, last) : []);
   const objects = applied.filter(({ hook }) => !hook);
   return {
     objects: new Map(objects.map((object) => [keyOf(refOf(object.manifest, object.cluster)), object])),

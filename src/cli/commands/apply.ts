@@ -16,12 +16,14 @@ import {
   selectionOptions,
 } from "../flags.ts";
 import { interruptSignal } from "../interrupt.ts";
+import { addRehearsalFlags, type RehearsalFlags, rehearsalOptions } from "../rehearsal-flags.ts";
 import { runRoute } from "../run-route.ts";
 
 type Flags = StackFlags &
   SelectionFlags &
   SourceFlags &
   ConsentFlags &
+  RehearsalFlags &
   ApplyFlags & { plan?: string; rollbackOnFailure?: boolean };
 
 const EXAMPLES = `
@@ -39,7 +41,15 @@ export function define(program: Command): void {
     .option("--rollback-on-failure", "go back to the last revision that succeeded if this one fails")
     .addHelpText("after", EXAMPLES)
     .action(run);
-  for (const add of [addApplyFlags, addStackFlags, addSelectionFlags, addSourceFlags, addConsentFlags]) add(command);
+  for (const add of [
+    addApplyFlags,
+    addStackFlags,
+    addSelectionFlags,
+    addSourceFlags,
+    addConsentFlags,
+    addRehearsalFlags,
+  ])
+    add(command);
 }
 
 async function run(sources: string[], flags: Flags): Promise<void> {
@@ -49,6 +59,7 @@ async function run(sources: string[], flags: Flags): Promise<void> {
     ...stackOptions(flags),
     ...sourceOptions(sources, flags),
     ...choices(flags),
+    ...rehearsalOptions(flags),
     ...selectionOptions(flags),
     signal: interruptSignal(),
     plan,

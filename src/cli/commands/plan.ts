@@ -14,6 +14,7 @@ import {
   type SelectionFlags,
   selectionOptions,
 } from "../flags.ts";
+import { addReadOnlyFlags, type RehearsalFlags, rehearsalOptions } from "../rehearsal-flags.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { addFormatFlags, concludeWith, type FormatFlags, failAsJson } from "../show.ts";
 
@@ -21,11 +22,13 @@ type Flags = StackFlags &
   SelectionFlags &
   SourceFlags &
   ConsentFlags &
+  RehearsalFlags &
   FormatFlags & { out?: string; detailedExitcode?: boolean };
 
 const EXAMPLES = `
 Examples:
   leadline plan k8s/ --stack shop -n shop
+  leadline plan k8s/ --stack shop -n shop --read-only
   leadline plan stack.ts --out shop.plan
   leadline plan ./chart --stack shop --values prod.yaml --format markdown`;
 
@@ -38,12 +41,26 @@ export function define(program: Command): void {
     .option("--detailed-exitcode", "exit with 2 when there are changes")
     .addHelpText("after", EXAMPLES)
     .action(run);
-  for (const add of [addFormatFlags, addStackFlags, addSelectionFlags, addSourceFlags, addConsentFlags]) add(command);
+  for (const add of [
+    addFormatFlags,
+    addStackFlags,
+    addSelectionFlags,
+    addSourceFlags,
+    addConsentFlags,
+    addReadOnlyFlags,
+  ])
+    add(command);
 }
 
 async function run(sources: string[], flags: Flags): Promise<void> {
   const { routePlan } = await import("../../operations/project/route.ts");
-  const options = { ...stackOptions(flags), ...sourceOptions(sources, flags), ...choices(flags), out: flags.out };
+  const options = {
+    ...stackOptions(flags),
+    ...sourceOptions(sources, flags),
+    ...choices(flags),
+    ...rehearsalOptions(flags),
+    out: flags.out,
+  };
   const made = await routePlan({ ...options, ...selectionOptions(flags), signal: interruptSignal() })
     .then(async (route) => ("one" in route ? route.one({}) : route.several({})))
     .catch(failAsJson(flags));

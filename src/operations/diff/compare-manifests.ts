@@ -13,7 +13,7 @@ import { secretsOf } from "../../object/secrets.ts";
 import { fieldChangesOf } from "../../plan/change.ts";
 import { servedKindsOf } from "../../plan/observe/served-kinds.ts";
 import type { Change, Plan } from "../../plan/plan.ts";
-import type { Rehearsal } from "../../rehearsal/rehearse.ts";
+import type { Rehearsal } from "../../rehearsal/between-sources.ts";
 import { offline } from "../render/offline.ts";
 
 /** The plan, with a comparison of the two manifests for each object that the sandbox could not be asked about. */

@@ -18,6 +18,7 @@ export function deferralFor(
   refusal: ApiStatus,
 ): Pick<Comparison, "unverified" | "denial"> | undefined {
   const { manifest, deploy } = input;
+  if (refusal.category === "not-asked") return { unverified: refusal.message };
   if (!deploy || refusal.category === "missing-right" || refusal.category === "conflict") return undefined;
   if (CONFIGURED.includes(refusal.category)) return { denial: refusal };
   if (deploy.crd) return breaksKeptRule(input, refusal) ? undefined : { unverified: CRD_CHANGES };

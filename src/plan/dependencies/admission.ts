@@ -214,7 +214,7 @@ export function operationsOf(plan: ObjectPlan): readonly string[] {
   return OPERATIONS[plan.type === "dropped" ? "delete" : expectedAction(plan)];
 }
 
-const OPERATIONS = {
+export const OPERATIONS = {
   create: ["CREATE"],
   update: ["UPDATE"],
   unchanged: ["UPDATE"],

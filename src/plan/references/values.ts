@@ -69,6 +69,7 @@ export async function resolveOutputs(outputs: Output[], resolve: Resolve) {
 
 /** Works out an expression. It is unknown as long as any of its sources is. */
 export async function evaluate(expression: Expression, resolve: Resolve, isHash = false): Promise<Value> {
+  if (expression.unknownWithout) return merged([], expression.unknownWithout);
   const values = await Promise.all(
     expression.sources.map(async ({ from, path }) => valueOf(await resolve(from), path, isHash)),
   );

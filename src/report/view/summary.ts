@@ -1,9 +1,9 @@
 import { describe } from "../../object/manifest.ts";
 import { UNKNOWN_STACK } from "../../operations/unknown-stack.ts";
-import { type Action, type Change, hasChanges, isPending, type Plan } from "../../plan/plan.ts";
+import { type Action, type Change, hasChanges, isPending, type Plan, type RehearsalSummary } from "../../plan/plan.ts";
 import { groupBy } from "../../object/group.ts";
 import { joined, type Line, type Span, textLine } from "../line.ts";
-import { count, number, some } from "../../object/words.ts";
+import { count, formatTimestamp, number, some } from "../../object/words.ts";
 import { ACTION_MARKS, needsConsent, actionSpans } from "./change.ts";
 
 const FEWEST_SHARING = 3;
@@ -45,7 +45,30 @@ export function headerLines(plan: Plan): Line[] {
         { text: details && ` (${details})`, tone: "quiet" },
       ],
     },
+    ...(plan.rehearsal ? rehearsalLines(plan.rehearsal) : []),
   ];
+}
+
+function rehearsalLines({ mode, version, snapshot }: RehearsalSummary): Line[] {
+  const sentences = [
+    ...(snapshot
+      ? [`From a snapshot that is ${age(snapshot.ageSeconds)} old, taken ${formatTimestamp(snapshot.time)}`]
+      : []),
+    ...(mode === "read-only" ? ["Read only"] : []),
+    ...(version ? [`Rehearsed on a local copy, on Kubernetes ${version}`] : []),
+  ];
+  return sentences.length > 0 ? [textLine(0, sentences.join(". "))] : [];
+}
+
+const UNITS = [
+  ["day", 86_400],
+  ["hour", 3_600],
+  ["minute", 60],
+] as const;
+
+function age(seconds: number): string {
+  const [unit, length] = UNITS.find(([, size]) => seconds >= 2 * size) ?? ["second", 1];
+  return count(Math.floor(seconds / length), unit);
 }
 
 /** The reasons for being unverified that are said once, each with its objects. */
@@ -97,12 +120,22 @@ export function summary(plan: Plan): Span[] {
   if (storedHooks.length > 0) add(`${count(storedHooks.length, "hook")} to record.`);
   if (changes.length > pending.length) add(`${number(changes.length - pending.length)} unchanged.`);
   if (problems.length > 0) add(`Refused: ${count(problems.length, "problem")}.`, "danger");
+  else if (mayGainByRehearsal(plan)) add("To verify more, add --rehearse.", "quiet");
   return spans;
+}
+
+/** A plan of `diff` names no server, and is a rehearsal already. */
+function mayGainByRehearsal({ rehearsal, cluster, changes, hooks = [] }: Plan): boolean {
+  const isOpen = (change: Change): boolean => !change.verified && !change.cluster && change.action !== "delete";
+  return !rehearsal && cluster.server !== "" && [...changes.filter(isPending), ...hooks].some(isOpen);
 }
 
 function verification(pending: Change[]): string {
   const verified = pending.filter((change) => change.verified).length;
-  if (verified === pending.length) return `, ${["", "both "][verified - 1] ?? "all "}verified by the API server`;
+  const rehearsed = pending.filter((change) => change.verifiedBy === "rehearsal").length;
+  const by =
+    rehearsed === 0 ? "the API server" : rehearsed === verified ? "the rehearsal" : "the API server or the rehearsal";
+  if (verified === pending.length) return `, ${["", "both "][verified - 1] ?? "all "}verified by ${by}`;
   if (verified === 0) return ", not verified by the API server";
-  return `; ${number(verified)} verified by the API server, ${number(pending.length - verified)} not`;
+  return `; ${number(verified)} verified by ${by}, ${number(pending.length - verified)} not`;
 }

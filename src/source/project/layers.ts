@@ -17,6 +17,7 @@ export interface StackSettings {
   /** The identity of the only cluster that this may be deployed to. */
   cluster?: string;
   createNamespace?: boolean;
+  rehearse?: boolean;
   sources: Source[];
   healthChecks?: HealthChecks;
   /** For every chart among the sources. */
@@ -83,6 +84,7 @@ export async function settingsOf(
     context: text("context"),
     cluster: text("cluster"),
     createNamespace: given("createNamespace").at(-1)?.value,
+    rehearse: given("rehearse").at(-1)?.value,
     sources: (sources?.value ?? []).map((entry, index) =>
       toSource(withPatchesOf(written?.[index], entry), cwd, folder, (below) => sources?.at([index, ...below]) ?? file),
     ),

@@ -31,6 +31,7 @@ const ofStack = {
   createNamespace: optional(flag, "Whether to create the stack's namespace if it is missing."),
   context: optional(text, "The kubeconfig context to use."),
   cluster: optional(text, "The identity of the only cluster that this may be deployed to."),
+  rehearse: optional(flag, "Whether plan and apply also play the deploy on a local copy of the cluster."),
   sources: optional(v.array(source, "must be a list. Start each source with a dash."), "What the stack is made of."),
   values,
   set,

@@ -1,5 +1,5 @@
 import { rehearsalOf } from "../kinds/rehearsal.ts";
-import type { Declaration, Declared, Read } from "../object/declaration.ts";
+import type { Declaration, Declared } from "../object/declaration.ts";
 import { keyOf, type ObjectRef } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import type { ObjectPlan } from "../plan/object-plan.ts";
@@ -7,6 +7,7 @@ import type { Plan } from "../plan/plan.ts";
 import { newRecord } from "../state/record.ts";
 import type { Stored } from "../state/store.ts";
 import { createStandInsFor, loadDeclaration, type SandboxStack } from "./load-declaration.ts";
+import { withoutOtherClusters } from "./other-clusters.ts";
 import { deleteStandIns } from "./stand-ins.ts";
 
 /** What the sandbox said about the step from one declaration to another. */
@@ -77,16 +78,4 @@ function withGateVerdicts(plan: Plan, other: Plan): Plan {
     problems: merged("problems"),
     warnings: merged("warnings"),
   };
-}
-
-/** The declaration with every other cluster's kubeconfig unknown, so that no plan tries to reach one. */
-function withoutOtherClusters(declaration: Declaration): Declaration {
-  const { clusters = [], reads = [] } = declaration;
-  if (clusters.length === 0) return declaration;
-  const absent: Read = {
-    read: { apiVersion: "v1", kind: "Secret", namespace: "default", name: "kubeconfig-of-another-cluster" },
-    origin: { file: "the rehearsal" },
-  };
-  const kubeconfig = { sources: [{ from: absent, path: ["data"] }], compute: () => null };
-  return { ...declaration, reads: [...reads, absent], clusters: clusters.map((one) => ({ ...one, kubeconfig })) };
 }

@@ -1,0 +1,49 @@
+import type { Command } from "commander";
+import { count } from "../../object/words.ts";
+import { printable } from "../../report/printable.ts";
+import {
+  addSourceFlags,
+  addStackFlags,
+  SOURCES,
+  type SourceFlags,
+  type StackFlags,
+  sourceOptions,
+  stackOptions,
+} from "../flags.ts";
+import { interruptSignal } from "../interrupt.ts";
+import { failAsJson, printJson } from "../show.ts";
+
+type Flags = StackFlags & SourceFlags & { out: string; json?: boolean };
+
+const SUMMARY = "save what a plan needs of the cluster, for a pipeline that cannot reach it";
+const ABOUT = "It only reads, and the file holds no secret value.";
+
+const EXAMPLES = `
+Examples:
+  leadline snapshot k8s/ --stack shop -n shop --out shop.snapshot
+  leadline plan k8s/ --stack shop --snapshot shop.snapshot`;
+
+export function define(program: Command): void {
+  const command = program
+    .command("snapshot")
+    .summary(SUMMARY)
+    .description(`${SUMMARY}\n\n${ABOUT}`)
+    .argument(...SOURCES)
+    .requiredOption("--out <file>", "the file to write")
+    .option("--json", "print JSON")
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+  addSourceFlags(addStackFlags(command));
+}
+
+async function run(sources: string[], flags: Flags): Promise<void> {
+  const { snapshot } = await import("../../operations/snapshot.ts");
+  const options = { ...stackOptions(flags), ...sourceOptions(sources, flags), out: flags.out };
+  const taken = await snapshot({ ...options, signal: interruptSignal() }).catch(failAsJson(flags));
+  if (flags.json) return printJson(taken);
+  for (const { message } of taken.warnings) console.error(printable(`Warning: ${message}`));
+  const { file, objects, cluster } = taken;
+  console.log(
+    printable(`Saved ${count(objects, "object")} of cluster ${cluster.context} (${cluster.version}) in ${file}.`),
+  );
+}

@@ -1,0 +1,52 @@
+/** The pods that a workload's controller makes. */
+import { dig, isObject, listAt, numberAt, textAt } from "../object/json.ts";
+import { groupKindOf, groupOf, type Manifest } from "../object/manifest.ts";
+import { valueAt } from "../object/path.ts";
+import { kindOf } from "./kinds.ts";
+
+/** One of its pods, as the controller would ask for it. A bare Pod is no workload, and makes none. */
+export function podOf(workload: Manifest): Manifest | undefined {
+  const path = kindOf(workload).podTemplate;
+  const template = path?.length ? valueAt(workload, path) : undefined;
+  if (!isObject(template) || !isObject(template.spec)) return undefined;
+  const { name, namespace } = workload.metadata;
+  const claims = listAt(workload, "spec.volumeClaimTemplates").map((claim) => textAt(claim, "metadata.name") ?? "");
+  const volumes = [
+    ...claims.map((claim) => ({ name: claim, persistentVolumeClaim: { claimName: `${claim}-${name}-0` } })),
+    ...listAt(template, "spec.volumes").filter((volume) => !claims.includes(textAt(volume, "name") ?? "")),
+  ];
+  const metadata = isObject(template.metadata) ? template.metadata : {};
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { ...metadata, name: `${name.slice(0, 50).replace(/[.-]+$/, "")}-xxxxx`, namespace },
+    spec: { ...template.spec, volumes },
+  };
+}
+
+/** How many pods it runs at once. Only the scheduler can say that of a new DaemonSet, which counts as one. */
+export function podCountOf(workload: Manifest): number {
+  if (dig(workload, "spec.suspend") || dig(workload, "spec.paused")) return 0;
+  const counts = ["spec.replicas", "spec.parallelism", "status.desiredNumberScheduled"];
+  const wanted = counts.map((path) => numberAt(workload, path)).find((count) => count !== undefined) ?? 1;
+  return Math.min(wanted, numberAt(workload, "spec.completions") ?? wanted);
+}
+
+/** Whether its rollout stops no old pod before a new one runs, and so needs room for one more. */
+export function surgesFirst(workload: Manifest): boolean {
+  if (groupKindOf(workload) !== "Deployment.apps") return false;
+  const allowed = dig(workload, "spec.strategy.rollingUpdate.maxUnavailable");
+  const share = typeof allowed === "string" ? (Number.parseInt(allowed, 10) / 100) * podCountOf(workload) : allowed;
+  const surge = dig(workload, "spec.strategy.rollingUpdate.maxSurge");
+  return typeof share === "number" && share < 1 && surge !== 0 && surge !== "0%";
+}
+
+/** How many of its pods exist now, and so count against a quota. */
+export function livePodCountOf(workload: Manifest): number {
+  return numberAt(workload, "status.replicas") ?? numberAt(workload, "status.currentNumberScheduled") ?? 0;
+}
+
+/** Whether its pods end by themselves, so that they can take turns in a quota. */
+export function makesFinitePods(workload: Manifest): boolean {
+  return groupOf(workload.apiVersion) === "batch";
+}

@@ -1,0 +1,122 @@
+/** The cluster's admission policies, which the copy enforces, and its webhooks, which it cannot. */
+import type { Cluster } from "../../cluster/cluster.ts";
+import {
+  type AdmissionRequest,
+  isPolicyPart,
+  isWebhookConfiguration,
+  mayJudge,
+  type ObjectChange,
+  webhooksCalledFor,
+} from "../../kinds/admission.ts";
+import { isCustom } from "../../kinds/kinds.ts";
+import { PODS } from "../../kinds/pod.ts";
+import { podOf } from "../../kinds/workload-pods.ts";
+import { groupBy } from "../../object/group.ts";
+import { dig, stringifyJson, textAt } from "../../object/json.ts";
+import { selects } from "../../object/labels.ts";
+import { describe, groupKindOf, type Manifest, refOf } from "../../object/manifest.ts";
+import type { StoredObject } from "../../sandbox/etcd.ts";
+import { isDenial, type Limitation } from "../limitation.ts";
+import { joined, readAll, readDefinitions, readNamed, type Related, resourceNamed } from "./related.ts";
+import type { StackObject } from "./stack-objects.ts";
+
+type Namespaces = ReadonlyMap<string, ObjectChange>;
+type Bound = { policy: Manifest; binding: Manifest };
+
+/** Every policy, binding and webhook configuration. Few clusters have more than some dozens. */
+export async function readAdmission(source: Cluster): Promise<Related> {
+  const { resources } = await source.discovery();
+  const served = resources.filter((resource) => isPolicyPart(resource) || isWebhookConfiguration(resource));
+  const lists = [...groupBy(served, groupKindOf).values()].map(([resource]) =>
+    readAll(source, { resource }, () => true),
+  );
+  return joined(await Promise.all(lists));
+}
+
+/** Those of the `listed` policies that may judge the stack or its pods, with their bindings and parameters. */
+export async function selectPolicies(
+  source: Cluster,
+  listed: readonly StoredObject[],
+  own: readonly StackObject[],
+  namespaces: Namespaces,
+): Promise<Related> {
+  const parts = [...listed.map(({ object }) => object), ...own.flatMap(({ manifest }) => manifest ?? [])];
+  const all = boundPolicies(parts.filter(isPolicyPart));
+  const requests = all.length > 0 ? own.flatMap(possibleRequests) : [];
+  const selected = all.map(async (bound): Promise<Related> => {
+    const affects = (request: AdmissionRequest): boolean => mayJudge(bound, request, namespaces);
+    const judged = requests.filter(affects);
+    if (judged.length === 0) return { objects: [], limitations: [] };
+    const parameters = readsUser(bound.policy) ? undefined : await readParameters(source, bound, judged);
+    if (parameters?.limitations.length === 0) {
+      const objects = listed.filter(({ object }) => object === bound.policy || object === bound.binding);
+      return { objects: [...objects, ...parameters.objects], limitations: [] };
+    }
+    const why = parameters ? "its parameters could not be read" : "its verdict depends on who deploys";
+    const reason = `${describe(refOf(bound.policy))} judges it, and ${why}`;
+    return { objects: [], limitations: [{ reason, affects, excuses: isDenial }] };
+  });
+  return joined(await Promise.all(selected));
+}
+
+function boundPolicies(parts: Manifest[]): Bound[] {
+  const byName = groupBy(parts, ({ kind, metadata }) => `${kind}Binding ${metadata.name}`);
+  return parts.flatMap((binding) =>
+    (byName.get(`${binding.kind} ${textAt(binding, "spec.policyName")}`) ?? []).map((policy) => ({ policy, binding })),
+  );
+}
+
+function possibleRequests({ ref, address, live, manifest }: StackObject): AdmissionRequest[] {
+  const pod = manifest && podOf(manifest);
+  const operations = ["CREATE", "UPDATE", "DELETE"];
+  return [
+    { ref, resource: address.resource, operations, before: live, after: manifest },
+    ...(pod ? [podRequest(pod)] : []),
+  ];
+}
+
+export function podRequest(pod: Manifest): AdmissionRequest {
+  return { ref: refOf(pod), resource: PODS, operations: ["CREATE"], after: pod };
+}
+
+/** The copy's user is not the one who deploys, and has none of the cluster's roles. */
+function readsUser(policy: Manifest): boolean {
+  return /\b(?:userInfo|authorizer|dryRun)\b/.test(stringifyJson(policy.spec ?? null));
+}
+
+async function readParameters(source: Cluster, { policy, binding }: Bound, judged: AdmissionRequest[]) {
+  const [apiVersion = "", kind = ""] = ["apiVersion", "kind"].map((key) => textAt(policy, `spec.paramKind.${key}`));
+  const resource = resourceNamed(await source.discovery(), groupKindOf({ apiVersion, kind }));
+  const reference = dig(binding, "spec.paramRef");
+  if (!resource || !reference) return { objects: [], limitations: [] };
+
+  // With no namespace of their own, they are looked for in that of each request.
+  const [name, given] = [textAt(reference, "name"), textAt(reference, "namespace")];
+  const namespaces = resource.namespaced
+    ? new Set(judged.flatMap(({ ref }) => given ?? ref.namespace ?? []))
+    : [undefined];
+  const reads = [...namespaces].map((namespace) =>
+    name
+      ? readNamed(source, [{ resource, namespace, name }], () => ({ affects: () => true }))
+      : readAll(source, { resource, namespace }, () => true),
+  );
+  const { objects, limitations } = joined(await Promise.all(reads));
+  const selected = objects.filter(({ object }) => selects(dig(reference, "selector"), object.metadata.labels));
+  return joined([await readDefinitions(source, [resource]), { objects: selected, limitations }]);
+}
+
+/** `isThere` says whether the configuration is there by the time of a request. */
+export function webhookLimitation(
+  configuration: Manifest,
+  namespaces: Namespaces,
+  isThere: Limitation["affects"] = () => true,
+): Limitation {
+  const mutates = configuration.kind.startsWith("Mutating");
+  return {
+    reason: `${describe(refOf(configuration))} has a say in it, and no webhook runs in a rehearsal`,
+    affects: (request) => webhooksCalledFor(configuration, request, namespaces).length > 0 && isThere(request),
+    // An operator's webhook may fill in what its CRD requires. No webhook is counted on to mend a built-in object.
+    excuses: ({ code, object }) =>
+      mutates && (code === "denied" || (code === "invalid-object" && object !== undefined && isCustom(object))),
+  };
+}

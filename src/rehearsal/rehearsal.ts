@@ -1,0 +1,196 @@
+/** A rehearsal from start to end: copy what matters of a cluster, play the deploy there, and say what that showed. */
+import type { Cluster } from "../cluster/cluster.ts";
+import { connectedCluster } from "../cluster/connected.ts";
+import { isWebhookConfiguration } from "../kinds/admission.ts";
+import { lazy } from "../object/lazy.ts";
+import { keyOf, type Manifest, refOf } from "../object/manifest.ts";
+import type { Problem } from "../object/problem.ts";
+import type { PlanInput } from "../plan/input.ts";
+import { declaredPlans, isWritten, type LocatedObject } from "../plan/object-plan.ts";
+import { precedes } from "../plan/order/graph.ts";
+import { hasChanges, type Plan, type RehearsalSummary } from "../plan/plan.ts";
+import { type ExecutablePlan, type Planner, planStack } from "../plan/planner.ts";
+import { isBefore } from "../plan/releases/release-plan.ts";
+import { isInventory } from "../state/inventory.ts";
+import { webhookLimitation } from "./copy/admission.ts";
+import { type CopyContents, readContents } from "./copy/contents.ts";
+import { type ClusterCopy, type CopyOptions, startCopy } from "./copy/copy.ts";
+import { readStackObjects, type StackObject } from "./copy/stack-objects.ts";
+import type { Limitation } from "./limitation.ts";
+import { explainVersion } from "./newer-kinds.ts";
+import { askingCopy, onVersionOf, withoutDryRuns } from "./planning.ts";
+import { withoutOtherClusters } from "./other-clusters.ts";
+import { play } from "./play.ts";
+import { lastKnown, unreadLimitations, withholdValues, withUnreadDeferred } from "./unreadable.ts";
+import { requestOf, withVerdicts } from "./verdicts.ts";
+
+/**
+ * One copy of one cluster, on which any number of stacks are played, each after those before it. The copy starts only
+ * when a plan needs it.
+ */
+export interface Rehearsal {
+  /** Plans with the cluster's own dry runs, and plays that plan. The result can be applied. */
+  afterDryRuns(input: PlanInput, planner?: Planner): Promise<ExecutablePlan>;
+  /**
+   * Plans with dry runs on the copy, and plays that plan. It sends the cluster nothing but reads. `hasGuessed` says that
+   * a chart looked up a Secret that could not be read.
+   */
+  onCopy(input: PlanInput, planner?: Planner, hasGuessed?: boolean): Promise<ExecutablePlan>;
+  /** The cluster as it would be on the version that was asked for, which is what charts are to be rendered for. */
+  target(): Promise<Cluster>;
+  stop(): Promise<void>;
+}
+
+export interface RehearsalOptions extends CopyOptions {
+  summary: Omit<RehearsalSummary, "version">;
+}
+
+export function createRehearsal(source: Cluster, options: RehearsalOptions): Rehearsal {
+  let starting: Promise<ClusterCopy> | undefined;
+  let isStopped = false;
+
+  async function copyWith(contents: Pick<CopyContents, "objects" | "declared">): Promise<ClusterCopy> {
+    if (isStopped) throw new Error("The rehearsal is over.");
+    const copy = await (starting ??= startCopy(source, contents, options));
+    await copy.add(contents.objects);
+    return copy;
+  }
+  const target = lazy(async () =>
+    options.version ? onVersionOf((await copyWith({ objects: [], declared: [] })).cluster, source) : source,
+  );
+
+  /** Puts one stack into the copy, when that is first needed. */
+  function stage(input: PlanInput, read: () => Promise<readonly StackObject[]>) {
+    return lazy(async () => {
+      const own = await read();
+      const contents = await readContents(source, input.stack, own);
+      const copy = await copyWith(contents);
+      const limitations = [...unreadLimitations(own), ...contents.limitations, ...copy.limitations];
+      return { copy, cluster: copy.cluster, contents, limitations };
+    });
+  }
+
+  async function conclude(
+    input: PlanInput,
+    executable: ExecutablePlan,
+    {
+      planner,
+      plannedBy,
+      staged,
+      unread,
+    }: {
+      planner: Planner;
+      plannedBy: "cluster" | "rehearsal";
+      staged?: Awaited<ReturnType<ReturnType<typeof stage>>>;
+      unread: Limitation[];
+    },
+  ): Promise<Plan> {
+    if (!staged)
+      return { ...(await withVerdicts(executable, { plannedBy, limitations: unread })), rehearsal: options.summary };
+    const { copy, contents } = staged;
+    const limitations = [...staged.limitations, ...webhookLimitations(executable, contents)];
+    const isLeftOut = (object: LocatedObject): boolean =>
+      limitations.some(({ isNotAsked, affects }) => isNotAsked && affects(requestOf(object, "update", undefined)));
+    const related = contents.objects
+      .map(({ object }) => object)
+      .filter((one) => !executable.plans.has(keyOf(refOf(one))));
+    const context = { copy: copy.cluster, planner, isLeftOut, related, signal: options.signal };
+    const played = isPlayable(executable.plan)
+      ? { ...(await play(input, executable, context)), copy: copy.cluster }
+      : undefined;
+    const plan = await withVerdicts(executable, { plannedBy, limitations, played });
+    return {
+      ...plan,
+      warnings: [...plan.warnings, ...copy.warnings],
+      rehearsal: { ...options.summary, version: copy.version },
+    };
+  }
+
+  return {
+    target,
+    async afterDryRuns(input, planner = planStack) {
+      const executable = await planner(input);
+      const staged = isPlayable(executable.plan)
+        ? await stage(input, () => readStackObjects(source, input))()
+        : undefined;
+      return {
+        ...executable,
+        plan: await conclude(input, executable, { planner, plannedBy: "cluster", staged, unread: [] }),
+      };
+    },
+
+    async onCopy(given, planner = planStack, hasGuessed = false) {
+      const { stack, stored } = given;
+      const known = lastKnown(stack, stored.record);
+      const own = (await readStackObjects(source, given)).map((object) =>
+        object.refusal && object.entry ? { ...object, live: known(object.ref) } : object,
+      );
+      withholdValues(own, stored.record, hasGuessed);
+      const unread = unreadLimitations(own);
+      const ready = stage(given, async () => own);
+      let isStarted = false;
+      const copy = { ready: () => ((isStarted = true), ready()), isStarted: () => isStarted };
+
+      const cluster = await connectedCluster(await target());
+      const input: PlanInput = {
+        ...given,
+        ...(options.summary.mode === "snapshot" && { declaration: withoutOtherClusters(given.declaration) }),
+        stored: isInventory(stored.record) ? withUnlistedEntries(given, own) : stored,
+        cluster: askingCopy(cluster, { stack, own, unread }, copy),
+        connect: async (name, way) => withoutDryRuns(await given.connect(name, way)),
+      };
+      const executable = await planner(input);
+      const staged = isStarted ? await ready() : undefined;
+      const plan = await conclude(input, executable, { planner, plannedBy: "rehearsal", staged, unread });
+      const shown = {
+        ...plan,
+        changes: withUnreadDeferred(plan.changes, own),
+        cluster: { ...plan.cluster, version: await source.version() },
+      };
+      return { ...executable, plan: options.version ? explainVersion(shown, cluster.version) : shown };
+    },
+
+    async stop() {
+      isStopped = true;
+      await starting?.then(
+        (copy) => copy.stop(),
+        () => {},
+      );
+    },
+  };
+}
+
+/** A lack of consent keeps no write from being played. After any other problem, the apply would not start. */
+function isPlayable(plan: Plan): boolean {
+  const isOfConsent = ({ allow, code }: Problem): boolean => allow !== undefined || code === "mass-delete";
+  return hasChanges(plan) && plan.problems.every(isOfConsent);
+}
+
+/** One for each webhook configuration, as it is and as the deploy leaves it. */
+function webhookLimitations(
+  { plans, graph, hooks }: ExecutablePlan,
+  { webhooks, namespaces }: CopyContents,
+): Limitation[] {
+  const early = new Set(hooks.filter(isBefore).map(({ object }) => object.key));
+  const written = declaredPlans(plans.values()).filter(
+    (plan) => isWritten(plan) && isWebhookConfiguration(plan.object.ref),
+  );
+  const ofHooks = hooks.map(({ manifest }): Manifest => manifest).filter(isWebhookConfiguration);
+  return [
+    ...[...webhooks, ...ofHooks].map((configuration) => webhookLimitation(configuration, namespaces)),
+    ...written.map(({ future, object }) =>
+      webhookLimitation(
+        future,
+        namespaces,
+        ({ ref }) => !early.has(keyOf(ref)) && !precedes(graph, keyOf(ref), object.key),
+      ),
+    ),
+  ];
+}
+
+/** An inventory may be older than the record. What it lacks is the stack's all the same if it has the stack's manager. */
+function withUnlistedEntries({ stored }: PlanInput, own: readonly StackObject[]): PlanInput["stored"] {
+  const unlisted = own.filter(({ declared, entry, live }) => declared && !declared.hook && live && !entry);
+  const entries = [...stored.record.entries, ...unlisted.map(({ ref }) => ({ ...ref, pending: true as const }))];
+  return { ...stored, record: { ...stored.record, entries } };
+}

@@ -1,0 +1,123 @@
+/** Puts what a rehearsal showed into the plan. */
+import type { Cluster } from "../cluster/cluster.ts";
+import type { AdmissionRequest } from "../kinds/admission.ts";
+import { keyOf, type Manifest } from "../object/manifest.ts";
+import { without } from "../object/path.ts";
+import type { Problem } from "../object/problem.ts";
+import { fieldChangesOf } from "../plan/change.ts";
+import { compare, inventedIn } from "../plan/decide/compare.ts";
+import { expectedAction } from "../plan/decide/decision.ts";
+import { OPERATIONS } from "../plan/dependencies/admission.ts";
+import type { LocatedObject, ObjectPlan } from "../plan/object-plan.ts";
+import { type Change, isPending, type Plan, type PlannedHook } from "../plan/plan.ts";
+import type { ExecutablePlan } from "../plan/planner.ts";
+import { podRequest } from "./copy/admission.ts";
+import type { Limitation } from "./limitation.ts";
+import type { Played } from "./play.ts";
+
+export interface Evidence {
+  /** Whose dry runs the plan was made with. */
+  plannedBy: NonNullable<Change["verifiedBy"]>;
+  limitations: readonly Limitation[];
+  /** Nothing where the plan was not played: it has no change, or is refused already. */
+  played?: Played & { copy: Cluster };
+}
+
+const NO_EVIDENCE: Played = { written: new Set(), decided: new Map(), problems: [], pods: [] };
+
+export async function withVerdicts(executable: ExecutablePlan, evidence: Evidence): Promise<Plan> {
+  const { plan, plans } = executable;
+  const { plannedBy, limitations } = evidence;
+  const { written, decided, pods, ...played } = evidence.played ?? NO_EVIDENCE;
+  const requests = new Map<string, AdmissionRequest>([
+    ...executable.hooks.map(({ object, manifest, isInPlace }) => {
+      const action = !object.live ? "create" : isInPlace ? "update" : "replace";
+      return [object.key, requestOf(object, action, manifest)] as const;
+    }),
+    ...[...plans].map(([key, one]) => {
+      const action = one.type === "dropped" ? "delete" : expectedAction(one);
+      const after = one.type === "dropped" ? undefined : without(one.future, one.invented);
+      return [key, requestOf(one.object, action, after)] as const;
+    }),
+  ]);
+  const limitationsOf = (request: AdmissionRequest | undefined): Limitation[] =>
+    request && !request.ref.cluster ? limitations.filter(({ affects }) => affects(request)) : [];
+  const excuseFor = (problem: Problem, request = problem.object && requests.get(keyOf(problem.object))) =>
+    limitationsOf(request).find(({ excuses }) => excuses?.(problem));
+
+  // The cluster's own refusals stand. One of the copy's may come from what the copy lacks.
+  const ofCopy = [...(plannedBy === "rehearsal" ? plan.problems : []), ...played.problems];
+  const excused = ofCopy.filter((problem) => excuseFor(problem));
+  const failed = new Set(
+    played.problems.flatMap((problem) =>
+      problem.object && !problem.allow && !excuseFor(problem) ? keyOf(problem.object) : [],
+    ),
+  );
+
+  function judged<T extends Change>(change: T, shown: T = change): T {
+    const key = keyOf(change);
+    const { unverified: _, ...rest } = shown;
+    const verified = (verifiedBy: Change["verifiedBy"]): T => ({ ...rest, verified: true, verifiedBy }) as T;
+    if (failed.has(key)) return { ...rest, verified: false, unverified: "the rehearsal failed at it" } as T;
+    const own = plans.get(key);
+    const isByRecord = change.action === "forget" || (own?.type === "declared" && !own.input && !isPending(change));
+    const [limitation] = limitationsOf(requests.get(key)).filter(({ isNotAsked }) => isNotAsked ?? !isByRecord);
+    if (change.verified && (plannedBy === "cluster" || (isByRecord && !limitation)))
+      return { ...change, verifiedBy: "cluster" };
+    if (limitation) return { ...change, verified: false, unverified: limitation.reason };
+    if (written.has(key) || (shown.action === "unchanged" && shown.verified)) return verified("rehearsal");
+    return change.verified ? { ...change, verifiedBy: "rehearsal" } : change;
+  }
+
+  async function asPlayed(change: Change): Promise<Change> {
+    const own = plans.get(keyOf(change));
+    // What only the copy assigned stays unknown.
+    if (change.verified || change.waitsFor || !own || !evidence.played) return change;
+    const later = "write" in own ? undefined : decided.get(own.object.key);
+    if (later) return { ...later, after: change.after };
+    return written.has(own.object.key) ? withFieldsOn(evidence.played.copy, own, change) : change;
+  }
+
+  const isDoubtful = ({ problem, pod, isCertain }: Played["pods"][number]): boolean =>
+    !isCertain || excuseFor({ ...problem, code: "denied" }, podRequest(pod)) !== undefined;
+  const isNew = (problem: Problem): boolean => !plan.problems.some(({ message }) => message === problem.message);
+  return {
+    ...plan,
+    changes: await Promise.all(plan.changes.map(async (change) => judged(change, await asPlayed(change)))),
+    ...(plan.hooks && { hooks: plan.hooks.map((hook): PlannedHook => judged(hook)) }),
+    problems: [
+      ...[...plan.problems, ...played.problems.filter(isNew)].filter((problem) => !excused.includes(problem)),
+      ...pods.filter((refusal) => !isDoubtful(refusal)).map(({ problem }) => problem),
+    ],
+    warnings: [
+      ...plan.warnings,
+      ...excused.map((problem) => ({
+        ...problem,
+        code: "refused-in-rehearsal",
+        message: `${problem.message} The cluster itself may accept it: ${excuseFor(problem)?.reason}.`,
+      })),
+      ...pods.filter(isDoubtful).map(({ problem }) => problem),
+    ],
+  };
+}
+
+export function requestOf(
+  { ref, address, live }: LocatedObject,
+  action: keyof typeof OPERATIONS,
+  after: Manifest | undefined,
+): AdmissionRequest {
+  return { ref, resource: address.resource, operations: OPERATIONS[action], before: live, after };
+}
+
+/** An unverified change shows what its dry run gave by the old rules, or only what was meant. The copy has the outcome. */
+async function withFieldsOn(copy: Cluster, plan: ObjectPlan, change: Change): Promise<Change> {
+  const { live, address } = plan.object;
+  const stored = change.fields && live && (await copy.get(address));
+  if (!stored || plan.type === "dropped" || !plan.input || change.action === "create") return change;
+  const invented = inventedIn(stored, plan.input.manifest, live);
+  const forcing = new Map(change.fields?.map(({ path, forcesReplace }) => [path, forcesReplace]));
+  const fields = fieldChangesOf(compare(plan.input, live, stored, invented), plan.secrets).map((field) =>
+    forcing.get(field.path) ? { ...field, forcesReplace: forcing.get(field.path) } : field,
+  );
+  return { ...change, fields };
+}
