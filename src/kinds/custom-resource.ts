@@ -24,7 +24,7 @@ export function definitionName({ apiVersion, plural }: ResourceName): string {
   return `${plural}.${groupOf(apiVersion)}`;
 }
 
-function isInstance(definition: Manifest, object: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
+export function isInstance(definition: Manifest, object: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
   return (
     object.kind === textAt(definition, "spec.names.kind") &&
     groupOf(object.apiVersion) === textAt(definition, "spec.group")

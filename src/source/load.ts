@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { clusterScopedAmong } from "../kinds/scope.ts";
 import type { Declared } from "../object/declaration.ts";
 import { groupBy } from "../object/group.ts";
 import { withValue } from "../object/path.ts";
@@ -185,10 +186,11 @@ async function load(part: ResolvedSource, options: SourceOptions, chartPatches: 
   }
 }
 
-/** As Helm does, this puts what names no namespace in the release's. A plan takes it off a kind that has none. */
+/** As Helm does, this puts what names no namespace in the release's. A plan takes it off any other kind that has none. */
 export function inNamespace(objects: Declared[], namespace: string): Declared[] {
+  const isClusterScoped = clusterScopedAmong(objects.map(({ manifest }) => manifest));
   return objects.map((object) =>
-    object.manifest.metadata.namespace
+    object.manifest.metadata.namespace || isClusterScoped(object.manifest)
       ? object
       : { ...object, manifest: withValue(object.manifest, ["metadata", "namespace"], namespace) },
   );

@@ -1,11 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { placeOf } from "../../src/object/declaration.ts";
-import { dig, type Json, stringifyJson } from "../../src/object/json.ts";
+import { dig, equal, type Json, stringifyJson } from "../../src/object/json.ts";
 import { parsePath } from "../../src/object/path.ts";
 import { LeadlineError } from "../../src/object/problem.ts";
 import { LIMITS } from "../../src/source/limits.ts";
 import { readManifests } from "../../src/source/manifests.ts";
+import { toYaml } from "../../src/source/yaml-writer.ts";
 import { configMap, namesOf, refusal, sample } from "./support.ts";
 import { mistypedBody } from "./yaml-samples.ts";
 
@@ -231,4 +232,10 @@ describe("limits", () => {
   });
 
   test("size", async () => expect(await codeOf("#".repeat(LIMITS.bytes + 1))).toEqual(["file-too-large"]));
+});
+
+test("a word of three megabytes is written, and read back the same", () => {
+  const data = { long: `${"x".repeat(3_000_000)}\u0085"`, plain: "y".repeat(1_000_000), short: "a" };
+  const manifest = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a" }, data };
+  expect(equal(readManifests(toYaml(manifest), "a.yaml")[0]?.manifest, manifest)).toBe(true);
 });

@@ -109,6 +109,12 @@ describe("patches give what Kustomize gives", () => {
   });
 });
 
+test("a patch that does not fit is refused without quoting it", async () => {
+  const patches = [{ patch: merge("ConfigMap", "settings", { data: "hunter2" }) }];
+  const [problem] = await refusal(() => declared(project({ "all.yaml": OBJECTS }, { path: "all.yaml", patches })));
+  expect(problem?.message).toMatch(/expected MappingNode but got ScalarNode$/);
+});
+
 test("a patched object keeps its file and line", async () => {
   const patches = [{ target: { kind: "ConfigMap" }, patch: operation("replace", "/metadata/name", "new") }];
   const objects = await declared(project({ "k8s/all.yaml": OBJECTS }, "k8s", { path: "k8s/all.yaml", patches }));
@@ -166,14 +172,14 @@ test("a chart's patches reach its hooks and its crds/, and can pin a random valu
   ]);
 });
 
-test("one chart goes to two namespaces of its own", async () => {
-  const cwd = project(CHART, ...["a", "b"].map((namespace) => ({ chart: "./app", namespace, skipCrds: true })));
+test("one chart goes to two namespaces of its own, and its CRD to neither", async () => {
+  const cwd = project(CHART, ...["a", "b"].map((namespace) => ({ chart: "./app", namespace })));
   const places = (await declared(cwd))
     .filter(({ hook }) => !hook)
     .map(({ manifest, release }) =>
       [manifest.metadata.namespace, textAt(manifest, "data.ns"), release?.namespace].join(),
     );
-  expect(places).toEqual(["a,a,a", "b,b,b"]);
+  expect(places).toEqual([",,a", "a,a,a", "b,b,b"]);
 });
 
 test("a program's secret value stays masked where a patch moves it", async () => {

@@ -20,6 +20,6 @@ export function kustomizationIn(path: string, name = path): string | undefined {
 export function withoutContent(reason: string): string {
   return reason
     .replace(/(?<=literal sources? ).*/s, "are not all of the form key=value")
-    .replace(/(?<=invalid utf8 bytes).*/s, "")
+    .replace(/(?<=invalid utf8 bytes).*|: node contents:.*/s, "")
     .replace(/\[patch: ".*"\]|\{.*\}|map\[.*\]|`.*`/gs, "(hidden)");
 }

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { isObject, type Json, textAt } from "../../object/json.ts";
+import { isObject, type Json, stringifyJson, textAt } from "../../object/json.ts";
 import { valueAt } from "../../object/path.ts";
 import { LeadlineError } from "../../object/problem.ts";
 import { readDocuments } from "../documents.ts";
@@ -52,5 +52,7 @@ function parsePatch(patch: Omit<Patch, "path">, text: string, file: string | und
   }
   const kinds = (target ? [target.kind] : values.map((value) => textAt(value, "kind"))).map((kind) => kind ?? "");
   const arePlain = kinds.every((kind) => /^\w+$/.test(kind));
-  return { ...patch, patch: text, type: isJson ? "json" : "strategic", ...(arePlain && { kinds }) };
+  // Kustomize reads a patch that starts with a bracket only as JSON.
+  const written = isJson && text.trimStart().startsWith("[") ? stringifyJson(values[0]) : text;
+  return { ...patch, patch: written, type: isJson ? "json" : "strategic", ...(arePlain && { kinds }) };
 }
