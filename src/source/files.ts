@@ -2,12 +2,12 @@
 import { basename } from "node:path";
 import type { Declared } from "../object/declaration.ts";
 import { entries, type Json, listAt, textAt } from "../object/json.ts";
-import { formatPath } from "../object/path.ts";
 import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import { type Document, readDocuments } from "./documents.ts";
 import { isIdleHook, withHookName } from "./helm/hooks.ts";
 import { objectsIn } from "./manifests.ts";
 import type { SourceOptions } from "./options.ts";
+import { hasEncryptedName } from "./sops/ciphertext.ts";
 import type { DecryptedDocument } from "./sops/decrypt.ts";
 import { decrypted, readText } from "./text.ts";
 
@@ -29,11 +29,9 @@ export async function readSourceText(text: string, file: string, options: Option
   return objectsIn(named, file);
 }
 
-/** A file may have even its kinds and names encrypted. Stand-ins for those would make up an object. */
-function isIdentified({ hasStandIns, secrets }: DecryptedDocument): boolean {
-  return (
-    !hasStandIns || !secrets.some((path) => /^(?:apiVersion|kind|metadata\.name(?:space)?)$/.test(formatPath(path)))
-  );
+/** Stand-ins for a kind or a name would make up an object. */
+function isIdentified({ hasStandIns, encrypted }: DecryptedDocument): boolean {
+  return !hasStandIns || !hasEncryptedName(encrypted);
 }
 
 /**

@@ -1,10 +1,15 @@
+import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
 import { dig, stringifyJson } from "../../src/object/json.ts";
+import { explainLockedFiles } from "../../src/operations/diff/locked-files.ts";
 import { type RenderOptions, render } from "../../src/operations/render.ts";
+import type { Plan } from "../../src/plan/plan.ts";
+import { loadSources } from "../../src/source/load.ts";
+import type { LockedFile } from "../../src/source/options.ts";
 import { toYaml } from "../../src/source/yaml-writer.ts";
 import { leadline } from "../support/cli.ts";
 import { type Sops, sopsWithKey } from "../support/sops.ts";
-import { chartYaml, configMap, folderWith, refusal } from "./support.ts";
+import { chartYaml, configMap, folderWith, RELEASE, refusal } from "./support.ts";
 
 const SECRET =
   "apiVersion: v1\nkind: Secret\nmetadata: { name: db }\nstringData: { password: hunter2, enabled: 'yes' }\n";
@@ -213,4 +218,24 @@ test.each([
 ])("what the cluster decrypts is left as it is: %j", async (heading) => {
   const files = { "a.yaml": await sops.encrypt(`${heading}data: { a: b }\n`, { only: "^data$" }) };
   expect(dig((await rendered(files, { sources: ["a.yaml"] })).real[0], "data.a")).toMatch(/^ENC\[/);
+});
+
+test("without the key, a changed object whose name is encrypted is still a change", async () => {
+  const file = join(folderWith({ "a.yaml": await sops.encrypt(SECRET) }), "a.yaml");
+  const lockedFilesOf = async () => {
+    const lockedFiles: LockedFile[] = [];
+    expect(await loadSources([file], { ...RELEASE, sops: { lockedFiles } })).toEqual([]);
+    return lockedFiles;
+  };
+  vi.stubEnv("SOPS_AGE_KEY_FILE", "");
+  const old = await lockedFilesOf();
+  await sops.set(file, ["stringData", "password"], "other");
+  const next = await lockedFilesOf();
+  vi.unstubAllEnvs();
+  const cluster = { context: "", server: "", identity: "", version: "" };
+  const empty = { formatVersion: 1, stack: "web", namespace: "shop", cluster, changes: [], problems: [], warnings: [] };
+  expect(explainLockedFiles(empty as Plan, { old, next: old }, [])).toEqual(empty);
+  expect(explainLockedFiles(empty as Plan, { old, next }, []).changes).toMatchObject([
+    { name: file, action: "update", verified: false, fields: [{ path: "stringData.password", change: "change" }] },
+  ]);
 });

@@ -21,6 +21,12 @@ export function encryptedTypeOf(value: Json | undefined): string | undefined {
   return typeof value === "string" && value.startsWith(START) ? CIPHERTEXT.exec(value)?.[1] : undefined;
 }
 
+/** Whether this is a manifest with even its kind or its name encrypted, as SOPS makes one by default. */
+export function hasEncryptedName(document: Json): boolean {
+  const naming = ["apiVersion", "kind", "metadata.name", "metadata.namespace"].map((path) => textAt(document, path));
+  return naming[0] !== undefined && naming[1] !== undefined && naming.some(encryptedTypeOf);
+}
+
 /** Whether something in the cluster decrypts this object, as sops-secrets-operator does its SopsSecrets. */
 export function staysEncrypted(value: Json): boolean {
   if (!isObject(value) || !isObject(value.metadata)) return false;
