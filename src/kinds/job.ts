@@ -1,8 +1,8 @@
-import { dig, entries, listAt, numberAt, own, textAt } from "../object/json.ts";
+import { dig, listAt, numberAt, textAt } from "../object/json.ts";
 import { groupKindOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { type Path, valueAt, without } from "../object/path.ts";
 import type { Kind } from "./kind.ts";
-import { TEMPLATE, withPods } from "./pod-template.ts";
+import { inheritedLabels, TEMPLATE, withPods } from "./pod-template.ts";
 
 const UID_LABEL = ["spec", "selector", "matchLabels", "batch.kubernetes.io/controller-uid"];
 const pods = withPods(TEMPLATE);
@@ -28,15 +28,11 @@ export const job: Kind = {
   allocated: (object) => generated(object, "controller-uid"),
   derived: (object) => [...identity(object), ...pods.derived(object)],
 
-  defaults(live) {
-    const inherited = entries(dig(live, "spec.template.metadata.labels"));
-    const inherits = inherited.every(([key, value]) => own(live.metadata.labels, key) === value);
-    return [
-      ...(numberAt(live, "spec.completions") === 1 ? [["spec", "completions"]] : []),
-      ...(inherits ? inherited.map(([key]) => ["metadata", "labels", key]) : []),
-      ...(pods.defaults?.(live) ?? []),
-    ];
-  },
+  defaults: (live) => [
+    ...(numberAt(live, "spec.completions") === 1 ? [["spec", "completions"]] : []),
+    ...inheritedLabels(live),
+    ...pods.defaults(live),
+  ],
 
   replace: (live) => ({
     impact: "restart",

@@ -8,7 +8,7 @@ import { cronJob, job } from "./job.ts";
 import type { Kind } from "./kind.ts";
 import { namespace } from "./namespace.ts";
 import { ingress, ipAddress, networkPolicy } from "./networking.ts";
-import { pod, replicaSet } from "./pod.ts";
+import { pod, replicaSet, replicationController } from "./pod.ts";
 import { clusterRole, roleBinding } from "./rbac.ts";
 import { secret } from "./secret.ts";
 import { endpoints, service } from "./service.ts";
@@ -42,7 +42,7 @@ const KINDS = new Map<string, Kind>([
   ["Pod", pod],
   ["PriorityClass.scheduling.k8s.io", definition],
   ["ReplicaSet.apps", replicaSet],
-  ["ReplicationController", replicaSet],
+  ["ReplicationController", replicationController],
   ["ResourceQuota", support],
   ["Role.rbac.authorization.k8s.io", support],
   ["RoleBinding.rbac.authorization.k8s.io", roleBinding],

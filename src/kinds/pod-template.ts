@@ -1,4 +1,4 @@
-import { dig, equal, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
+import { dig, entries, equal, type Json, listAt, numberAt, own, textAt } from "../object/json.ts";
 import { keptIn } from "../object/lazy.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { type Path, valueAt, withValue } from "../object/path.ts";
@@ -7,7 +7,7 @@ import type { Kind, Need, Replacement, Rollout } from "./kind.ts";
 export const TEMPLATE: Path = ["spec", "template"];
 
 /** What every kind that makes pods has in common. */
-export function withPods(template: Path): Kind & Required<Pick<Kind, "normalize" | "derived">> {
+export function withPods(template: Path): Kind & Required<Pick<Kind, "normalize" | "derived" | "defaults">> {
   const spec = [...template, "spec"];
   const needs = new WeakMap<Manifest, Need[]>();
   return {
@@ -30,6 +30,13 @@ export function withPods(template: Path): Kind & Required<Pick<Kind, "normalize"
     ],
     defaults: (live) => defaultPullPolicies(live, spec),
   };
+}
+
+/** The labels that a Job or a ReplicationController with none of its own has taken from its pod template. */
+export function inheritedLabels(live: Manifest): Path[] {
+  const labels = entries(dig(live, "spec.template.metadata.labels"));
+  const inherits = labels.every(([key, value]) => own(live.metadata.labels, key) === value);
+  return inherits ? labels.map(([key]) => ["metadata", "labels", key]) : [];
 }
 
 export function containersOf(spec: Json | undefined): Json[] {

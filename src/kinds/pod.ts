@@ -2,7 +2,7 @@ import { equal, type Json, listAt, own, textAt } from "../object/json.ts";
 import { groupKindOf, type Manifest } from "../object/manifest.ts";
 import type { Path } from "../object/path.ts";
 import type { Kind, ResourceName } from "./kind.ts";
-import { containersOf, TEMPLATE, withPods } from "./pod-template.ts";
+import { containersOf, inheritedLabels, TEMPLATE, withPods } from "./pod-template.ts";
 
 export const PODS: ResourceName = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 
@@ -54,8 +54,15 @@ export function isActivePod(object: Manifest): boolean {
   return groupKindOf(object) === "Pod" && !["Succeeded", "Failed"].includes(textAt(object, "status.phase") ?? "");
 }
 
-/** A ReplicaSet or a ReplicationController. Neither touches its running pods when its template changes. */
+const pods = withPods(TEMPLATE);
+
+/** It does not touch its running pods when its template changes. */
 export const replicaSet: Kind = {
-  ...withPods(TEMPLATE),
+  ...pods,
   replace: () => ({ impact: "downtime", reason: "its pods stop before their replacements start" }),
+};
+
+export const replicationController: Kind = {
+  ...replicaSet,
+  defaults: (live) => [...inheritedLabels(live), ...pods.defaults(live)],
 };
