@@ -3,12 +3,14 @@ import { connectedCluster } from "../cluster/connected.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { namespaceRef } from "../kinds/namespace.ts";
 import { instructionsOf, isOn } from "../object/annotations.ts";
+import { toFieldsV1 } from "../object/field-set.ts";
 import { equal } from "../object/json.ts";
 import { isManagedBy } from "../object/managers.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
 import { decide } from "../plan/decide/decide.ts";
 import type { Decision, Write } from "../plan/decide/decision.ts";
+import { declaredFields } from "../plan/decide/ownership.ts";
 import { actionOf, type DeclaredPlan } from "../plan/object-plan.ts";
 import { lossOnDelete } from "../plan/observe/data-loss.ts";
 import { aboutPlan, explain } from "../plan/problems.ts";
@@ -145,8 +147,11 @@ async function create(
     if (existing && isManagedBy(existing, run.manager)) return resume(run, plan, existing, retry);
     if (existing && !cameWithNamespace(plan, existing))
       throw changedSincePlan(plan, "has been created by someone else");
-    if (!isConflict && !(await retry(answer.refusal)))
+    if (isConflict || (await retry(answer.refusal))) continue;
+    // A replace was dry-run as a plain create, which takes some objects that an apply does not. The old one is gone by now.
+    if (plan.action !== "replace" || write.method !== "apply" || answer.refusal.category !== "malformed")
       throw new LeadlineError(explain(aboutPlan(plan), answer.refusal, "create", plan.input));
+    write = { method: "create", body: write.body, owns: toFieldsV1(declaredFields(write.body, plan.input?.schema)) };
   }
 }
 

@@ -12,6 +12,8 @@ import {
   type plan,
   type Problem,
 } from "../../src/index.ts";
+import { DEFINITIONS } from "../../src/kinds/custom-resource.ts";
+import { listAt, textAt } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
 import type { Sandbox } from "../../src/sandbox/start.ts";
 import type { History } from "./history.ts";
@@ -88,7 +90,18 @@ export function sweptStack(
     if (address.resource.kind === "Pod") await cluster.delete(address, { uid, gracePeriodSeconds: 0 });
   }
 
+  /** The server lets a CRD's kind and scope change until it has established it, so a plan must not race that. */
+  async function awaitDefinitions(): Promise<void> {
+    const isPending = (crd: Manifest): boolean =>
+      !listAt(crd, "status.conditions").some((one) =>
+        ["Established True", "NamesAccepted False"].includes(`${textAt(one, "type")} ${textAt(one, "status")}`),
+      );
+    if (!histories.some(({ kind }) => kind.resource.kind === DEFINITIONS.kind)) return;
+    while ((await cluster.list({ resource: DEFINITIONS })).some(isPending)) await sleep(200);
+  }
+
   async function applyAll(manifests: Objects, options: ApplyOptions) {
+    await awaitDefinitions();
     const replacing = new Set<History>();
     let shown: Plan | undefined;
     const applying = tool
