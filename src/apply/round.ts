@@ -60,8 +60,11 @@ export async function startRound(run: Run, record: RecordWriter, executable: Exe
   );
   if (record.revision) await record.save();
 
-  /** Each object as this round left it. */
-  const objects = new Map<ObjectPlan, Manifest | undefined>(declared.map((plan) => [plan, plan.object.live]));
+  /** Each object as this round wrote it, for as long as a wait may start from that. */
+  const objects = new Map<ObjectPlan, Manifest | undefined>();
+  const mustBeReady = new Set(
+    [...graph.edgesTo.values()].flat().flatMap(({ first, until }) => (until === "ready" ? first : [])),
+  );
   const dropping = new Map<ObjectPlan, Promise<boolean>>();
 
   const drop: Round["drop"] = (plan, { untilGone }) =>
@@ -94,16 +97,19 @@ export async function startRound(run: Run, record: RecordWriter, executable: Exe
       if (!(await run.attempt(ref, () => confirmWrite(run, plan, leaving, retryReasons)))) return false;
     }
     if (!(await passes(plan, makingWay))) return false;
+    if ("write" in plan) await run.nextTurn();
     return run.attempt(ref, async () => {
-      objects.set(plan, await writeObject(run, plan, retryReasons));
-      record.settle(plan, objects.get(plan));
+      const object = await writeObject(run, plan, retryReasons);
+      record.settle(plan, object);
+      if (run.wait || mustBeReady.has(key) || record.entry(key)?.survivors) objects.set(plan, object);
       run.done.add(key);
     });
   });
 
   const ready = onceEach(async (plan): Promise<boolean> => {
     if (!(await written(plan))) return false;
-    const object = objects.get(plan);
+    const object = objects.get(plan) ?? (plan.type === "declared" ? plan.object.live : undefined);
+    objects.delete(plan);
     return !object || awaitReady(run, record, plan, object);
   });
 
@@ -113,9 +119,11 @@ export async function startRound(run: Run, record: RecordWriter, executable: Exe
     return true;
   });
 
+  const milestones = { written, gone: written, enforced, ready, available: run.wait ? ready : written };
+
   /** Waits for the objects at the start of these edges, and says whether they all came far enough. */
   async function passes(plan: ObjectPlan, edges: readonly Edge[]): Promise<boolean> {
-    const milestones = { written, gone: written, enforced, ready, available: run.wait ? ready : written };
+    if (edges.length === 0) return true;
     const outcomes = edges.map(async ({ first, until }) => {
       const other = plans.get(first);
       return !other || (await milestones[isWritten(plan) ? until : "written"](other)) ? [] : [other];

@@ -46,6 +46,8 @@ export interface Run extends RunOptions, ApplyEnvironment {
   problems: Problem[];
   /** Whether something has failed, or the apply was interrupted. */
   isStopped(): boolean;
+  /** Resolves, for one caller at a time, when a write would not have to queue. Thousands can wait here at little cost. */
+  nextTurn(): Promise<void>;
   /** Runs one request that writes, once there is room, and while the lock holds. */
   writing<T>(send: () => Promise<T>): Promise<T>;
   /** Likewise, unless the apply is interrupted first. Passing `sending` on lets an interrupt end the retries too. */
@@ -92,6 +94,7 @@ export function startRun(stack: StackId, environment: ApplyEnvironment, options:
   const [failed, closed] = [new AbortController(), new AbortController()];
   const ends = [closed.signal, ...(lock ? [lock.lost] : [])];
   const limit = pLimit(64);
+  const oneAtATime = pLimit(1);
   const problems: Problem[] = [];
 
   const writing: Run["writing"] = (send) =>
@@ -122,6 +125,7 @@ export function startRun(stack: StackId, environment: ApplyEnvironment, options:
     deleted: new Set(),
     problems,
     isStopped: () => problems.length > 0 || signal.aborted || lock?.lost.aborted === true,
+    nextTurn: () => oneAtATime(() => limit(() => {})),
     writing,
     writingUnlessInterrupted: (send) =>
       writing(() => (signal.aborted ? Promise.reject(signal.reason) : send({ unless: signal }))),

@@ -17,6 +17,7 @@ export const SWITCHES = [
   "allow-ciphertext",
 ] as const;
 export const SETTINGS = ["take", "leave", "after", "wait"] as const;
+const INSTRUCTIONS = new Set([...SWITCHES, ...SETTINGS].map((name) => `leadline/${name}`));
 
 export function isOn(object: Manifest | undefined, name: (typeof SWITCHES)[number]): boolean {
   return textAt(object?.metadata.annotations, `leadline/${name}`) === "true";
@@ -24,8 +25,7 @@ export function isOn(object: Manifest | undefined, name: (typeof SWITCHES)[numbe
 
 /** An object with nothing but the annotations that tell Leadline how to treat it. */
 export function instructionsOf({ metadata }: Manifest): JsonObject {
-  const keys = [...SWITCHES, ...SETTINGS].map((name) => `leadline/${name}`);
-  const given = Object.entries(metadata.annotations ?? {}).filter(([key]) => keys.includes(key));
+  const given = Object.entries(metadata.annotations ?? {}).filter(([key]) => INSTRUCTIONS.has(key));
   return { metadata: { annotations: Object.fromEntries(given) } };
 }
 

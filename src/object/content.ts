@@ -28,27 +28,36 @@ const SERVER_METADATA = new Set(
 /** An object without what the server and its controllers keep on it, as an exported file still has. */
 export function withoutServerFields({ status: _, ...object }: Manifest): Manifest {
   const metadata: JsonObject = {};
-  for (const [key, value] of entries(object.metadata)) if (!SERVER_METADATA.has(key)) setOwn(metadata, key, value);
+  for (const key in object.metadata) {
+    const value = object.metadata[key];
+    if (value !== undefined && !SERVER_METADATA.has(key)) setOwn(metadata, key, value);
+  }
   return { ...object, metadata: metadata as Metadata };
 }
 
 /** What other deploy tools note on an object for themselves. */
 export function toolBookkeeping(object: Manifest): Path[] {
   return Object.keys(object.metadata.annotations ?? {})
-    .filter((key) => key === LAST_APPLIED || key.startsWith("meta.helm.sh/"))
+    .filter(isOfOtherTool)
     .map((key) => ["metadata", "annotations", key]);
+}
+
+function isOfOtherTool(annotation: string): boolean {
+  return annotation === LAST_APPLIED || annotation.startsWith("meta.helm.sh/");
 }
 
 /** What a plan compares: an object without server fields and without any tool's bookkeeping. */
 export function content(object: Manifest, hidden: readonly Path[] = []): Manifest {
-  const ours = Object.keys(object.metadata.annotations ?? {}).filter((key) => key.startsWith("leadline/"));
-  const bookkeeping = [...toolBookkeeping(object), ...ours.map((key) => ["metadata", "annotations", key])];
-  const rest = without(withoutServerFields(object), [...bookkeeping, ...hidden]);
-  const emptied = ["labels", "annotations"].filter((key) => entries(rest.metadata[key]).length === 0);
-  return without(
-    rest,
-    emptied.map((key) => ["metadata", key]),
+  const rest = withoutServerFields(without(object, hidden));
+  const { metadata } = rest;
+  const annotations = entries(metadata.annotations).filter(
+    ([key]) => !key.startsWith("leadline/") && !isOfOtherTool(key),
   );
+  // The metadata is a copy by now.
+  if (annotations.length > 0) metadata.annotations = Object.fromEntries(annotations) as Record<string, string>;
+  else delete metadata.annotations;
+  if (entries(metadata.labels).length === 0) delete metadata.labels;
+  return rest;
 }
 
 const digests = new WeakMap<Manifest, string>();
@@ -73,21 +82,36 @@ export function ownedState(object: Manifest, manager: string): string {
 
 /**
  * A value as it is sent. A null means "absent", except in free-form content and where the schema allows one; and a
- * list entry spells out its defaulted keys, so that it is named as the server names it.
+ * list entry spells out its defaulted keys, so that it is named as the server names it. What needs neither is shared.
  */
 export function tidy<T extends Json>(value: T, schema: Schema | undefined, freeForm = false): T {
-  if (Array.isArray(value)) {
-    const keys = listKeys(schema) ?? [];
-    return value.map((entry) => withDefaultKeys(tidy(entry, schema?.items, freeForm), keys, schema?.items)) as T;
-  }
+  if (Array.isArray(value)) return tidyList(value, schema, freeForm) as T;
   if (!isObject(value)) return value;
-  const result: JsonObject = {};
-  for (const [key, child] of entries(value)) {
+  let result: JsonObject = value;
+  for (const key in value) {
+    const child = value[key];
+    if (typeof child !== "object") continue;
     const inner = fieldSchema(schema, key);
     const free = inner ? false : freeForm || schema?.["x-kubernetes-preserve-unknown-fields"] === true;
-    if (child !== null || free || inner?.nullable) setOwn(result, key, tidy(child, inner, free));
+    const tidied = child ? tidy(child, inner, free) : free || inner?.nullable ? child : undefined;
+    if (tidied === child) continue;
+    if (result === value) result = { ...value };
+    if (tidied === undefined) delete result[key];
+    else setOwn(result, key, tidied);
   }
   return result as T;
+}
+
+function tidyList(list: Json[], schema: Schema | undefined, freeForm: boolean): Json[] {
+  const keys = listKeys(schema) ?? [];
+  let result = list;
+  for (const [index, entry] of list.entries()) {
+    const tidied = withDefaultKeys(tidy(entry, schema?.items, freeForm), keys, schema?.items);
+    if (tidied === entry) continue;
+    if (result === list) result = [...list];
+    result[index] = tidied;
+  }
+  return result;
 }
 
 function withDefaultKeys(entry: Json, keys: string[], schema: Schema | undefined): Json {

@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import { canonical, entries, equal, isObject, type Json, own } from "./json.ts";
+import { canonical, entries, equal, isObject, type Json, type JsonObject, own } from "./json.ts";
 import type { Path, Step } from "./path.ts";
 import { entryId, entryStep, fieldSchema, listKeys, type Schema } from "./schema.ts";
 
@@ -24,13 +24,10 @@ export function diff(
   path: Path = [],
 ): Difference[] {
   if (equal(before, after)) return [];
-  const [old, next] = [before ?? emptyLike(after, schema, before), after ?? emptyLike(before, schema, after)];
+  const old = before ?? emptyLike(after, schema, before);
+  const next = after ?? emptyLike(before, schema, after);
   if (Array.isArray(old) && Array.isArray(next)) return diffLists(old, next, schema, path);
-  if (isObject(old) && isObject(next)) {
-    const keys = new Set([...Object.keys(next), ...Object.keys(old)]);
-    const changed = [...keys].filter((key) => !equal(own(old, key), own(next, key)));
-    return changed.flatMap((key) => diff(own(old, key), own(next, key), fieldSchema(schema, key), [...path, key]));
-  }
+  if (isObject(old) && isObject(next)) return diffMaps(old, next, schema, path);
   if (before === undefined) return [{ path, change: "add", after }];
   return [after === undefined ? { path, change: "remove", before } : { path, change: "change", before, after }];
 }
@@ -40,6 +37,13 @@ function emptyLike(other: Json | undefined, schema: Schema | undefined, missing:
   if (missing === null) return null;
   if (Array.isArray(other) && other.length > 0 && listKeys(schema)) return [];
   return entries(other).length > 0 && schema?.additionalProperties ? {} : undefined;
+}
+
+function diffMaps(before: JsonObject, after: JsonObject, schema: Schema | undefined, path: Path): Difference[] {
+  const keys = Object.keys(after).concat(Object.keys(before).filter((key) => !Object.hasOwn(after, key)));
+  return keys
+    .filter((key) => !equal(own(before, key), own(after, key)))
+    .flatMap((key) => diff(own(before, key), own(after, key), fieldSchema(schema, key), [...path, key]));
 }
 
 function diffLists(before: Json[], after: Json[], schema: Schema | undefined, path: Path): Difference[] {

@@ -82,7 +82,10 @@ export function isEmpty(set: FieldSet): boolean {
 
 export function union(all: FieldSet[]): FieldSet {
   const sets = all.filter((set) => !isEmpty(set));
-  if (sets.length <= 1) return sets[0] ?? NO_FIELDS;
+  return sets.length <= 1 ? (sets[0] ?? NO_FIELDS) : unionOfSeveral(sets);
+}
+
+function unionOfSeveral(sets: FieldSet[]): FieldSet {
   const children = new Map<string, FieldSet>();
   for (const [key, child] of sets.flatMap((set) => [...set.children])) {
     const earlier = children.get(key);
@@ -102,7 +105,8 @@ export function filterFields(set: FieldSet, keep: (path: Path) => boolean, path:
 
 /** The part of a set at and below a path; nothing when it has no field there. */
 export function subset(set: FieldSet | undefined, path: Path): FieldSet | undefined {
-  return path.reduce((parent, step) => parent?.children.get(keyOfStep(step)), set);
+  for (const step of path) set = set?.children.get(keyOfStep(step));
+  return set;
 }
 
 export function branches(set: FieldSet): [Step, FieldSet][] {
@@ -127,14 +131,25 @@ export function leaves(set: FieldSet, path: Path = []): Path[] {
  */
 export function project(value: Json | undefined, fieldsV1: Json | undefined): Json {
   if (typeof value !== "object" || value === null || !isObject(fieldsV1)) return value ?? null;
-  const keys = Object.keys(fieldsV1).filter((key) => key !== ".");
+  const keys = Object.keys(fieldsV1);
+  if (Object.hasOwn(fieldsV1, ".")) keys.splice(keys.indexOf("."), 1);
   if (keys.length === 0) return value;
-  if (!Array.isArray(value)) return keys.map((key) => project(childAt(value, stepOfKey(key)), fieldsV1[key]));
-  const steps = keys.map(stepOfKey);
   const owned: Json[] = [];
-  value.forEach((entry, index) => {
-    const key = keys[steps.findIndex((step) => (isObject(step) ? matches(entry, step) : step === index))];
-    if (key !== undefined) owned.push(project(entry, fieldsV1[key]));
-  });
+  if (!Array.isArray(value)) {
+    for (const key of keys) owned.push(project(childAt(value, stepOfKey(key)), fieldsV1[key]));
+    return owned;
+  }
+  for (let index = 0; index < value.length; index++) {
+    const key = keyOfEntry(keys, value[index], index);
+    if (key !== undefined) owned.push(project(value[index], fieldsV1[key]));
+  }
   return owned;
+}
+
+function keyOfEntry(keys: string[], entry: Json | undefined, index: number): string | undefined {
+  for (const key of keys) {
+    const step = stepOfKey(key);
+    if (isObject(step) ? matches(entry, step) : step === index) return key;
+  }
+  return undefined;
 }

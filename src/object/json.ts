@@ -38,7 +38,8 @@ const splitPaths = new Map<string, string[]>();
 
 /** The value under a dotted path of plain keys, such as `spec.template.spec`. */
 export function dig(value: Json | undefined, path: string): Json | undefined {
-  return keptIn(splitPaths, path, () => path.split(".")).reduce(own, value);
+  for (const key of keptIn(splitPaths, path, () => path.split("."))) value = own(value, key);
+  return value;
 }
 
 export function textAt(value: Json | undefined, path: string): string | undefined {

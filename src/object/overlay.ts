@@ -42,18 +42,22 @@ function identities(list: Json[], schema: Schema | undefined): string[] {
   return list.map((entry) => entryId(entry, keys));
 }
 
-/** Whether some list has two entries with one key. That is often valid, but server-side apply cannot send it. */
+/**
+ * Whether some list has two entries with one key. That is often valid, but server-side apply cannot send it, even within
+ * a value that is owned as a whole.
+ */
 export function hasDuplicateKeys(value: Json, schema: Schema | undefined): boolean {
-  if (isAtomic(value, schema)) return false;
-  if (!Array.isArray(value)) {
-    return entries(value).some(
-      ([key, child]) => typeof child === "object" && hasDuplicateKeys(child, fieldSchema(schema, key)),
-    );
+  if (!schema) return false;
+  if (Array.isArray(value)) {
+    if (value.length > 1 && listKeys(schema) && new Set(identities(value, schema)).size < value.length) return true;
+    for (const entry of value) if (hasDuplicateKeys(entry, schema?.items)) return true;
+  } else if (isObject(value)) {
+    for (const key in value) {
+      const child = value[key];
+      if (typeof child === "object" && hasDuplicateKeys(child, fieldSchema(schema, key))) return true;
+    }
   }
-  return (
-    (value.length > 1 && new Set(identities(value, schema)).size < value.length) ||
-    value.some((entry) => hasDuplicateKeys(entry, schema?.items))
-  );
+  return false;
 }
 
 /** Whether `actual` holds all that `declared` says. The server adds defaults, and leaves out zero values. */
@@ -62,6 +66,10 @@ export function carries(actual: Json | undefined, declared: Json): boolean {
     const list = Array.isArray(actual) ? actual : [];
     return list.length === declared.length && declared.every((entry, index) => carries(list[index], entry));
   }
-  if (isObject(declared)) return entries(declared).every(([key, value]) => carries(own(actual, key), value));
-  return actual === declared || (actual === undefined && !declared);
+  if (!isObject(declared)) return actual === declared || (actual === undefined && !declared);
+  for (const key in declared) {
+    const value = declared[key];
+    if (value !== undefined && !carries(own(actual, key), value)) return false;
+  }
+  return true;
 }

@@ -89,7 +89,8 @@ export function childAt(value: Json | undefined, step: Step): Json | undefined {
 }
 
 export function valueAt(value: Json | undefined, path: Path): Json | undefined {
-  return path.reduce(childAt, value);
+  for (const step of path) value = childAt(value, step);
+  return value;
 }
 
 /** A copy with `value` at `path`, or with nothing there for `undefined`. What is not on the path is shared. */
@@ -98,7 +99,9 @@ export function withValue<T extends Json | undefined>(root: T, path: Path, value
   return rebuild(root, path, value) as T;
 }
 
-function rebuild(node: Json | undefined, [step, ...rest]: Path, value: Json | undefined): Json | undefined {
+function rebuild(node: Json | undefined, path: Path, value: Json | undefined): Json | undefined {
+  const step = path[0];
+  const rest = path.slice(1);
   if (step === undefined) return value;
   if (typeof step === "string") {
     const copy: JsonObject = isObject(node) ? { ...node } : {};
@@ -116,7 +119,8 @@ function rebuild(node: Json | undefined, [step, ...rest]: Path, value: Json | un
 }
 
 export function without<T extends Json>(root: T, paths: readonly Path[]): T {
-  return paths.reduce((rest, path) => withValue(rest, path, undefined), root);
+  for (const path of paths) root = withValue(root, path, undefined);
+  return root;
 }
 
 /** Whether one path lies at or below the other. */

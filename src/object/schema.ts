@@ -72,7 +72,9 @@ export function entryStep(entry: Json, keys: string[]): JsonObject {
 
 /** Text that two entries of a list share exactly when these keys name them alike. */
 export function entryId(entry: Json, keys: string[]): string {
-  return keys.map((key) => canonical(key === "" ? entry : (own(entry, key) ?? ""))).join();
+  let id = "";
+  for (const key of keys) id += (id && ",") + canonical(key === "" ? entry : (own(entry, key) ?? ""));
+  return id;
 }
 
 /** Whether a value is owned and replaced as a whole, instead of field by field or entry by entry. */

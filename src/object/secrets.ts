@@ -17,8 +17,11 @@ const SHORTEST = 4;
 
 const OPEN_FIELDS = new Set(["apiVersion", "kind", "metadata", "type", "immutable"]);
 
+const NO_SECRETS: Secrets = { paths: [], derived: [], values: [] };
+
 /** `fields` are maps whose entries are all secret. */
 export function secretsOf(fields: string[], derived: Path[], objects: (Json | undefined)[]): Secrets {
+  if (fields.length === 0 && derived.length === 0) return NO_SECRETS;
   const within = (field: string, map: Json | undefined): Path[] =>
     isObject(map) ? Object.keys(map).map((key) => [field, key]) : map === undefined || map === null ? [] : [[field]];
   // A misspelt `stringData` is as secret as the real one.
@@ -58,14 +61,15 @@ export function scrub(text: string, { values }: Secrets): string {
 
 /** The value that stands at `path` in its object, with each secret in it replaced. */
 export function mask(value: Json, path: Path, secrets: Secrets): Json {
-  if (secrets.paths.some((secret) => isWithin(path, secret)) || isChecksumOfSecret(value, path)) return SECRET;
+  if (isChecksumOfSecret(value, path)) return SECRET;
+  if (secrets.paths.length === 0) return value;
+  if (secrets.paths.some((secret) => isWithin(path, secret))) return SECRET;
   const inside = secrets.paths.filter((secret) => isWithin(secret, path)).map((secret) => secret.slice(path.length));
   const masked = inside.reduce(
     (rest, at) => (valueAt(rest, at) === undefined ? rest : withValue(rest, at, SECRET)),
     value,
   );
-  if (path[1] !== "annotations" || secrets.paths.length === 0)
-    return secrets.derived.length > 0 ? blank(masked, secrets) : masked;
+  if (path[1] !== "annotations") return secrets.derived.length > 0 ? blank(masked, secrets) : masked;
   // Tools keep copies of whole objects in annotations, as JSON or encoded, and with older values too.
   return typeof masked === "string" && (masked.includes("{") || masked.length > 120) ? SECRET : blank(masked, secrets);
 }

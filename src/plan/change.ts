@@ -227,22 +227,23 @@ function chainOf({ waitsFor }: Unknown): string[] {
 
 /** Differences as a plan shows them, with every secret value masked. */
 export function fieldChangesOf(differences: Blamed[], secrets: Secrets): FieldChange[] {
-  return differences.map(({ path, change, before, after, from, to, entry, forcesReplace }) => {
-    const shown = (value: Json | undefined): Json | undefined =>
-      value === undefined || value === UNKNOWN ? value : mask(value, path, secrets);
-    const [old, next] = [shown(before), shown(after)];
-    return {
-      path: secrets.derived.length > 0 ? scrub(formatPath(path), secrets) : formatPath(path),
-      change,
-      ...(old !== undefined && { before: old }),
-      ...(next !== undefined && { after: next }),
-      ...(change === "move" && { from, to }),
-      ...(entry && secrets.derived.length === 0 && { entry: `${entry[0]}: ${[entry[1]].flat().map(word).join(", ")}` }),
-      ...(!(equal(old, before) && equal(next, after)) && { secret: true }),
-      ...(after === UNKNOWN && { unknown: "the server to assign it" }),
-      ...(forcesReplace && { forcesReplace: scrub(forcesReplace, secrets) }),
-    };
-  });
+  return differences.map((difference) => fieldChangeOf(difference, secrets));
+}
+
+function fieldChangeOf(
+  { path, change, before, after, from, to, entry, forcesReplace }: Blamed,
+  secrets: Secrets,
+): FieldChange {
+  const hasDerived = secrets.derived.length > 0;
+  const field: FieldChange = { path: hasDerived ? scrub(formatPath(path), secrets) : formatPath(path), change };
+  if (before !== undefined) field.before = before === UNKNOWN ? before : mask(before, path, secrets);
+  if (after !== undefined) field.after = after === UNKNOWN ? after : mask(after, path, secrets);
+  if (change === "move") Object.assign(field, { from, to });
+  if (entry && !hasDerived) field.entry = `${entry[0]}: ${[entry[1]].flat().map(word).join(", ")}`;
+  if (!equal(field.before, before) || !equal(field.after, after)) field.secret = true;
+  if (after === UNKNOWN) field.unknown = "the server to assign it";
+  if (forcesReplace) field.forcesReplace = scrub(forcesReplace, secrets);
+  return field;
 }
 
 function word(value: Json): string {

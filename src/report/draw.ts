@@ -26,19 +26,24 @@ export function draw(lines: Line[], { color, width }: Style): string {
 }
 
 /** One line's rows. Those after the first start to the right of its mark, so that none can pass for a line of its own. */
-function layOut({ depth, mark, label, spans, aside = [] }: Line, width: number): Span[][] {
-  const indent = Math.min(depth * (width < 60 ? 1 : 2), Math.floor(width / 3));
-  const lead = [gap(indent), ...safe(mark ? [mark, gap(1)] : [])];
-  const name = safe(label ? [{ text: label }] : []);
+function layOut({ depth, mark, label, spans, aside }: Line, width: number): Span[][] {
+  const indent = gap(Math.min(depth * (width < 60 ? 1 : 2), Math.floor(width / 3)));
+  const lead = mark ? [indent, safe(mark), gap(1)] : [indent];
+  const name = label ? [safe({ text: label })] : [];
+  const text = name.concat(spans.map(safe));
   const start = spanWidth(lead);
-  const hang = start + (label && start + spanWidth(name) <= width / 2 ? spanWidth(name) : 2);
-  const rows = wrap([...name, ...safe(spans)], width - start, width - hang).map((row, index) => [
-    ...(index === 0 ? lead : [gap(hang)]),
-    ...row,
-  ]);
-  if (aside.length === 0) return rows;
+  const rows = start + spanWidth(text) <= width ? [lead.concat(text)] : wrapped(lead, name, text, width);
+  return aside?.length ? withRemark(rows, aside.map(safe), start, width) : rows;
+}
 
-  const remark = safe(aside);
+function wrapped(lead: Span[], name: Span[], text: Span[], width: number): Span[][] {
+  const start = spanWidth(lead);
+  const hang = start + (name.length > 0 && start + spanWidth(name) <= width / 2 ? spanWidth(name) : 2);
+  return wrap(text, width - start, width - hang).map((row, index) => [...(index === 0 ? lead : [gap(hang)]), ...row]);
+}
+
+/** The remark goes beside the last row where there is room, and else below it. */
+function withRemark(rows: Span[][], remark: Span[], start: number, width: number): Span[][] {
   const last = rows.at(-1) ?? [];
   const room = width - spanWidth(remark);
   const column = Math.max(Math.min(ASIDE_COLUMN, room), spanWidth(last) + 2);
@@ -51,8 +56,8 @@ function gap(columns: number): Span {
   return { text: " ".repeat(columns) };
 }
 
-function safe(spans: Span[]): Span[] {
-  return spans.map((span) => ({ ...span, text: printable(span.text) }));
+function safe({ text, tone, strong }: Span): Span {
+  return { text: printable(text), tone, strong };
 }
 
 function paint(row: Span[], color: boolean): string {

@@ -32,7 +32,7 @@ export interface UpdateCandidate extends FieldOwnership {
   live: Manifest;
   /** What is declared, less what is left to others. */
   manifest: Manifest;
-  declared: FieldSet;
+  declared: () => FieldSet;
   /** What stays the stack's while it is create-only, so that it can be dropped once it no longer is. */
   retained: FieldSet;
   /** Undeclared values that stay, whoever had them. */
@@ -42,7 +42,7 @@ export interface UpdateCandidate extends FieldOwnership {
   /** The single fields that the stack had and no longer declares. */
   dropped: Path[];
   /** The live object, less what was dropped, with what is declared. */
-  merged: Manifest;
+  merged: () => Manifest;
   /** Why a server-side apply is known to fall short, if it is. */
   needsFullUpdate?:
     | "adoption"
@@ -57,86 +57,126 @@ export interface UpdateCandidate extends FieldOwnership {
 }
 
 export function updateCandidateOf(input: DecideInput, live: Manifest): UpdateCandidate {
-  const { schema, manager } = input;
-  const kind = kindOf(live);
-  const isCreateOnly = isOn(input.manifest, "create-only");
+  const { schema } = input;
   const recorded = fieldOwnershipOf(input, live);
   const ownership = (input.removeAdded && withAddedFieldsHeld(input, live, recorded)) || recorded;
-  const theirs = union(ownership.others.map(({ fields }) => fields));
+  const { held, absorbed, others } = ownership;
+  const theirs = union(others.map(({ fields }) => fields));
   const { manifest, left } = leaveToOthers(input, live, theirs);
-  const undeclared = (path: Path): boolean =>
-    valueAt(manifest, path) === undefined && valueAt(live, path) !== undefined;
+  const sides = { live, manifest, held, theirs };
+  const { carried, kept, stale, isOutdated } = undeclaredValues(input, sides, left);
+  const { removals, dropped } = removalsFor(schema, sides, stale, kept);
 
-  const carried = [...left, ...(isScalable(input) && manifest.spec ? [REPLICAS] : [])].filter(undeclared);
-  const moved = reassigned(live, manifest).filter(undeclared);
-  const drops = (path: Path): boolean =>
-    undeclared(path) && subset(ownership.held, path) !== undefined && !carried.some((other) => isWithin(path, other));
-  const outdated = isCreateOnly ? [] : (kind.outdated?.(live, manifest, drops) ?? []).filter(undeclared);
-  const stays = (path: Path): boolean =>
-    undeclared(path) && ![...moved, ...outdated].some((other) => overlaps(path, other));
-  const kept = isCreateOnly ? everythingBut(live) : [...carried, ...(kind.allocated?.(live) ?? []).filter(stays)];
-  const stale = fieldsAt([...(kind.rederived ?? []), ...moved].filter((path) => !subset(theirs, path)));
-  const claimed = union([ownership.held, stale, fieldsAt(outdated)]);
-  const isKept = (path: Path): boolean => kept.some((other) => isWithin(path, other));
-  const held = kept.length > 0 ? filterFields(claimed, (path) => !isKept(path)) : claimed;
-
-  const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
-  const pruned = without(live, [...removals, ...(input.adopt ? toolBookkeeping(live) : [])]);
-  const dropped = removals.flatMap((removal) => {
-    const within = leaves(subset(held, removal) ?? NO_FIELDS, removal).filter(undeclared);
-    return within.length > 0 ? within : [removal];
-  });
-  // A plain apply settles most objects, and needs neither of these.
-  const declared = lazy(() => declaredFields(manifest, schema));
-  const merged = lazy(() =>
-    // What is kept may lie within a declared value that is written whole, as a Job's UID does in its selector.
-    kept.reduce(
-      (object, path) => withValue(object, path, valueAt(object, path) ?? valueAt(pruned, path)),
-      overlay(pruned, manifest, schema),
-    ),
-  );
-
-  function needsFullUpdate(): UpdateCandidate["needsFullUpdate"] {
-    const ours = managersOf(live).filter((entry) => entry.manager === manager);
-    if (ownership.absorbed.length > 0) return "adoption";
-    if (ownership !== recorded) return "added-by-hand";
-    if (outdated.length > 0) return "outdated-default";
-    // What an apply removes goes by the CRD, and the dry run sees the old one.
-    if (input.deploy?.crd?.state === "changed" && dropped.length > 0) return "crd-changes";
-    if (ours.length !== 1 || ours[0]?.operation !== "Apply") return "no-sole-apply-entry";
-    if (kept.some((path) => subset(ownership.held, path))) return "kept-field";
-    if (dropped.some((path) => subset(theirs, path))) return "co-owned-field";
-    if (dropped.some((path) => isLastIn(merged(), declared(), path))) return "emptied-parent";
-    return hasDuplicateKeys(manifest, schema) || hasDuplicateKeys(live, schema) ? "duplicate-keys" : undefined;
-  }
-
-  return {
+  const candidate: UpdateCandidate = {
     live,
-    ...ownership,
+    held,
+    absorbed,
+    others,
     manifest,
-    get declared() {
-      return declared();
-    },
-    retained: isCreateOnly ? filterFields(ownership.held, isKept) : NO_FIELDS,
+    retained: isOn(input.manifest, "create-only") ? filterFields(held, (path) => isAmong(kept, path)) : NO_FIELDS,
     kept,
     carried,
     dropped,
-    get merged() {
-      return merged();
-    },
-    needsFullUpdate: needsFullUpdate(),
+    // A plain apply settles most objects, and needs neither of these.
+    declared: lazy(() => declaredFields(manifest, schema)),
+    merged: lazy(() =>
+      merge(without(live, [...removals, ...(input.adopt ? toolBookkeeping(live) : [])]), manifest, kept, schema),
+    ),
   };
+  const isAddedByHand = ownership !== recorded;
+  candidate.needsFullUpdate = needsFullUpdate(input, candidate, { theirs, isAddedByHand, isOutdated });
+  return candidate;
+}
+
+/** An object as it is and as it is declared, with the stack's fields and those of all others. */
+interface Sides {
+  live: Manifest;
+  manifest: Manifest;
+  held: FieldSet;
+  theirs: FieldSet;
+}
+
+/** Those of the paths that the live object has and the manifest lacks. */
+function undeclared({ live, manifest }: Sides, paths: Path[] = []): Path[] {
+  return paths.filter((path) => valueAt(manifest, path) === undefined && valueAt(live, path) !== undefined);
+}
+
+function isAmong(ancestors: Path[], path: Path): boolean {
+  return ancestors.some((other) => isWithin(path, other));
+}
+
+/** Which undeclared values stay, and which are `stale`, and so go even if the stack does not own them. */
+function undeclaredValues(input: DecideInput, sides: Sides, left: Path[]) {
+  const { live, manifest, held, theirs } = sides;
+  const kind = kindOf(live);
+  const carried = undeclared(sides, isScalable(input) && manifest.spec ? [...left, REPLICAS] : left);
+  const moved = undeclared(sides, reassigned(live, manifest));
+  const rederived = moved.concat(kind.rederived ?? []).filter((path) => !subset(theirs, path));
+  if (isOn(input.manifest, "create-only"))
+    return { carried, kept: everythingBut(live), stale: rederived, isOutdated: false };
+
+  const drops = (path: Path): boolean =>
+    undeclared(sides, [path]).length > 0 && subset(held, path) !== undefined && !isAmong(carried, path);
+  const outdated = undeclared(sides, kind.outdated?.(live, manifest, drops));
+  const gone = moved.concat(outdated);
+  const allocated = undeclared(sides, kind.allocated?.(live)).filter(
+    (path) => !gone.some((other) => overlaps(path, other)),
+  );
+  return {
+    carried,
+    kept: carried.concat(allocated),
+    stale: rederived.concat(outdated),
+    isOutdated: outdated.length > 0,
+  };
+}
+
+/** What is taken out of the live object, and the single fields within that. */
+function removalsFor(schema: Schema | undefined, sides: Sides, stale: Path[], kept: Path[]) {
+  const { live, manifest, theirs } = sides;
+  if (stale.every((path) => isAmong(kept, path)) && isCoveredBy(sides.held, manifest))
+    return { removals: [], dropped: [] };
+  const held = filterFields(union([sides.held, fieldsAt(stale)]), (path) => !isAmong(kept, path));
+  const removals = droppedFrom(live, held, manifest, union([theirs, fieldsAt(kept)]), schema, []).paths;
+  const dropped = removals.flatMap((removal) => {
+    const within = undeclared(sides, leaves(subset(held, removal) ?? NO_FIELDS, removal));
+    return within.length > 0 ? within : [removal];
+  });
+  return { removals, dropped };
+}
+
+/** What is kept may lie within a declared value that is written whole, as a Job's UID does in its selector. */
+function merge(pruned: Manifest, manifest: Manifest, kept: Path[], schema: Schema | undefined): Manifest {
+  return kept.reduce(
+    (object, path) => withValue(object, path, valueAt(object, path) ?? valueAt(pruned, path)),
+    overlay(pruned, manifest, schema),
+  );
+}
+
+function needsFullUpdate(
+  { manager, schema, deploy }: DecideInput,
+  { live, manifest, held, absorbed, kept, dropped, merged, declared }: UpdateCandidate,
+  { theirs, isAddedByHand, isOutdated }: { theirs: FieldSet; isAddedByHand: boolean; isOutdated: boolean },
+): UpdateCandidate["needsFullUpdate"] {
+  const ours = managersOf(live).filter((entry) => entry.manager === manager);
+  if (absorbed.length > 0) return "adoption";
+  if (isAddedByHand) return "added-by-hand";
+  if (isOutdated) return "outdated-default";
+  // What an apply removes goes by the CRD, and the dry run sees the old one.
+  if (deploy?.crd?.state === "changed" && dropped.length > 0) return "crd-changes";
+  if (ours.length !== 1 || ours[0]?.operation !== "Apply") return "no-sole-apply-entry";
+  if (kept.some((path) => subset(held, path))) return "kept-field";
+  if (dropped.some((path) => subset(theirs, path))) return "co-owned-field";
+  if (dropped.some((path) => isLastIn(merged(), declared(), path))) return "emptied-parent";
+  return hasDuplicateKeys(manifest, schema) || hasDuplicateKeys(live, schema) ? "duplicate-keys" : undefined;
 }
 
 /** Where an object holds a reservation that its manifest now makes in another place. */
 function reassigned(live: Manifest, manifest: Manifest): Path[] {
-  const [held = [], wanted = []] = [live, manifest].map(reservationsOf);
-  return held
-    .filter(
-      ({ what, paths }) =>
-        paths.every((path) => valueAt(manifest, path) === undefined) && wanted.some((other) => other.what === what),
-    )
-    .flatMap(({ paths }) => paths);
+  return reservationsOf(manifest).flatMap((wanted) =>
+    reservationsOf(live)
+      .filter(({ what, paths }) => what === wanted.what && paths.every((path) => valueAt(manifest, path) === undefined))
+      .flatMap(({ paths }) => paths),
+  );
 }
 
 /**

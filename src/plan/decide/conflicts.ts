@@ -46,7 +46,9 @@ export function clearedByServer(candidate: UpdateCandidate, future: Manifest): P
   return candidate.others
     .flatMap(({ fields }) => leaves(fields))
     .filter((path) => valueAt(future, path) === undefined && valueAt(candidate.live, path) !== undefined)
-    .filter((path) => valueAt(candidate.manifest, path) === undefined && valueAt(candidate.merged, path) !== undefined);
+    .filter(
+      (path) => valueAt(candidate.manifest, path) === undefined && valueAt(candidate.merged(), path) !== undefined,
+    );
 }
 
 /** List entries that share a key are owned as one value. Gives the first of them that the deploy overwrites or removes. */

@@ -80,7 +80,7 @@ async function decideExisting(input: DecideInput, live: Manifest): Promise<Decis
   const candidate = updateCandidateOf(input, live);
   const carried = candidate.carried.map((path) => ({ path, value: valueAt(live, path) ?? null }));
   const write = creation(input, input.replace ? input.manifest : candidate.manifest, carried);
-  const meant = (): Comparison => comparison(input, candidate, candidate.merged);
+  const meant = (): Comparison => comparison(input, candidate, candidate.merged());
   const deferred = (deferral: Pick<Comparison, "unverified" | "denial">): Decision => {
     const compared = meant();
     return { ...compared, ...deferral, action: "deferred", expected: inPlaceAction(compared) };
@@ -108,7 +108,7 @@ async function decideExisting(input: DecideInput, live: Manifest): Promise<Decis
   if (!created.ok) return refused(created.refusal);
 
   const shown = await fresh.alone();
-  const future = shown ?? without(candidate.merged, addedByOthers(candidate, write.body));
+  const future = shown ?? without(candidate.merged(), addedByOthers(candidate, write.body));
   const compared = comparison(input, candidate, future, inventedIn(future, write.body));
   if (compared.differences.length === 0 && !input.replace) return { ...compared, action: "unchanged", future: live };
   const { unverified, denial } = created;

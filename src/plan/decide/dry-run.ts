@@ -26,6 +26,17 @@ export async function dryRun(
   body: Manifest,
   withheld: Path[] = [],
 ): Promise<Answer> {
+  if (withheld.length > 0 || reservationsOf(body).length > 0) return dryRunEdited(input, method, body, withheld);
+  const answer = await ask(input, method, body);
+  return answer.ok ? answer : ((await byKeptRule(input, method, body, answer.refusal)) ?? answer);
+}
+
+async function dryRunEdited(
+  input: DecideInput,
+  method: Write["method"],
+  body: Manifest,
+  withheld: Path[],
+): Promise<Answer> {
   const { live, deploy } = input;
   const own = method === "create" ? reservationsOf(live).map(({ what }) => what) : [];
   const freed = reservationsOf(body).filter(
@@ -81,17 +92,21 @@ function ask({ cluster, manager, resource }: DecideInput, method: Write["method"
   return cluster.dryRunner.write(method, addressOf({ resource, manifest: body }), body, manager);
 }
 
-/** What the server says of creating an object. Where it accepts one without showing it, there is no `future`. */
-type Creation =
-  | ({ ok: true; future?: Manifest } & Pick<Comparison, "warnings" | "unverified" | "denial">)
-  | { ok: false; refusal: ApiStatus };
-
 export function creationMethod({ schema }: DecideInput, body: Manifest): "apply" | "create" {
   return hasDuplicateKeys(body, schema) ? "create" : "apply";
 }
 
-/** Asks whether the object could be created once the rest of the deploy is done, and its old self is gone. */
-export async function dryCreate(input: DecideInput, body: Manifest): Promise<Creation> {
+/**
+ * Asks whether the object could be created once the rest of the deploy is done, and its old self is gone. Where the
+ * server accepts it without showing it, there is no `future`.
+ */
+export async function dryCreate(
+  input: DecideInput,
+  body: Manifest,
+): Promise<
+  | ({ ok: true; future?: Manifest } & Pick<Comparison, "warnings" | "unverified" | "denial">)
+  | { ok: false; refusal: ApiStatus }
+> {
   const { deploy, live } = input;
   const { namespace } = body.metadata;
   const lookedUp = (kindOf(body).needs?.(body) ?? []).filter((need) => need.checkedAt?.length);
@@ -146,7 +161,7 @@ export function freshCreates(input: DecideInput, candidate: UpdateCandidate, bod
   const alone = lazy(() => dryCreateAside(input, body));
   const amongOthers = lazy(async () => {
     const added = addedByOthers(candidate, body).filter(([root]) => root !== "metadata");
-    const whole = added.reduce((object, path) => withValue(object, path, valueAt(candidate.merged, path)), body);
+    const whole = added.reduce((object, path) => withValue(object, path, valueAt(candidate.merged(), path)), body);
     return (whole === body ? undefined : await dryCreateAside(input, whole)) ?? alone();
   });
   return { alone, amongOthers };
@@ -156,7 +171,7 @@ export function freshCreates(input: DecideInput, candidate: UpdateCandidate, bod
 export function addedByOthers({ merged, others }: UpdateCandidate, body: Manifest): Path[] {
   return others
     .flatMap(({ fields }) => leaves(fields))
-    .filter((path) => valueAt(body, path) === undefined && valueAt(merged, path) !== undefined);
+    .filter((path) => valueAt(body, path) === undefined && valueAt(merged(), path) !== undefined);
 }
 
 /** The server shows the object that it would create only under a name that is free. */

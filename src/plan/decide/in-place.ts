@@ -49,14 +49,14 @@ export async function findInPlace(
   }
   // The server puts back those that are defaults. The others are not worth a replace, so they may stay.
   const emptied = emptiedBeforeAdoption(input, candidate);
-  const tidied = emptied.length > 0 ? await update(without(candidate.merged, emptied)) : undefined;
+  const tidied = emptied.length > 0 ? await update(without(candidate.merged(), emptied)) : undefined;
   if (tidied?.found === "way") return tidied;
 
-  const first = await update(candidate.merged);
+  const first = await update(candidate.merged());
   if (first.found === "way" || (first.found === "refusal" && first.refusal.category !== "invalid")) return first;
 
   const merged = asCreated(candidate, await fresh());
-  const second = merged === candidate.merged ? first : await update(merged);
+  const second = merged === candidate.merged() ? first : await update(merged);
   if (second.found === "way") return second;
 
   const opens = async (cleared: Path[]): Promise<boolean> => (await update(merged, cleared)).found === "way";
@@ -73,7 +73,7 @@ function fullUpdate(
   { live, declared, retained, absorbed }: UpdateCandidate,
   merged: Manifest,
 ): Write {
-  const owns = toFieldsV1(union([declared, retained]));
+  const owns = toFieldsV1(union([declared(), retained]));
   return {
     method: "update",
     owns,
@@ -85,10 +85,12 @@ function fullUpdate(
  * The merged object with its declared and dropped fields as a create stores them. Some defaults are filled in only at
  * creation, and an update may be refused for a spelling that is never stored, such as an empty map.
  */
-function asCreated({ merged, manifest, declared, dropped }: UpdateCandidate, fresh: Manifest | undefined): Manifest {
+function asCreated(candidate: UpdateCandidate, fresh: Manifest | undefined): Manifest {
+  const { manifest, declared, dropped } = candidate;
+  const merged = candidate.merged();
   if (!fresh) return merged;
   const defaulted = dropped.filter((path) => valueAt(merged, path.slice(0, -1)) !== undefined);
-  const spelled = leaves(declared).filter((path) => equal(valueAt(merged, path), valueAt(manifest, path)));
+  const spelled = leaves(declared()).filter((path) => equal(valueAt(merged, path), valueAt(manifest, path)));
   return [...defaulted, ...spelled]
     .filter((path) => !equal(valueAt(fresh, path), valueAt(merged, path)))
     .reduce((object, path) => withValue(object, path, valueAt(fresh, path)), merged);
@@ -109,7 +111,7 @@ async function ignoredIn(
     carries(valueAt(object, path), valueAt(manifest, path) ?? null);
   const isAbsent = (object: Manifest, path: Path): boolean => valueAt(object, path) === undefined;
   const stayed = dropped.filter(untouched);
-  const doubtful = carries(future, manifest) ? [] : leaves(candidate.declared);
+  const doubtful = carries(future, manifest) ? [] : leaves(candidate.declared());
   const unmet = doubtful.filter((path) => !holds(future, path) && untouched(path));
   const created = stayed.length + unmet.length > 0 ? await fresh() : undefined;
   if (!created) return [];

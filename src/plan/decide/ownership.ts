@@ -57,28 +57,33 @@ export function fieldOwnershipOf(input: DecideInput, live: Manifest): FieldOwner
     return { held: declaredBy({ manager: UNTRACKED }, everything, input, live), absorbed: [], others: [] };
   }
   const owners = managers.map((entry) => ({ entry, fields: storedFields(entry, live, input.schema) }));
-  const ours = owners.filter(({ entry }) => entry.manager === input.manager);
-  const rest = owners.filter((owner) => !ours.includes(owner));
+  const { ours, previous, others } = sortOwners(input, live, owners);
+  const held = union(ours.concat(previous.map(({ entry, fields }) => declaredBy(entry, fields, input, live))));
+  return {
+    held: union([held, unrecorded(input, live, held, owners, others)]),
+    absorbed: previous.map(({ entry }) => entry),
+    others: others.concat(scaledUnseen(input, live, owners)),
+  };
+}
+
+/** Tells the stack's own fields from those of the tools that it takes over from, and those of all others. */
+function sortOwners(input: DecideInput, live: Manifest, owners: Required<Owner>[]) {
+  const ours = owners.flatMap(({ entry, fields }) => (entry.manager === input.manager ? fields : []));
+  if (ours.length === owners.length) return { ours, previous: [], others: [] };
+  const rest = owners.filter(({ entry }) => entry.manager !== input.manager);
   const previous = previousTools(input, rest, ours.length > 0);
-  const held = union([
-    ...ours.map(({ fields }) => fields),
-    ...previous.map(({ entry, fields }) => declaredBy(entry, fields, input, live)),
-  ]);
-  const others = rest
-    .filter((owner) => !previous.includes(owner))
-    .map(({ entry, fields }) => ({ entry, fields: withAliases(fields, live) }));
+  const others = rest.flatMap((owner): Owner[] =>
+    previous.includes(owner) ? [] : [{ entry: owner.entry, fields: withAliases(owner.fields, live) }],
+  );
+  return { ours, previous, others };
+}
+
+/** What is the stack's, though no manager's entry says so. */
+function unrecorded(input: DecideInput, live: Manifest, held: FieldSet, owners: Owner[], others: Owner[]): FieldSet {
   // Several fields may share one alias, which cannot be removed in part.
   const aliases = aliasesOf(held, live).filter((path) => !others.some(({ fields }) => subset(fields, path)));
-  return {
-    held: union([
-      held,
-      fieldsAt(aliases),
-      onceWhole(input, live, held, owners),
-      ...(input.earlier?.length ? [removedByHand(input, live), reorderedByHand(input, live)] : []),
-    ]),
-    absorbed: previous.map(({ entry }) => entry),
-    others: [...others, ...scaledUnseen(input, live, owners)],
-  };
+  const byHand = input.earlier?.length ? [removedByHand(input, live), reorderedByHand(input, live)] : [];
+  return union(byHand.concat(fieldsAt(aliases), onceWhole(input, live, held, owners)));
 }
 
 /**
@@ -223,8 +228,9 @@ function lastApplied(live: Manifest, { schema, manager }: DecideInput): Manifest
  * default nor what the last apply left, somebody set it.
  */
 function scaledUnseen(input: DecideInput, live: Manifest, owners: Owner[]): Owner[] {
+  if (!isScalable(input)) return [];
   const unowned = !owners.some(({ fields }) => subset(fields, REPLICAS));
   const count = valueAt(live, REPLICAS);
   const isMoved = count !== undefined && count !== (input.lastCount ?? 1);
-  return isScalable(input) && unowned && isMoved ? [{ fields: fieldsAt([REPLICAS]) }] : [];
+  return unowned && isMoved ? [{ fields: fieldsAt([REPLICAS]) }] : [];
 }

@@ -5,7 +5,8 @@ import { pathsOf } from "../../object/annotations.ts";
 import { digestOf, ownedState } from "../../object/content.ts";
 import { isObject } from "../../object/json.ts";
 import { managerOf } from "../../object/managers.ts";
-import { distinct, isWithin, type Path, valueAt } from "../../object/path.ts";
+import type { Manifest } from "../../object/manifest.ts";
+import { distinct, isWithin, type Path, valueAt, withValue } from "../../object/path.ts";
 import type { Problem } from "../../object/problem.ts";
 import { byIdentity } from "../../object/schema.ts";
 import { secretCopiesIn } from "../../object/secret-copies.ts";
@@ -26,90 +27,138 @@ type Undecided = Omit<DeclaredPlan, keyof Decision> & { input: DecideInput };
 
 /** Plans one declared object. The server is asked only if the record does not show that nothing has changed. */
 export async function planObject(context: DecideContext, object: DesiredObject): Promise<DeclaredPlan> {
-  const { input, snapshot, links, resolve } = context;
-  const { ref, live, entry } = object;
-  const { secret, ...filled } = await resolveInputs(object, links, resolve);
-  const { manifest, unknowns } = filled;
-  const [crd, ending] = [await crdOf(context, object), await whyEnding(context, object)];
+  const { live, entry } = object;
+  const { manifest, unknowns, blockers, problems, secret } = await resolveInputs(
+    object,
+    context.links,
+    context.resolve,
+  );
+  const crd = await crdOf(context, object);
+  const ending = await whyEnding(context, object);
   const tainted = entry?.secrets ?? [];
-  const known = {
+  const known: Omit<Undecided, "input"> = {
     type: "declared",
-    ...filled,
+    manifest,
+    unknowns,
+    blockers,
+    problems,
     object,
     digest: digestOf(manifest),
-    terms: `${snapshot.cluster.version} ${crd.generation ?? 0}`,
-    secrets: secretsOf(secretFieldsOf(ref), tainted, [manifest, live]),
+    terms: `${context.snapshot.cluster.version} ${crd.generation ?? 0}`,
+    secrets: secretsOf(secretFieldsOf(object.ref), tainted, [manifest, live]),
     tainted,
     harms: NO_HARMS,
-  } as const;
+  };
 
-  const isAsRecorded = entry?.manifest === known.digest && unknowns.length === 0 && !context.mustReplace(ref);
-  if (isAsRecorded && (!live || ending === TERMINATING) && removesItself(manifest))
-    return { ...known, ...uncompared(manifest, true), action: "unchanged", object: { ...object, live: undefined } };
-  const isUntouched =
-    isAsRecorded &&
-    live &&
-    !ending &&
-    entry.terms === known.terms &&
+  if (entry?.manifest === known.digest && unknowns.length === 0 && !context.mustReplace(object.ref)) {
+    if ((!live || ending === TERMINATING) && removesItself(manifest))
+      return { ...known, ...uncompared(manifest, true), action: "unchanged", object: { ...object, live: undefined } };
+    if (live && !ending && !crd.change && isAsLeft(context, known, live, secret))
+      return { action: "unchanged", ...known, ...uncompared(live, true) };
+  }
+  // It waits for no other plan from here on. What the question takes is built only at its turn, to keep memory low.
+  return context.limit(async () => askServer(context, await undecided(context, known, ending), secret));
+}
+
+/** Whether the record shows that an object is as the last apply left it, and nothing asks for a closer look. */
+function isAsLeft(
+  { input }: DecideContext,
+  { object: { entry }, terms, manifest, tainted }: Omit<Undecided, "input">,
+  live: Manifest,
+  secret: Path[],
+): boolean {
+  return (
+    !input.flags.recheck &&
+    !input.flags.removeAdded &&
+    entry?.terms === terms &&
     entry.state === ownedState(live, managerOf(input.stack)) &&
     // A field that was left to others is the stack's again once they have removed it.
     pathsOf(manifest, "leave").every(
       (path) => valueAt(live, path) !== undefined || valueAt(manifest, path) === undefined,
-    );
-  const isMasked = secret.every((path) => tainted.some((other) => isWithin(path, other)));
-  if (isUntouched && isMasked && !input.flags.recheck && !input.flags.removeAdded && !crd.change)
-    return { action: "unchanged", ...known, ...uncompared(live, true) };
+    ) &&
+    secret.every((path) => tainted.some((other) => isWithin(path, other)))
+  );
+}
 
+/** Adds whose the object is, and the question for the server. `ending` says why the live object is going away. */
+async function undecided(
+  context: DecideContext,
+  known: Omit<Undecided, "input">,
+  ending: string | undefined,
+): Promise<Undecided> {
+  const { object, manifest, unknowns, digest } = known;
+  const { ref, live, entry } = object;
   const base = await decideInputOf(context, object, manifest, unknowns);
-  const ownership = live && ending !== TERMINATING ? ownershipOf(input.stack, object, live) : undefined;
-  const [isOurs, adopt] = [ownership?.whose === "ours", ownership && (ownership.whose !== "ours" || entry?.hook)];
-  const earlier = await context.earlier(object, known.digest, adopt === true);
-  const question: DecideInput = {
+  const ownership = live && ending !== TERMINATING ? ownershipOf(context.input.stack, object, live) : undefined;
+  const isOurs = ownership?.whose === "ours";
+  const adopt = ownership && (!isOurs || entry?.hook);
+  const earlier = await context.earlier(object, digest, adopt === true);
+  const input: DecideInput = {
     adopt,
     ...base,
-    removeAdded: isOurs && input.flags.removeAdded,
+    removeAdded: isOurs && context.input.flags.removeAdded,
     lastCount: isOurs ? entry?.replicas : undefined,
-    isAsApplied: isOurs && entry?.manifest === known.digest,
+    isAsApplied: isOurs && entry?.manifest === digest,
     earlier: earlier.map((manifest) => prepare(manifest, base.schema, base.manager)),
     replace: ending ?? (live && context.mustReplace(ref) ? "--replace names it" : undefined),
   };
-  return askServer(context, { ownership, input: question, ...known }, secret);
+  return { ownership, input, ...known };
 }
 
 /** Puts an object to the server, unless it is plainly wrong or lacks a value. `secret` has its secret inputs. */
 async function askServer(context: DecideContext, known: Undecided, secret: Path[]): Promise<DeclaredPlan> {
   const { object, manifest, unknowns, input } = known;
-  const { ref, live } = object;
+  const { live } = object;
   const exists = known.ownership !== undefined;
-  // A derived value is masked where it is declared, where the server keeps it, and where it was before.
-  const texts = secretTextsIn(context);
-  const derived = [...secret, ...secretCopiesIn(manifest, texts)];
-  const tainted = distinct(derived.flatMap((path) => [path, byIdentity(input.manifest, input.schema, path)]));
-  const { release } = object.declared;
-  const copies = live ? secretCopiesIn(live, texts) : [];
-  const inLive = copies.flatMap((path) => [path, byIdentity(live, input.schema, path)]);
-  const plan = (decision: Decision, problems: (about: About) => Problem[] = () => []): DeclaredPlan => {
-    const masked = distinct([...tainted, ...known.tainted, ...inLive]);
-    const secrets = secretsOf(secretFieldsOf(ref), masked, [manifest, input.manifest, live, decision.future]);
-    const about = { ref, origin: object.declared.origin, secrets, isOfChart: release !== undefined };
-    return Object.assign({}, known, decision, { tainted, secrets, problems: [...known.problems, ...problems(about)] });
-  };
-  const unasked = uncompared(live ?? manifest);
+  const masks = masksOf(context, known, secret);
+  const plan = (decision: Decision, problems?: (about: About) => Problem[]) =>
+    withDecision(known, masks, decision, problems);
 
   const faults = localFaults(known);
   if (faults.length > 0 || annotationFaults(input.manifest).length > 0) {
-    const refused = { ...unasked, action: "refused", expected: exists ? "update" : "create" } as const;
+    const refused = {
+      ...uncompared(live ?? manifest),
+      action: "refused",
+      expected: exists ? "update" : "create",
+    } as const;
     return plan(refused, (about) => faultProblems(about, faults));
   }
-  if (!exists && unknowns.length > 0) return plan({ ...unasked, action: "deferred", expected: "create" });
+  if (!exists && unknowns.length > 0)
+    return plan({ ...uncompared(live ?? manifest), action: "deferred", expected: "create" });
 
-  const decision = asPlanned(await context.limit(() => decide(input)), known, exists);
+  const decision = asPlanned(await decide(input), known, exists);
   const harms = live && exists ? await harmsOf(context.input.stack, context.snapshot, object, live, decision) : {};
   if (decision.action === "refused" && decision.status && isFinal(decision.status, known)) {
     const { status } = decision;
     return plan(decision, (about) => explain(about, status, exists ? "update" : "create", input));
   }
   return Object.assign(plan(unknowns.length > 0 ? withoutWrite(decision) : decision), harms);
+}
+
+/** A derived value is `masked` where it is declared, where the server keeps it, and where it was before. */
+function masksOf(context: DecideContext, known: Undecided, secret: Path[]): { tainted: Path[]; masked: Path[] } {
+  const { manifest, input, object } = known;
+  const texts = secretTextsIn(context);
+  const inBoth = (paths: Path[], of: Manifest): Path[] =>
+    paths.flatMap((path) => [path, byIdentity(of, input.schema, path)]);
+  const tainted = distinct(inBoth(secret.concat(secretCopiesIn(manifest, texts)), input.manifest));
+  const inLive = object.live ? inBoth(secretCopiesIn(object.live, texts), object.live) : [];
+  return { tainted, masked: distinct(tainted.concat(known.tainted, inLive)) };
+}
+
+function withDecision(
+  known: Undecided,
+  { tainted, masked }: ReturnType<typeof masksOf>,
+  decision: Decision,
+  problemsOf?: (about: About) => Problem[],
+): DeclaredPlan {
+  const { ref, live, declared } = known.object;
+  // The owners that a dry run shows are half of its answer, and a plan is held until the apply has ended.
+  const future =
+    "write" in decision ? withValue(decision.future, ["metadata", "managedFields"], undefined) : decision.future;
+  const secrets = secretsOf(secretFieldsOf(ref), masked, [known.manifest, known.input.manifest, live, future]);
+  const found = problemsOf?.({ ref, origin: declared.origin, secrets, isOfChart: declared.release !== undefined });
+  return Object.assign({}, known, decision, { future, tainted, secrets, problems: known.problems.concat(found ?? []) });
 }
 
 /** What the record and the rest of the deploy add to the server's decision. */

@@ -100,6 +100,7 @@ function waitsForOne({ waitsFor: [nearest] = [], fields = [] }: Change): boolean
 
 /** The given fields of a change. A dangerous change names them all. */
 export function changedLines(change: Change, given: FieldChange[], verbose: boolean): Line[] {
+  if (given.length === 0) return [];
   const fields = waitsForOne(change) ? given.map((field) => ({ ...field, unknown: undefined })) : given;
   if (verbose) return indented(fieldLines(fields, "nothing"), 2);
   const parts = groupBy(fields, (field) => isSchemaField(change, field));

@@ -14,6 +14,7 @@ const WIDEST_NAME = 40;
 
 /** Fields under their parents' paths. */
 export function fieldLines(fields: FieldChange[], folding: Folding): Line[] {
+  if (fields.length === 0) return [];
   const all = fields.map((field) => entryOf(field, stepsOf(field.path), folding === "nothing" || isAlwaysShown(field)));
   const { entries, rest } = fold(all, folding);
   const groups = [...groupBy(entries, (entry) => shortPath(nameOf(entry).slice(0, -1)))];
