@@ -88,7 +88,7 @@ export function tidy<T extends Json>(value: T, schema: Schema | undefined, freeF
   if (Array.isArray(value)) return tidyList(value, schema, freeForm) as T;
   if (!isObject(value)) return value;
   let result: JsonObject = value;
-  for (const key in value) {
+  for (const key of Object.keys(value)) {
     const child = value[key];
     if (typeof child !== "object") continue;
     const inner = fieldSchema(schema, key);
