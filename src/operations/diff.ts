@@ -1,3 +1,4 @@
+import type { Discovery } from "../cluster/cluster.ts";
 import type { Declaration, ReleaseId } from "../object/declaration.ts";
 import type { ObjectRef } from "../object/manifest.ts";
 import { objectPattern } from "../object/pattern.ts";
@@ -5,7 +6,7 @@ import { LeadlineError, problemsOf } from "../object/problem.ts";
 import { releaseKeyOf, releasesIn } from "../object/release.ts";
 import type { PlanFlags } from "../plan/input.ts";
 import { CONSENTS, type Plan } from "../plan/plan.ts";
-import { unmatched } from "../plan/selection.ts";
+import { anyOf, unmatched } from "../plan/selection.ts";
 import type { SandboxStack } from "../rehearsal/load-declaration.ts";
 import { explainNewerKinds } from "../rehearsal/newer-kinds.ts";
 import { rehearse } from "../rehearsal/between-sources.ts";
@@ -41,7 +42,8 @@ export function diff(given: DiffOptions): Promise<Plan> {
       throw new LeadlineError({ code: "no-sources", message });
     }
     const options = { ...given, helm: { ...given.helm, values: rereadable(given.helm?.values ?? [], cwd, scratch) } };
-    const narrow = filterByTargets(options.targets);
+    // A target that is badly written is refused before a sandbox starts.
+    for (const target of options.targets ?? []) objectPattern(target);
     const old = await oldSide(options, setting, scratch);
 
     const { namespace, signal, onRequest } = options;
@@ -62,6 +64,7 @@ export function diff(given: DiffOptions): Promise<Plan> {
         const plan = explainLockedFiles(markUnverified(compared, rehearsal), locked, rehearsal.next);
         const message = `${options.old} declares none of this, so everything is new.`;
         if (before.objects.length + locked.old.length === 0) plan.warnings.push({ code: "nothing-before", message });
+        const narrow = filterByTargets(options.targets, apis.discovery);
         return narrow({ ...plan, cluster: { ...plan.cluster, context: "rehearsal", server: "", identity: "" } });
       },
     );
@@ -93,15 +96,14 @@ function sandboxStackOf(session: Session): SandboxStack {
 }
 
 /** Keeps what a plan says of the targets. As in `plan`, no hook runs for part of a stack. */
-function filterByTargets(targets: string[] = []): (plan: Plan) => Plan {
-  if (targets.length === 0) return (plan) => plan;
-  const patterns = targets.map(objectPattern);
-  const isChosen = (ref: ObjectRef): boolean => patterns.some((matches) => matches(ref));
+function filterByTargets(targets: string[] | undefined, discovery: Discovery): (plan: Plan) => Plan {
+  if (!targets?.length) return (plan) => plan;
+  const isChosen = anyOf(targets, discovery);
   const concerns = ({ object }: { object?: ObjectRef }): boolean => !object || isChosen(object);
   return ({ hooks: _, storedHooks: __, ...plan }) => ({
     ...plan,
     changes: plan.changes.filter(isChosen),
-    problems: [...plan.problems.filter(concerns), ...unmatched({ targets }, plan.changes)],
+    problems: [...plan.problems.filter(concerns), ...unmatched({ targets }, plan.changes, discovery)],
     warnings: plan.warnings.filter(concerns),
   });
 }

@@ -27,7 +27,7 @@ export async function observeAndDecide(input: PlanInput) {
   const started = new Map<Referent, Promise<DeclaredPlan>>();
   const located = new Map<Referent, DesiredObject>();
 
-  const isNamed = flags.replace?.length ? anyOf(flags.replace) : () => false;
+  const isNamed = flags.replace?.length ? anyOf(flags.replace, input.cluster.discovery) : () => false;
 
   const clusterOf = (name: string | undefined) =>
     keptIn(clusters, name, async () => {
@@ -69,7 +69,7 @@ export async function observeAndDecide(input: PlanInput) {
   const names = [undefined, ...(declaration.clusters ?? []).map(({ name }) => name)];
   const observed = await Promise.all(names.map(clusterOf));
   const contexts = observed.filter((cluster) => "snapshot" in cluster);
-  const isChosen = anyOf(flags.targets);
+  const isChosen = anyOf(flags.targets, input.cluster.discovery);
 
   // What `--target` chooses brings along what it refers to, and what it needs that does not exist yet.
   for (let wanted = [...located.values()].filter(({ ref }) => isChosen(ref)); wanted.length > 0; ) {

@@ -66,7 +66,7 @@ export async function planStack(input: PlanInput): Promise<ExecutablePlan> {
   const plans = withoutHookTakeovers(own, releases, flags);
   const pending = isDestroy ? [] : decisions.pending;
   const lost = checkLostClusters(input, snapshots, pending);
-  const isChosen = anyOf(flags.targets);
+  const isChosen = anyOf(flags.targets, cluster.discovery);
   const unplanned = [
     ...pending
       .flatMap((one) => objectsIn(input, one).map((object) => pendingChange(object, one.kubeconfig)))
@@ -89,7 +89,9 @@ export async function planStack(input: PlanInput): Promise<ExecutablePlan> {
     ...findingsOfHooks(releases, plans),
     ...outputs.findings,
     ...checkTwinClusters(snapshots),
-    ...unmatched(flags, [...plans.map(({ object }) => object.ref), ...unplanned]).map((problem) => ({ problem })),
+    ...unmatched(flags, [...plans.map(({ object }) => object.ref), ...unplanned], cluster.discovery).map((problem) => ({
+      problem,
+    })),
     ...check(decided, graph),
     ...asked.findings,
     ...ofHelm.flat(),

@@ -1,3 +1,4 @@
+import type { Discovery } from "../cluster/cluster.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { namespaceRef } from "../kinds/namespace.ts";
 import { keyInCluster, type ObjectRef } from "../object/manifest.ts";
@@ -9,8 +10,8 @@ import type { DesiredObject } from "./object-plan.ts";
 import type { ClusterSnapshot } from "./observe/snapshot.ts";
 
 /** Whether one of the patterns names an object. With no patterns, every object counts. */
-export function anyOf(patterns: string[] = []): (ref: ObjectRef) => boolean {
-  const tests = patterns.map(objectPattern);
+export function anyOf(patterns: string[] | undefined, { resources }: Discovery): (ref: ObjectRef) => boolean {
+  const tests = (patterns ?? []).map((pattern) => objectPattern(pattern, resources));
   return (ref) => tests.length === 0 || tests.some((test) => test(ref));
 }
 
@@ -25,9 +26,13 @@ export function missingNeeds({ objects }: ClusterSnapshot, chosen: DesiredObject
     .filter(({ live }) => !live);
 }
 
-export function unmatched({ targets = [], replace = [] }: PlanFlags, refs: ObjectRef[]): Problem[] {
+export function unmatched(
+  { targets = [], replace = [] }: PlanFlags,
+  refs: ObjectRef[],
+  { resources }: Pick<Discovery, "resources">,
+): Problem[] {
   return [...targets, ...replace]
-    .filter((pattern) => !refs.some(objectPattern(pattern)))
+    .filter((pattern) => !refs.some(objectPattern(pattern, resources)))
     .map((pattern) => ({
       code: "unknown-object",
       message: `The stack has no ${pattern}.${

@@ -112,11 +112,13 @@ export async function planStacks(
   );
   const plans = checked.map(({ executable }) => executable.plan);
   const { targets, replace } = gathered[0]?.options ?? {};
+  const served = await Promise.all(stacks.map(({ session }) => session.cluster.discovery()));
   const problems = project.isSingle
     ? []
     : unmatched(
         { targets, replace },
         plans.flatMap(({ changes }) => changes),
+        { resources: [...new Set(served)].flatMap(({ resources }) => resources) },
       ).map((problem) => ({ ...problem, message: problem.message.replace("The stack", "The project") }));
   return { plan: { formatVersion: 1, stacks: plans, problems, warnings: left }, stacks: checked };
 }
