@@ -1,5 +1,6 @@
 import { LeadlineError } from "../object/problem.ts";
 import type { ExecutablePlan } from "../plan/planner.ts";
+import type { Provenance } from "../state/record.ts";
 import type { Stored } from "../state/store.ts";
 import { finishDestroy, finishRevision, trimRecord } from "./finish.ts";
 import { describeIncomplete, describePendingHooks } from "./incomplete.ts";
@@ -12,6 +13,7 @@ import { type ApplyEnvironment, type RunOptions, startRun } from "./run.ts";
 export interface ApplyRequest extends Replanning {
   /** For the history: `apply`, `rollback to 3`, `destroy`. */
   command: string;
+  provenance?: Provenance;
   scope: Scope;
 }
 
@@ -22,11 +24,12 @@ export async function applyPlan(
   environment: ApplyEnvironment,
   options: RunOptions,
 ): Promise<Stored> {
-  const { command, scope } = request;
+  const { command, provenance, scope } = request;
   const { lock, clock } = environment;
   const work = workIn(approved, scope);
   const run = startRun(approved.stack, environment, options);
-  const revision = work === "revision" ? startRevision(approved, command, clock.date()) : undefined;
+  const revision =
+    work === "revision" ? { ...startRevision(approved, command, clock.date()), ...provenance } : undefined;
   const record = createRecordWriter(run, approved.stored, revision);
 
   try {

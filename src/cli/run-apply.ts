@@ -7,6 +7,7 @@ import { type Consent, describeHarm, HELM_RELEASE_REMAINS, isPending, type Plan 
 import { printable } from "../report/printable.ts";
 import { createProgress, type NotChecked, type Progress, renderNotChecked } from "../report/progress.ts";
 import { styleFor } from "../report/style.ts";
+import { LONGEST_MESSAGE } from "../state/record.ts";
 import { logSandboxProgress } from "./flags.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { askYesOrNo, canAsk, promptLine } from "./prompt.ts";
@@ -17,6 +18,7 @@ export interface ApplyFlags {
   yes?: boolean;
   wait: boolean;
   timeout?: number;
+  message?: string;
   json?: boolean;
   verbose?: boolean;
 }
@@ -27,9 +29,15 @@ export function addApplyFlags(command: Command): Command {
     .option("-y, --yes", "go ahead without asking")
     .option("--no-wait", "return once everything is written, ready or not")
     .option("--timeout <duration>", "how long to wait for each object, and for the lock (default: 5m)", parseDuration)
+    .option("-m, --message <text>", "say why, for the history", parseMessage)
     .option("--json", "print the result as JSON, and progress as JSON lines on standard error")
     .option("-v, --verbose", "show what is otherwise folded")
     .optionsGroup("Options:");
+}
+
+function parseMessage(text: string): string {
+  if (text.length <= LONGEST_MESSAGE) return text;
+  throw new InvalidArgumentError(`A message has at most ${LONGEST_MESSAGE} characters.`);
 }
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -59,6 +67,7 @@ export async function runApply(
   const options: DeployOptions = {
     wait: flags.wait,
     timeoutMs: flags.timeout,
+    message: flags.message,
     onProgress(event) {
       hasWritten ||= event.type === "written";
       if (event.type === "ready" && event.notChecked) notChecked.push({ ...event.object, reason: event.notChecked });

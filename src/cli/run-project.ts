@@ -35,6 +35,7 @@ export async function runProject(
     outcomes = await operation({
       wait: flags.wait,
       timeoutMs: flags.timeout,
+      message: flags.message,
       signal,
       throwaway: {
         onProgress: (message) => logSandboxProgress(message, flags.json),

@@ -141,6 +141,8 @@ export interface ReleaseId {
 
 /** One chart as it was rendered for a deploy. */
 export interface Release extends ReleaseId {
+  /** As its `Chart.yaml` gives them. */
+  versions?: { version?: string; appVersion?: string };
   operation: HelmOperation;
   /** The release's revision once this deploy has changed it, as Helm would count it. */
   revision: number;

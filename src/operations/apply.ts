@@ -41,7 +41,8 @@ export function applyGathered(
     return isRendered || check ? declaration : (await gather(session, options).catch(explainReread)).declaration;
   }
   const recover = options.rollbackOnFailure ? goBack(session, options) : undefined;
-  return deploy(session, stored, { command: "apply", declare, check, planner, recover }, options);
+  const provenance = async (declared: Declaration) => (await import("./provenance.ts")).provenanceOf(session, declared);
+  return deploy(session, stored, { command: "apply", provenance, declare, check, planner, recover }, options);
 }
 
 function explainReread(error: unknown): never {

@@ -12,7 +12,7 @@ import type { Problem } from "../object/problem.ts";
 import type { PlanFlags } from "../plan/input.ts";
 import type { Change, Plan } from "../plan/plan.ts";
 import type { ExecutablePlan, Planner } from "../plan/planner.ts";
-import { revisionOf } from "../state/record.ts";
+import { type Provenance, revisionOf } from "../state/record.ts";
 import { hasMoved, readRecord, type Stored } from "../state/store.ts";
 import { approve, approveDeferred } from "./deploy/approve.ts";
 import { lazyLock, type LazyLock } from "./deploy/lazy-lock.ts";
@@ -25,6 +25,8 @@ import type { Session } from "./session.ts";
 export interface DeployMode {
   /** For the history. */
   command: string;
+  /** Also for the history. It is asked for only when there is something to write. */
+  provenance?(declaration: Declaration, stored: Stored): Provenance | Promise<Provenance>;
   isDestroy?: boolean;
   /** In place of reading the record as it is. */
   read?(): Promise<Stored>;
@@ -97,6 +99,7 @@ async function runDeploy(context: DeployContext, stored?: Stored): Promise<Apply
   const request: ApplyRequest = {
     scope,
     command: mode.command,
+    provenance: lock && { ...(await mode.provenance?.(declaration, executable.stored)), message: options.message },
     async replan(now, done) {
       await session.rediscover();
       return planFor(session, declaration, now, options, { isDestroy: mode.isDestroy, done });

@@ -13,6 +13,7 @@ const NOT_OF_PLAN: Foreign<PlanOptions> = {
   plan: ONLY_APPLY_OPENS,
   wait: IGNORED,
   timeoutMs: IGNORED,
+  message: IGNORED,
   rollbackOnFailure: IGNORED,
   onPlan: IGNORED,
   confirm: IGNORED,

@@ -62,6 +62,8 @@ export interface DeployOptions {
   wait?: boolean;
   /** How long to wait for each object, and for the lock. Five minutes by default. */
   timeoutMs?: number;
+  /** Why this deploy is made, for the history. Up to 1,000 characters. */
+  message?: string;
   /** Given the plan before anything is written, a refused one too. It is called again if the stack moved meanwhile, and with just the deferred changes that turn out to be a replace or to do harm. */
   onPlan?(plan: Plan): void | Promise<void>;
   /**

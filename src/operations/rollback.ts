@@ -3,13 +3,13 @@ import { describe, keyOf } from "../object/manifest.ts";
 import { LeadlineError, type Problem, problemsOf } from "../object/problem.ts";
 import type { PlanFlags } from "../plan/input.ts";
 import type { ExecutablePlan } from "../plan/planner.ts";
-import type { Revision } from "../state/record.ts";
 import { readObjects, readRecord } from "../state/store.ts";
 import { recalled } from "./declaration.ts";
 import { deploy, type DeployMode } from "./deploy.ts";
 import type { ApplyResult, CommandOptions, DeployOptions, StackOptions } from "./options.ts";
 import { existingRecord } from "./output.ts";
 import { type Session, withSession } from "./session.ts";
+import { noRevision } from "./unknown-stack.ts";
 
 export interface RollbackOptions extends StackOptions, CommandOptions, PlanFlags, DeployOptions {
   /** By default, the last that succeeded before the current one. */
@@ -69,6 +69,10 @@ function spareAdopted(failed: ExecutablePlan, back: ExecutablePlan): void {
 function rollbackTo(session: Session, number: number): DeployMode {
   return {
     command: `rollback to ${number}`,
+    provenance(_, { record }) {
+      const { commit, uncommitted, charts } = record.history.find(({ revision }) => revision === number) ?? {};
+      return { commit, uncommitted, charts };
+    },
     async declare({ record }) {
       const revision = record.history.find(({ revision }) => revision === number);
       if (!revision) throw noRevision(session, `no revision ${number}`, record.history);
@@ -91,16 +95,4 @@ function rollbackTo(session: Session, number: number): DeployMode {
       return { ...declaration, outputs };
     },
   };
-}
-
-function noRevision({ stack }: Session, what: string, history: Revision[]): LeadlineError {
-  const numbers = history.map(({ revision }) => revision).join(", ");
-  const known =
-    history.length > 0
-      ? `It remembers ${history.length === 1 ? "only revision" : "revisions"} ${numbers}: see leadline history.`
-      : "It has never been applied here.";
-  return new LeadlineError({
-    code: "unknown-revision",
-    message: `Stack ${stack.name} in ${stack.namespace} has ${what}. ${known}`,
-  });
 }

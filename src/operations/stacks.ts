@@ -7,7 +7,6 @@ import { type StateLocation, CONFIG_MAPS, RECORD_LABEL, SECRETS, stateName } fro
 import { breakLock, lockHolder } from "../state/lock.ts";
 import { type Revision, revisionOf, type StackRecord } from "../state/record.ts";
 import type { SourceSelection, StackOptions } from "./options.ts";
-import { existingRecord } from "./output.ts";
 import { withSession } from "./session.ts";
 
 /** `sources` serves only to name the stack, by its program. */
@@ -25,20 +24,8 @@ export function headingOf({ stack, cluster }: StateLocation, record: StackRecord
 
 export type PastRevision = Omit<Revision, "objects">;
 
-export function pastRevisions({ history }: StackRecord): PastRevision[] {
-  return history.map(({ objects: _, ...revision }) => revision);
-}
-
-export interface History extends Heading {
-  /** Oldest first. */
-  revisions: PastRevision[];
-}
-
-export function history(options: NamingOptions): Promise<History> {
-  return withSession(options, async (session) => {
-    const { record } = await existingRecord(session, readRecordOrInventory);
-    return { ...headingOf(session, record), revisions: pastRevisions(record) };
-  });
+export function pastRevision({ objects: _, ...revision }: Revision): PastRevision {
+  return revision;
 }
 
 export interface ListedStack extends Partial<Pick<Revision, "revision" | "time" | "by">> {

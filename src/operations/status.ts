@@ -17,7 +17,7 @@ import { readRecordOrInventory } from "../state/inventory-store.ts";
 import { type InventoryItem, takeInventory } from "./inventory.ts";
 import { existingRecord } from "./output.ts";
 import { type Session, withSession } from "./session.ts";
-import { type Heading, headingOf, type NamingOptions, type PastRevision, pastRevisions } from "./stacks.ts";
+import { type Heading, headingOf, type NamingOptions, type PastRevision, pastRevision } from "./stacks.ts";
 
 export interface Status extends Heading {
   /** What a project file pins the cluster by. */
@@ -52,7 +52,7 @@ export async function statusIn(session: Session): Promise<Status> {
     ifAllowed(lockHolder(session)),
     session.cluster.identity(),
   ]);
-  const last = pastRevisions(record).at(-1);
+  const last = record.history.map(pastRevision).at(-1);
   const objects = items.map(async (item) => ({
     ...toRef(item.entry),
     ...(await stateOf(item, applied?.get(keyOf(item.entry)), session.project?.healthChecks)),

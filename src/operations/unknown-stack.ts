@@ -1,5 +1,6 @@
-import type { Problem } from "../object/problem.ts";
+import { LeadlineError, type Problem } from "../object/problem.ts";
 import type { StateLocation } from "../state/location.ts";
+import type { Revision } from "../state/record.ts";
 
 export const UNKNOWN_STACK = "unknown-stack";
 
@@ -10,4 +11,16 @@ export function unknownStack({ stack, cluster }: StateLocation, consequence?: st
     code: UNKNOWN_STACK,
     message: `${fact}${consequence ? `, so ${consequence}` : ""}. To see the stacks of every namespace, run leadline list -A.`,
   };
+}
+
+export function noRevision({ stack }: Pick<StateLocation, "stack">, what: string, history: Revision[]): LeadlineError {
+  const numbers = history.map(({ revision }) => revision).join(", ");
+  const known =
+    history.length > 0
+      ? `It remembers ${history.length === 1 ? "only revision" : "revisions"} ${numbers}: see leadline history.`
+      : "It has never been applied here.";
+  return new LeadlineError({
+    code: "unknown-revision",
+    message: `Stack ${stack.name} in ${stack.namespace} has ${what}. ${known}`,
+  });
 }

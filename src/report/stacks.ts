@@ -1,5 +1,5 @@
 import { describe } from "../object/manifest.ts";
-import type { Heading, History, Listing } from "../operations/stacks.ts";
+import type { Heading, Listing } from "../operations/stacks.ts";
 import type { Status } from "../operations/status.ts";
 import { draw } from "./draw.ts";
 import { type Line, textLine } from "./line.ts";
@@ -11,15 +11,6 @@ import { count, formatTimestamp } from "../object/words.ts";
 export function headingLine({ stack, namespace, context, revision }: Heading): Line {
   const rest = ` in namespace ${namespace} of cluster ${context}, at revision ${revision}`;
   return { depth: 0, spans: [{ text: "Stack " }, { text: stack, strong: true }, { text: rest }] };
-}
-
-export function renderHistory({ revisions }: History, style: Style): string {
-  const rows = revisions.map(({ revision, status, time, by, command, counts }) => {
-    const changes = Object.entries(counts).filter(([action]) => action !== "unchanged");
-    const planned = changes.map(([action, objects]) => `${objects} ${action}`).join(", ") || "none";
-    return [String(revision), status, formatTimestamp(time), by, command, planned];
-  });
-  return renderTable([["REVISION", "STATUS", "TIME", "BY", "COMMAND", "CHANGES"], ...rows], style);
 }
 
 export function renderListing({ namespace, stacks }: Listing, style: Style): string {

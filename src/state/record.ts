@@ -99,7 +99,18 @@ export interface RecordedOutput {
   secret: boolean;
 }
 
-export interface Revision {
+/** Where a revision came from. One from before these were kept has none of it. */
+export interface Provenance {
+  /** The git commit that was checked out, and whether a tracked file differed from it. */
+  commit?: string;
+  uncommitted?: true;
+  message?: string;
+  charts?: { name: string; version?: string; appVersion?: string; release: string }[];
+}
+
+export const LONGEST_MESSAGE = 1000;
+
+export interface Revision extends Provenance {
   revision: number;
   /** `started` is an apply under way, or one that was killed. */
   status: "started" | "succeeded" | "failed";

@@ -33,6 +33,8 @@ function isRevision(value: Json): boolean {
     Number.isInteger(own(value, "revision")) &&
     hasTexts(value, "status", "time", "by", "command") &&
     isObject(own(value, "counts")) &&
+    ["commit", "message"].every((key) => own(value, key) === undefined || hasTexts(value, key)) &&
+    isListOf(own(value, "charts") ?? [], (chart) => hasTexts(chart, "name", "release")) &&
     (objects === undefined || isBlob(objects))
   );
 }

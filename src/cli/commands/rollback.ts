@@ -1,6 +1,7 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { addApplyFlags, type ApplyFlags, runApply } from "../run-apply.ts";
 import { addConsentFlags, addStackFlags, type ConsentFlags, choices, type StackFlags, stackOptions } from "../flags.ts";
+import { parseRevision } from "./history.ts";
 
 const EXAMPLES = `
 Examples:
@@ -15,11 +16,6 @@ export function define(program: Command): void {
     .addHelpText("after", EXAMPLES)
     .action(run);
   for (const add of [addApplyFlags, addStackFlags, addConsentFlags]) add(command);
-}
-
-function parseRevision(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("A revision is a number, as leadline history shows.");
 }
 
 async function run(revision: number | undefined, flags: StackFlags & ConsentFlags & ApplyFlags): Promise<void> {

@@ -4,6 +4,7 @@ import { suggestion } from "../../object/suggest.ts";
 import { CONSENTS } from "../../plan/plan.ts";
 import { isStack, type Stack } from "../../program/stack.ts";
 import type { HelmOptions } from "../../source/options.ts";
+import { LONGEST_MESSAGE } from "../../state/record.ts";
 import type { ApplyOptions, DestroyOptions, PlanOptions } from "../options.ts";
 
 export type EveryOption = PlanOptions & ApplyOptions & DestroyOptions;
@@ -80,6 +81,10 @@ export const SHAPES: Shapes<EveryOption> = {
   plan: text,
   wait: flag,
   timeoutMs: v.message(v.pipe(v.number(), v.gtValue(0)), "a number of milliseconds above 0."),
+  message: v.message(
+    v.pipe(v.string(), v.maxLength(LONGEST_MESSAGE)),
+    `a string of up to ${LONGEST_MESSAGE} characters.`,
+  ),
   rollbackOnFailure: flag,
   onPlan: callback,
   confirm: callback,

@@ -15,7 +15,9 @@ import { beyondApproved } from "./approved.ts";
 import type { PlannedProject, PlannedStack } from "./plan-stacks.ts";
 import type { ProjectSession } from "./sessions.ts";
 
-export interface ProjectDeployOptions extends Pick<DeployOptions, "wait" | "timeoutMs">, Pick<StackOptions, "signal"> {
+export interface ProjectDeployOptions
+  extends Pick<DeployOptions, "wait" | "timeoutMs" | "message">,
+    Pick<StackOptions, "signal"> {
   onPlan?(plan: ProjectPlan): void | Promise<void>;
   /** As for one stack. It is asked once, of a plan that has the changes and the problems of them all. */
   confirm?(plan: Plan, needs: Consent[]): boolean | Consent[] | Promise<boolean | Consent[]>;

@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { MiB, readFileBytes, tooLarge } from "../../io/read.ts";
+import type { Release } from "../../object/declaration.ts";
 import { own } from "../../object/json.ts";
 import { LeadlineError, messageOf } from "../../object/problem.ts";
 import { readDocuments } from "../documents.ts";
@@ -20,6 +21,7 @@ import type { Helm } from "./helm.ts";
 export interface Chart {
   folder: string;
   name: string;
+  versions: Release["versions"];
   /** How many folders its deepest template is in, counted through its subcharts. */
   depth: number;
   /** Whether a pattern occurs in the chart's templates or values, or in those of a subchart. */
@@ -42,10 +44,14 @@ export async function openChart(helm: Helm, path: string): Promise<Chart> {
   const file = join(folder, "Chart.yaml");
   // Helm says what is wrong with a chart that has no name.
   const [document] = existsSync(file) ? readDocuments(readText(file, helm.chart), helm.chart) : [];
-  const name = document && "value" in document ? own(document.value, "name") : undefined;
+  const field = (key: string): string | undefined => {
+    const value = document && "value" in document ? own(document.value, key) : undefined;
+    return typeof value === "string" || typeof value === "number" ? String(value) : undefined;
+  };
   return {
     folder,
-    name: typeof name === "string" || typeof name === "number" ? String(name) : "chart",
+    name: field("name") ?? "chart",
+    versions: { version: field("version"), appVersion: field("appVersion") },
     depth,
     mentions: (pattern) => texts.some((text) => pattern.test(text)),
     rendersFiles: texts.some((text) => /\btpl\b/.test(text) && text.includes(".Files")),

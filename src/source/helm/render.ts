@@ -70,6 +70,7 @@ export function render(source: string, options: SourceOptions, patches: LoadedPa
       const release: Release = {
         ...id,
         ...state,
+        versions: chart.versions,
         digest: digestOf(objects),
         secretTexts: texts,
         generated: generatedValuesOf(objects),
