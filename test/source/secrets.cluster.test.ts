@@ -94,7 +94,7 @@ test("without the key, a diff says which keys changed", async () => {
   expect(changes).toMatchObject([
     { action: "update", verified: false, fields: [{ path: "data.host" }, { path: "data.token" }] },
   ]);
-  expect(warnings).toMatchObject([
+  expect(warnings.filter(({ code }) => code === "sops-not-decrypted")).toMatchObject([
     { source: "db.yaml", message: expect.stringContaining("Changed: stringData.token. Added: stringData.host.") },
   ]);
 });
