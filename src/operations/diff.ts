@@ -14,7 +14,7 @@ import { markUnverified } from "../rehearsal/unverified.ts";
 import { rereadable } from "../source/helm/values.ts";
 import { ALREADY_INSTALLED, type ChartCluster, hasHelmOptions, type ReleaseHistory } from "../source/options.ts";
 import { withScratch } from "../source/tool.ts";
-import { resolveConfig } from "./config.ts";
+import { resolveConfig, type ResolvedConfig } from "./config.ts";
 import { declareFor } from "./declaration.ts";
 import { compareUnrehearsed } from "./diff/compare-manifests.ts";
 import { explainLockedFiles, type LockedFiles } from "./diff/locked-files.ts";
@@ -46,33 +46,51 @@ export function diff(given: DiffOptions): Promise<Plan> {
     for (const target of options.targets ?? []) objectPattern(target);
     const old = await oldSide(options, setting, scratch);
 
-    const { namespace, signal, onRequest } = options;
     const stack = options.stack ?? project?.stack ?? program?.name ?? "rehearsal";
-    // With no controllers nothing moves by itself, so the same sources always give the same plan.
-    const throwaway = { ...options.throwaway, controllers: false, node: false };
-    return withSessionIn(
-      setting,
-      { stack, namespace, sandbox: "throwaway", throwaway, signal, onRequest },
-      async (session) => {
-        const locked: LockedFiles = { old: [], next: [] };
-        const before = await declareOld(session, old, { ...options, lockedFiles: locked.old });
-        const rehearsal = await rehearse(sandboxStackOf(session), before, () =>
-          declareFor(session, { ...options, lockedFiles: locked.next }, releasesAfter(before)),
-        );
-        const apis = { version: await session.cluster.version(), discovery: await session.cluster.discovery() };
-        const compared = explainNewerKinds(compareUnrehearsed(rehearsal, apis.discovery), apis);
-        const plan = explainLockedFiles(markUnverified(compared, rehearsal), locked, rehearsal.next);
-        const message = `${options.old} declares none of this, so everything is new.`;
-        if (before.objects.length + locked.old.length === 0) plan.warnings.push({ code: "nothing-before", message });
-        const narrow = filterByTargets(options.targets, apis.discovery);
-        return narrow({ ...plan, cluster: { ...plan.cluster, context: "rehearsal", server: "", identity: "" } });
-      },
-    );
+    const { plan, discovery } = await compareInSandbox(
+        setting,
+        { ...options, stack },
+        (session, lockedFiles) => declareOld(session, old, { ...options, lockedFiles }),
+        (session, lockedFiles, releases) => declareFor(session, { ...options, lockedFiles }, releases),
+      );
+    return filterByTargets(options.targets, discovery)(plan);
   });
 }
 
+type Releases = Omit<ChartCluster, "reader">;
+
+/** Starts a sandbox, deploys the old side to it, and plans the new one. */
+export function compareInSandbox(
+  setting: ResolvedConfig,
+  options: DiffOptions,
+  declareBefore: (session: Session, locked: LockedFiles["old"]) => Promise<Declaration>,
+  declareNext: (session: Session, locked: LockedFiles["next"], releases: Releases) => Promise<Declaration>,
+): Promise<{ plan: Plan; discovery: Discovery }> {
+  const { stack, namespace, signal, onRequest } = options;
+  // With no controllers nothing moves by itself, so the same sources always give the same plan.
+  const throwaway = { ...options.throwaway, controllers: false, node: false };
+  return withSessionIn(
+    setting,
+    { stack, namespace, sandbox: "throwaway", throwaway, signal, onRequest },
+    async (session) => {
+      const locked: LockedFiles = { old: [], next: [] };
+      const before = await declareBefore(session, locked.old);
+      const rehearsal = await rehearse(sandboxStackOf(session), before, () =>
+        declareNext(session, locked.next, releasesAfter(before)),
+      );
+      const apis = { version: await session.cluster.version(), discovery: await session.cluster.discovery() };
+      const compared = explainNewerKinds(compareUnrehearsed(rehearsal, apis.discovery), apis);
+      const plan = explainLockedFiles(markUnverified(compared, rehearsal), locked, rehearsal.next);
+      const message = `${options.old} declares none of this, so everything is new.`;
+      if (before.objects.length + locked.old.length === 0) plan.warnings.push({ code: "nothing-before", message });
+      const cluster = { ...plan.cluster, context: "rehearsal", server: "", identity: "" };
+      return { plan: { ...plan, cluster }, discovery: apis.discovery };
+    },
+  );
+}
+
 /** The new side's charts upgrade the old side's. One whose output is the same keeps its random values too. */
-function releasesAfter({ objects }: Declaration): Omit<ChartCluster, "reader"> {
+function releasesAfter({ objects }: Declaration): Releases {
   const find = (id: ReleaseId) => releasesIn(objects).find((release) => releaseKeyOf(release) === releaseKeyOf(id));
   const names = new Set(objects.map(({ manifest }) => `${manifest.kind} ${manifest.metadata.name}`));
   return {
@@ -96,7 +114,7 @@ function sandboxStackOf(session: Session): SandboxStack {
 }
 
 /** Keeps what a plan says of the targets. As in `plan`, no hook runs for part of a stack. */
-function filterByTargets(targets: string[] | undefined, discovery: Discovery): (plan: Plan) => Plan {
+export function filterByTargets(targets: string[] | undefined, discovery: Discovery): (plan: Plan) => Plan {
   if (!targets?.length) return (plan) => plan;
   const isChosen = anyOf(targets, discovery);
   const concerns = ({ object }: { object?: ObjectRef }): boolean => !object || isChosen(object);
@@ -108,7 +126,7 @@ function filterByTargets(targets: string[] | undefined, discovery: Discovery): (
   });
 }
 
-async function declareOld(
+export async function declareOld(
   session: Session,
   old: OldSide | undefined,
   options: DiffOptions & { lockedFiles: LockedFiles["old"] },

@@ -1,10 +1,20 @@
 import type { Command } from "commander";
-import { hasChanges } from "../../plan/plan.ts";
-import { addOfflineFlags, collect, type SourceFlags, type StackFlags, sourceOptions, stackOptions } from "../flags.ts";
+import {
+  addOfflineFlags,
+  addSelectionFlags,
+  type SelectionFlags,
+  selectionOptions,
+  collect,
+  type SourceFlags,
+  type StackFlags,
+  sourceOptions,
+  stackOptions,
+} from "../flags.ts";
 import { interruptSignal } from "../interrupt.ts";
-import { addFormatFlags, type FormatFlags, failAsJson, exitRefused, showPlan } from "../show.ts";
+import { addFormatFlags, concludeWith, type FormatFlags, failAsJson } from "../show.ts";
 
 type Flags = StackFlags &
+  SelectionFlags &
   SourceFlags &
   FormatFlags & { detailedExitcode?: boolean; kubernetes?: string; target?: string[] };
 
@@ -30,20 +40,21 @@ export function define(program: Command): void {
     .option("--kubernetes <version>", "the version to rehearse on, such as 1.34 (default: the newest)")
     .option("--target <kind/name>", "show only these objects; * matches any text", collect)
     .option("--debug", "log each request on standard error, without bodies or credentials");
-  addOfflineFlags(addFormatFlags(command)).addHelpText("after", EXAMPLES).action(run);
+  addSelectionFlags(addOfflineFlags(addFormatFlags(command)))
+    .addHelpText("after", EXAMPLES)
+    .action(run);
 }
 
 async function run(old: string, sources: string[], flags: Flags): Promise<void> {
-  const { diff } = await import("../../operations/diff.ts");
-  const plan = await diff({
+  const { routeDiff } = await import("../../operations/project/route.ts");
+  const plan = await routeDiff({
     ...stackOptions(flags),
     ...sourceOptions(sources, flags),
+    ...selectionOptions(flags),
     old,
     targets: flags.target,
     throwaway: { version: flags.kubernetes, onProgress: console.error },
     signal: interruptSignal(),
   }).catch(failAsJson(flags));
-  await showPlan(plan, flags);
-  if (plan.problems.length > 0) exitRefused(plan, flags);
-  else if (flags.detailedExitcode && hasChanges(plan)) process.exitCode = 2;
+  await concludeWith(plan, flags);
 }

@@ -21,7 +21,7 @@ export async function oldSide(
   now: ResolvedConfig,
   scratch: string,
 ): Promise<OldSide | undefined> {
-  const { old, helm, signal } = options;
+  const { old, helm, env, stack, signal } = options;
   const { cwd } = now;
   const asSource = async (): Promise<OldSide> => ({
     setting: await resolveConfig({ ...options, sources: [old] }),
@@ -58,7 +58,7 @@ export async function oldSide(
   const project = now.project && copy.locate(resolve(cwd, now.project.file));
   if (given.length === 0 && path === undefined) {
     if (!project || !existsSync(project)) return undefined;
-    const reading = resolveConfig({ cwd: then, project: relative(then, project), env: options.env, sources: [] });
+    const reading = resolveConfig({ cwd: then, project: relative(then, project), env, stack, sources: [] });
     return reading.then(side, (error: unknown) => {
       if (problemsOf(error)[0]?.code === "unknown-environment") return undefined;
       throw error;

@@ -2,7 +2,6 @@
 import pLimit from "p-limit";
 import type { Cluster, Discovery } from "../../cluster/cluster.ts";
 import { resourceOf } from "../../cluster/discovery.ts";
-import { sameCluster } from "../../cluster/identity.ts";
 import { definedKinds } from "../../kinds/custom-resource.ts";
 import type { Declaration } from "../../object/declaration.ts";
 import { lazy } from "../../object/lazy.ts";
@@ -45,7 +44,12 @@ export async function gatherStacks(
   async function gatherOne(settings: ProjectStack, session: Session): Promise<GatheredStack> {
     const saved = savedPlans?.get(settings.stack);
     const options = saved?.options ?? { ...given, ...(!project.isSingle && { images: undefined }) };
-    const earlier = dependenciesOf(settings, project.all).flatMap((other) => started.get(other) ?? []);
+    const earlier = dependenciesOf(settings, project.all)
+      .flatMap((other) => started.get(other) ?? [])
+      .map(async (pending) => {
+        const other = await pending;
+        return other.session.cluster.server === session.cluster.server ? other.declaration : undefined;
+      });
     const seeing = { ...session, cluster: withKindsOf(earlier, session.cluster) };
     const read = () => gatherFor(seeing, options, saved);
     const found = await (session.program ? programs(read) : read()).catch(inStack(settings));
@@ -73,19 +77,18 @@ export function inStack({ source }: ProjectStack): (error: unknown) => never {
 }
 
 /** The cluster as a chart is to see it: with the kinds that earlier stacks define, whether they are served yet or not. */
-function withKindsOf(earlier: Promise<GatheredStack>[], cluster: Cluster): Cluster {
+export function withKindsOf(earlier: Promise<Declaration | undefined>[], cluster: Cluster): Cluster {
   if (earlier.length === 0) return cluster;
+  // If one fails, so does the command, with that stack's problems.
+  const declaring = Promise.all(earlier.map((pending) => pending.catch(() => undefined)));
   const discovery = lazy(async (): Promise<Discovery> => {
-    const [served, identity] = await Promise.all([cluster.discovery(), cluster.identity()]);
-    const kinds = earlier.map(async (pending) => {
-      // The command fails anyway, with that stack's problems.
-      const stack = await pending.catch(() => undefined);
-      if (!stack || !sameCluster(await stack.session.cluster.identity(), identity)) return [];
-      return stack.declaration.objects.flatMap(({ manifest, cluster }) => (cluster ? [] : definedKinds(manifest)));
-    });
-    const added = (await Promise.all(kinds)).flat().filter((kind) => !resourceOf(served, kind));
-    const resources = added.map((kind) => ({ ...kind, verbs: [], subresources: [] }));
-    return { ...served, resources: [...served.resources, ...resources] };
+    const [served, declarations] = await Promise.all([cluster.discovery(), declaring]);
+    const added = declarations
+      .flatMap((declaration) => declaration?.objects ?? [])
+      .flatMap((declared) => (declared.cluster ? [] : definedKinds(declared.manifest)))
+      .filter((kind) => !resourceOf(served, kind))
+      .map((kind) => ({ ...kind, verbs: [], subresources: [] }));
+    return added.length > 0 ? { ...served, resources: [...served.resources, ...added] } : served;
   });
   return { ...cluster, discovery };
 }

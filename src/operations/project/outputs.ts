@@ -1,5 +1,5 @@
 /** One stack's outputs as another's inputs. */
-import { type Expression, type Origin, outputIn, type OutputName, placeOf } from "../../object/declaration.ts";
+import { type Origin, type OutputName, placeOf } from "../../object/declaration.ts";
 import type { Json } from "../../object/json.ts";
 import type { Problem } from "../../object/problem.ts";
 import { suggestion } from "../../object/suggest.ts";
@@ -33,20 +33,4 @@ export function whyUnusable(
     : " Apply that stack first, and let it wait until it is ready.";
   const message = `The stack ${stack} has no output ${JSON.stringify(name)}.${suggestion(name, found.outputs.keys()) || way}`;
   return { code: "unknown-output", message, source };
-}
-
-/** Where all the stacks are planned as one, each output is replaced by the expression that it stands for. */
-export function inlineOutputs(expression: Expression, definitionOf: (output: OutputName) => Expression | undefined) {
-  const parts = expression.sources.map((source): Expression => {
-    const output = outputIn(source.from);
-    return (output && definitionOf(output)) ?? { sources: [source], compute: ([value = null]) => value };
-  });
-  return {
-    sources: parts.flatMap(({ sources }) => sources),
-    secret: expression.secret || parts.some(({ secret }) => secret),
-    compute(values: Json[]): Json {
-      const left = [...values];
-      return expression.compute(parts.map((part) => part.compute(left.splice(0, part.sources.length))));
-    },
-  } satisfies Expression;
 }

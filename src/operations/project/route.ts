@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import type { Declared } from "../../object/declaration.ts";
 import { LeadlineError } from "../../object/problem.ts";
-import type { Plan, ProjectPlan } from "../../plan/plan.ts";
+import { mergedPlan, type Plan, type ProjectPlan } from "../../plan/plan.ts";
 import type { SavedPlan } from "../../saved-plan/file.ts";
 import type {
   ApplyOptions,
@@ -12,6 +12,7 @@ import type {
   DestroyOptions,
   PlanOptions,
 } from "../options.ts";
+import type { DiffOptions } from "../diff.ts";
 import type { RenderOptions } from "../render.ts";
 import type { ProjectDeployOptions, StackOutcome } from "./run-stacks.ts";
 import { type Selection, type SelectionOptions, selectStacks } from "./select.ts";
@@ -51,6 +52,15 @@ export async function routeRender(options: Given<RenderOptions>): Promise<Declar
   const selection = await selectStacks({ sources: [], ...options });
   if (selection && !selection.isSingle) return (await import("./inspect.ts")).renderProject(selection, options);
   return (await import("../render.ts")).render(options);
+}
+
+export async function routeDiff(options: Given<DiffOptions>): Promise<Plan | ProjectPlan> {
+  const selection = await selectStacks({ sources: [], ...options });
+  const ofProject = selection && (await import("./diff.ts"));
+  if (!selection || !ofProject || (selection.isSingle && !ofProject.comparesProjects(options)))
+    return (await import("../diff.ts")).diff(options);
+  const plan = await ofProject.diffProject(selection, options);
+  return selection.isSingle ? mergedPlan(plan) : plan;
 }
 
 async function routeSaved(file: string, given: Given<ApplyOptions>): Promise<Route<ApplyResult, StackOutcome[]>> {
