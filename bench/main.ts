@@ -1,6 +1,7 @@
-/** `npm run bench -- [near] [far] [scale] [--runs 5] [--rival-runs 3] [--rows REGEXP]`. It prints Markdown. */
+/** `npm run bench -- [near] [far] [scale] [project] [--runs 5] [--rival-runs 3] [--rows REGEXP]`. It prints Markdown. */
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { project } from "./project.ts";
 import { scale } from "./scale.ts";
 import { sideBySide } from "./side-by-side.ts";
 
@@ -19,8 +20,9 @@ const settings = {
 };
 
 console.log(`${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
-for (const part of positionals.length > 0 ? positionals : ["near", "far", "scale"]) {
+for (const part of positionals.length > 0 ? positionals : ["near", "far", "scale", "project"]) {
   if (part === "near" || part === "far") await sideBySide(part, settings);
   else if (part === "scale") await scale(settings.runs);
-  else throw new Error(`There is no part ${part}. Choose from near, far and scale.`);
+  else if (part === "project") await project(settings);
+  else throw new Error(`There is no part ${part}. Choose from near, far, scale and project.`);
 }

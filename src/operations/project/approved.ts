@@ -16,7 +16,9 @@ export function beyondApproved(approved: Plan, now: Plan): Problem[] {
   return [
     ...now.changes.filter(isPending).flatMap((change) => {
       const shown = changes.get(keyOf(change));
-      const isDecidedNow = shown?.action === "deferred" && (change.action !== "delete" || !shown.source);
+      // A deferred object that is no longer declared has no source, and was shown as one that goes.
+      const isDecidedNow =
+        shown?.action === "deferred" && change.action !== "replace" && (change.action !== "delete" || !shown.source);
       const isAdoptedUnseen = change.adopts !== undefined && shown?.adopts === undefined && shown?.action !== "create";
       const isWithin =
         isDecidedNow || (!isAdoptedUnseen && (change.action === "deferred" || isWithinPlan(shown, change)));
@@ -31,6 +33,6 @@ function excess(now: Change, shown: Change | undefined, isWithin: boolean): Prob
   if (isWithin && !harm) return [];
   const what = harm
     ? `${describeHarm(now, harm, now.harms?.[harm] ?? "")} The plan did not show that.`
-    : `${describe(now)} now needs more than the plan showed (${now.action}).`;
+    : `${describe(now)} now needs ${now.action === "replace" ? "a replace, which the plan did not show" : "more than the plan showed"}.`;
   return [{ code: "changed-since-plan", message: `${what} ${WAY_OUT}`, object: toRef(now), source: now.source }];
 }

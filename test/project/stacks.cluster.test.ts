@@ -1,0 +1,326 @@
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { apply, plan } from "../../src/index.ts";
+import type { Plan, ProjectPlan } from "../../src/plan/plan.ts";
+import { actionsOf, deployment, jsonOf, object } from "../commands/support.ts";
+import { chartYaml, folderWith, refusal } from "../source/support.ts";
+import { leadline } from "../support/cli.ts";
+import { freshNamespace, kubectl, sharedKubeconfig, tryKubectl, uniqueName } from "../support/cluster.ts";
+import { startFaultProxy } from "../support/fault-proxy.ts";
+import { scratchFolder } from "../support/run.ts";
+import { tool } from "../support/tools.ts";
+import {
+  type Applied,
+  configMap,
+  DATABASE,
+  pendingIn,
+  problemsIn,
+  projectFolder,
+  statusesOf,
+  widgets,
+} from "./support.ts";
+
+const get = (namespace: string, name: string, path: string) =>
+  kubectl(["get", name, "-o", `jsonpath={${path}}`], { namespace });
+const codesOf = (made: ProjectPlan): string[] => problemsIn(made).map(({ code }) => code);
+
+test("a stack is planned with the CRDs, Namespaces and outputs of earlier ones, and destroyed before them", async () => {
+  const [home, apps] = [await freshNamespace(), uniqueName()];
+  const { crd, widget } = widgets(`${apps}.example.com`);
+  const { write, cli, cwd } = projectFolder();
+  const variables = { host: { stack: "db", output: "host" }, token: { stack: "db", output: "token" } };
+  const stacks = {
+    app: {
+      namespace: apps,
+      dependsOn: ["base", "db"],
+      variables,
+      objects: [widget("w"), configMap("app", { url: "pg://${vars.host}", token: "${vars.token}" })],
+    },
+    base: { objects: [object("v1", "Namespace", apps), crd] },
+    db: { program: DATABASE },
+  };
+
+  write({ ...stacks, app: { ...stacks.app, dependsOn: [] } }, { namespace: home });
+  const unordered = problemsIn(jsonOf(await cli("plan", "--json"), 1));
+  expect(new Set(unordered.map(({ code }) => code))).toEqual(new Set(["missing-dependency"]));
+  expect(unordered.map(({ message }) => message).join()).toMatch(/Add base to its dependsOn.*Add db to/);
+
+  write({ ...stacks, app: { ...stacks.app, objects: [widget("w", { size: "big" })] } }, { namespace: home });
+  expect(codesOf(jsonOf(await cli("apply", "--yes", "--json"), 1))).toEqual(["invalid-object"]);
+  expect(await kubectl(["get", "secrets,services", "-oname"], { namespace: home })).toBe("");
+
+  write(stacks, { namespace: home });
+  const planned = await cli("plan", "--json", "--out", "all.plan", "--detailed-exitcode");
+  expect(pendingIn(jsonOf(planned, 2))).toEqual([
+    `base: Namespace/${apps} create`,
+    `base: CustomResourceDefinition/widgets.${apps}.example.com create`,
+    "db: Service/db create",
+    "app: Widget/w create?",
+    "app: ConfigMap/app create?",
+  ]);
+  const applied = await cli("apply", "--plan", "all.plan", "--json");
+  expect(statusesOf(jsonOf(applied))).toEqual(["base succeeded", "db succeeded", "app succeeded"]);
+  expect(JSON.parse(await get(apps, "configmap/app", ".data"))).toEqual({
+    url: `pg://${await get(home, "service/db", ".spec.clusterIP")}`,
+    token: "hunter2-of-the-db",
+  });
+  const saved = readFileSync(join(cwd, "all.plan"), "utf8");
+  expect(planned.stdout + applied.stdout + applied.stderr + saved).not.toContain("hunter2");
+  expect(codesOf({ ...jsonOf(await cli("apply", "--plan", "all.plan", "--json"), 1), stacks: [] })).toContain(
+    "stale-plan",
+  );
+
+  expect(pendingIn(jsonOf(await cli("plan", "--json", "--recheck")))).toEqual([]);
+  expect(jsonOf(await cli("plan", "--stack", "app", "--json", "--detailed-exitcode")).stack).toBe("app");
+
+  // A field that the CRD gains is used in the same apply.
+  const wider = widgets(`${apps}.example.com`, { size: { type: "integer" }, colour: { type: "string" } });
+  stacks.base.objects[1] = wider.crd;
+  stacks.app.objects[0] = widget("w", { size: 1, colour: "red" });
+  write(stacks, { namespace: home });
+  jsonOf(await cli("apply", "--yes", "--json"));
+  expect(await get(apps, `widgets.${apps}.example.com/w`, ".spec.colour")).toBe("red");
+
+  await kubectl(["patch", "configmap/app", "-p", '{"data":{"url":"edited"}}'], { namespace: apps });
+  const drifted = jsonOf<{ stacks: { objects: unknown[] }[] }>(await cli("drift", "--json"), 2);
+  expect(drifted.stacks.map(({ objects }) => objects.length)).toEqual([0, 0, 1]);
+  expect(jsonOf<ProjectPlan>(await cli("status", "--json")).stacks.map(({ revision }) => revision)).toEqual([2, 1, 2]);
+
+  // What the later stacks hold is gone by then, so deleting the Namespace and the CRD needs no consent.
+  const destroyed = await cli("destroy", "--yes", "--no-wait", "--json");
+  expect(statusesOf(jsonOf(destroyed))).toEqual(["app succeeded", "db succeeded", "base succeeded"]);
+  expect(destroyed.stderr).toMatch(/"stack":"app","state":"succeeded"[^]*"stack":"base","state":"started"/);
+});
+
+test("an object that moves between stacks is handed over, whichever is applied first", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli } = projectFolder();
+  const moved = (value: string) => configMap("moved", { [value]: "1" });
+  const having = (a: boolean, b: boolean, value = "v") =>
+    write(
+      {
+        a: { objects: [configMap("a"), ...(a ? [moved(value)] : [])] },
+        b: { objects: [configMap("b"), ...(b ? [moved(value)] : [])] },
+      },
+      { namespace },
+    );
+  const run = async (...args: string[]) => jsonOf<Plan & ProjectPlan>(await cli("apply", "--yes", "--json", ...args));
+  having(true, false);
+  await run();
+  const uid = await get(namespace, "configmap/moved", ".metadata.uid");
+
+  having(true, true);
+  const twice = { code: "duplicate-object", source: "b.yaml:4", message: expect.stringContaining("a.yaml:4") };
+  expect(problemsIn(jsonOf(await cli("plan", "--json"), 1))).toMatchObject([twice]);
+  expect(jsonOf(await cli("plan", "--stack", "b", "--json"), 1).problems).toMatchObject([twice]);
+
+  having(false, true, "next");
+  expect(pendingIn(await run())).toEqual(["a: ConfigMap/moved forget", "b: ConfigMap/moved update"]);
+  expect(await get(namespace, "configmap/moved", ".data")).toBe('{"next":"1"}');
+
+  having(true, false);
+  expect(actionsOf(await run("--stack", "b"))["ConfigMap/moved"]).toBe("forget");
+  await run("--stack", "a");
+  having(false, true);
+  await run("--stack", "b");
+  expect(actionsOf(await run("--stack", "a"))["ConfigMap/moved"]).toBe("forget");
+
+  expect(await get(namespace, "configmap/moved", ".metadata.uid")).toBe(uid);
+  expect(pendingIn(jsonOf(await cli("plan", "--json")))).toEqual([]);
+});
+
+test("a Namespace is not deleted from under an object that moves to another stack", async () => {
+  const [namespace, held] = [await freshNamespace(), uniqueName()];
+  const { write, cli } = projectFolder();
+  const data = configMap("data", {}, { namespace: held });
+  write(
+    { a: { objects: [configMap("a"), object("v1", "Namespace", held), data] }, b: { objects: [configMap("b")] } },
+    { namespace },
+  );
+  jsonOf(await cli("apply", "--yes", "--json"));
+  write({ a: { objects: [configMap("a")] }, b: { objects: [configMap("b"), data] } }, { namespace });
+  expect(codesOf(jsonOf(await cli("apply", "--yes", "--json", "--allow", "data-loss"), 1))).toEqual(["still-used"]);
+});
+
+test("a failure stops only its dependents, the next apply carries on, and a stack that leaves is reported", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli } = projectFolder();
+  const others = {
+    after: { dependsOn: ["slow"], objects: [configMap("after")] },
+    last: { dependsOn: ["after"], objects: [configMap("last")] },
+  };
+  const apart = { objects: [configMap("apart")] };
+  // The shared sandbox has no node, so a pod never becomes ready.
+  write({ slow: { objects: [deployment("web")] }, ...others, apart }, { namespace });
+  const failed = await cli("apply", "--yes", "--timeout", "1s");
+  expect(failed.status).toBe(1);
+  expect(failed.stdout).toMatch(/slow in \S+ +failed\n/);
+  expect(failed.stdout).toMatch(/last in \S+ +did not start: the stack slow failed\n/);
+  expect(failed.stdout).toContain("1 stack succeeded, 1 stack failed, 2 stacks did not start.");
+  expect(await kubectl(["get", "configmaps", "-oname"], { namespace })).toBe(
+    "configmap/apart\nconfigmap/kube-root-ca.crt\n",
+  );
+
+  const mended = { slow: { objects: [configMap("slow")] }, ...others };
+  write({ ...mended, apart }, { namespace });
+  expect(statusesOf(jsonOf(await cli("apply", "--yes", "--json")))).toHaveLength(4);
+
+  write({ ...mended, last: { ...others.last, enabled: false } }, { namespace });
+  const { warnings } = jsonOf<Applied>(await cli("apply", "--yes", "--json"));
+  expect(warnings.map(({ code, message }) => `${code} ${message}`)).toEqual([
+    expect.stringMatching(
+      `^stack-left The stack apart is no longer in leadline.yaml.*destroy --stack apart -n ${namespace}.$`,
+    ),
+    expect.stringContaining("stack-left The stack last is switched off"),
+  ]);
+  jsonOf(await cli("destroy", "--yes", "--json"));
+  expect(await kubectl(["get", "configmap/apart", "configmap/last", "-oname"], { namespace })).toContain("last");
+  for (const stack of ["apart", "last"])
+    jsonOf(await cli("destroy", "--stack", stack, "-n", namespace, "--yes", "--json"));
+  expect(await kubectl(["get", "configmaps,secrets", "-oname"], { namespace })).toBe("configmap/kube-root-ca.crt\n");
+});
+
+test("a stack stops short of a replace that the plan did not show, whatever --allow covers", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli } = projectFolder();
+  const project = (output: string) => {
+    const program = DATABASE.replace('s.output("host", db.out.spec.clusterIP)', `s.output("host", ${output})`);
+    const variables = { app: { stack: "db", output: "host" } };
+    const app = { dependsOn: ["db"], variables, objects: [deployment("web", {}, "${vars.app}")] };
+    write({ db: { program }, app }, { namespace });
+  };
+  project('"first"');
+  jsonOf(await cli("apply", "--yes", "--no-wait", "--json"));
+  const uid = await get(namespace, "deployment/web", ".metadata.uid");
+
+  // The selector now takes an address that is assigned in the same apply.
+  project(
+    `s.add({ apiVersion: "v1", kind: "Service", metadata: { name: "new" }, spec: { ports: [{ port: 1 }] } }).out.spec.clusterIP`,
+  );
+  const stopped = jsonOf<Applied>(await cli("apply", "--yes", "--no-wait", "--json", "--allow", "downtime"), 1);
+  expect(pendingIn(stopped)).toEqual(["db: Service/new create", "app: Deployment/web deferred?"]);
+  expect(codesOf(stopped)).toEqual(["changed-since-plan"]);
+  expect(await get(namespace, "deployment/web", ".metadata.uid")).toBe(uid);
+
+  const next = jsonOf<Applied>(await cli("apply", "--yes", "--no-wait", "--json", "--allow", "downtime"));
+  expect(pendingIn(next)).toEqual(["app: Deployment/web replace"]);
+});
+
+test("what an earlier stack's quota or policy will judge is unverified, and a denial that it lifts is no problem", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli } = projectFolder();
+  const quota = (most: number) =>
+    object("v1", "ResourceQuota", "limits", { spec: { hard: { "count/serviceaccounts": `${most}` } } });
+  write({ base: { objects: [quota(1)] }, app: { dependsOn: ["base"], objects: [configMap("app")] } }, { namespace });
+  jsonOf(await cli("apply", "--yes", "--json"));
+  await kubectl(["wait", "quota/limits", "--for=jsonpath={.status.used.count/serviceaccounts}=1"], { namespace });
+
+  const app = { dependsOn: ["base"], objects: [configMap("app"), object("v1", "ServiceAccount", "app")] };
+  write({ base: { objects: [quota(1)] }, app }, { namespace });
+  expect(codesOf(jsonOf(await cli("plan", "--json"), 1))).toEqual(["denied"]);
+  write({ base: { objects: [quota(2)] }, app }, { namespace });
+  expect(pendingIn(jsonOf(await cli("apply", "--yes", "--json")))).toContain("base: ResourceQuota/limits update");
+  expect((await tryKubectl(["get", "serviceaccount/app"], { namespace })).status).toBe(0);
+});
+
+test("charts see the kinds of earlier stacks, take variables, and may share a CRD", async () => {
+  const namespace = await freshNamespace();
+  const group = `${namespace}.example.com`;
+  const { crd, widget } = widgets(group);
+  const shared = JSON.stringify(widgets(`shared.${group}`).crd);
+  const cwd = folderWith({
+    "crd.yaml": JSON.stringify(crd),
+    "chart/Chart.yaml": chartYaml("chart"),
+    "chart/crds/shared.yaml": shared,
+    "chart/templates/all.yaml": `${JSON.stringify(configMap("{{ .Release.Name }}", { shout: "{{ .Values.word | upper }}" }))}
+{{- if .Capabilities.APIVersions.Has "${group}/v1" }}\n---\n${JSON.stringify(widget("{{ .Release.Name }}"))}\n{{- end }}`,
+    "values.yaml": "word: ${vars.word}",
+    "leadline.yaml": `namespace: ${namespace}
+variables: { word: hello }
+stacks:
+  base: { sources: [crd.yaml] }
+  one: { dependsOn: [base], sources: [chart], values: values.yaml }
+  two: { dependsOn: [base], sources: [chart], set: { word: "\${vars.word} again" } }`,
+  });
+  const env = { PATH: [dirname(await tool("helm")), process.env.PATH].join(delimiter) };
+  const cli = (...args: string[]) => leadline([...args, "--json"], { cwd, env, kubeconfig: sharedKubeconfig() });
+  expect(pendingIn(jsonOf(await cli("apply", "--yes")))).toContain("one: Widget/one create");
+  expect(await get(namespace, "configmap/one", ".data.shout")).toBe("HELLO");
+  expect(await get(namespace, "configmap/two", ".data.shout")).toBe("HELLO AGAIN");
+  expect(pendingIn(jsonOf(await cli("plan")))).toEqual([]);
+});
+
+test("small stacks share a connection, discovery and lists, and --image and --target need match in only one", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli, cwd } = projectFolder();
+  const stackOf = (index: number) => ({
+    objects: [...[1, 2, 3].map((n) => configMap(`c${index}-${n}`)), ...(index === 0 ? [deployment("web")] : [])],
+  });
+  write(Object.fromEntries(Array.from({ length: 12 }, (_, index) => [`s${index}`, stackOf(index)])), { namespace });
+  const applied = await cli("apply", "--yes", "--no-wait", "--json");
+  expect(statusesOf(jsonOf(applied))).toHaveLength(12);
+  expect(applied.stderr).not.toContain("Warning");
+
+  const proxy = await startFaultProxy(sharedKubeconfig());
+  try {
+    jsonOf(await leadline(["plan", "--json", "--detailed-exitcode"], { cwd, kubeconfig: proxy.kubeconfig }));
+    const paths = proxy.requests.map(({ path }) => path);
+    expect(proxy.connections).toBe(1);
+    expect(paths.filter((path) => path === "/apis")).toHaveLength(1);
+    expect(paths.filter((path) => /configmaps(\/c|$)/.test(path))).toHaveLength(1);
+  } finally {
+    await proxy.stop();
+  }
+
+  const narrowed = await cli("plan", "--json", "--image", "shop=shop:2", "--target", "Deployment/web");
+  expect(pendingIn(jsonOf(narrowed))).toEqual(["s0: Deployment/web update"]);
+  expect(codesOf(jsonOf(await cli("plan", "--json", "--target", "Deployment/wbe"), 1))).toEqual(["unknown-object"]);
+  expect(jsonOf(await cli("plan", "--json", "--image", "shpo=shop:2"), 1).problems[0]?.code).toBe("image-not-found");
+});
+
+test("the library takes one stack of a project, and says when the sources replace the project's", async () => {
+  const [namespace, kubeconfig] = [await freshNamespace(), sharedKubeconfig()];
+  const { write, cwd } = projectFolder();
+  write(
+    { a: { objects: [configMap("a")] }, b: { objects: [configMap("b")] } },
+    { environments: { dev: { namespace } } },
+  );
+  expect(await refusal(() => plan({ cwd, kubeconfig, env: "dev" }))).toMatchObject([{ code: "no-stack" }]);
+  expect(await refusal(() => plan({ cwd, kubeconfig, stack: "a" }))).toMatchObject([{ code: "no-environment" }]);
+
+  const options = { cwd, kubeconfig, env: "dev", stack: "a" };
+  await plan({ ...options, out: "a.plan" });
+  expect(await apply({ cwd, kubeconfig, plan: "a.plan" })).toMatchObject({
+    revision: 1,
+    plan: { stack: "a", namespace },
+  });
+
+  writeFileSync(join(cwd, "other.yaml"), JSON.stringify(configMap("other")));
+  const replaced = await plan({ ...options, sources: ["other.yaml"] });
+  expect(actionsOf(replaced)).toEqual({ "ConfigMap/other": "create", "ConfigMap/a": "delete" });
+  expect(replaced.warnings).toMatchObject([{ code: "sources-replaced", message: expect.stringContaining("a.yaml") }]);
+  expect((await plan({ ...options, sources: ["./a.yaml"] })).warnings).toEqual([]);
+});
+
+test("diff compares every stack with an older copy of the project", async () => {
+  const { write, cli, cwd } = projectFolder();
+  const { crd, widget } = widgets("example.com");
+  const variables = { host: { stack: "db", output: "host" } };
+  const app = { namespace: "app", dependsOn: ["base", "db"], variables };
+  const [db, url] = [{ program: DATABASE }, configMap("url", { host: "${vars.host}" })];
+  const moved = configMap("moved", {}, { namespace: "app" });
+  write({
+    base: { objects: [crd, moved] },
+    db,
+    app: { ...app, objects: [widget("w"), url] },
+    gone: { objects: [configMap("gone")] },
+  });
+  const old = scratchFolder();
+  cpSync(cwd, old, { recursive: true });
+  write({ base: { objects: [crd] }, db, app: { ...app, objects: [widget("w", { size: 2 }), url, moved] } });
+
+  const compared = jsonOf<ProjectPlan>(await cli("diff", old, "--json"));
+  expect(pendingIn(compared)).toEqual(["base: ConfigMap/moved forget", "app: Widget/w update"]);
+  expect(compared.warnings).toMatchObject([{ code: "stack-left", message: expect.stringContaining("gone") }]);
+});
