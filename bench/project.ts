@@ -65,29 +65,25 @@ async function manyCharts(lab: Lab, runs: number, rivalRuns: number): Promise<vo
   });
   const { plan } = await writeProject(lab, "charts", charts);
 
-  // kubectl gets copies of its own, so that it finds no difference either.
-  const namespaces = await Promise.all(charts.map(() => lab.namespace()));
-  const piped = (verb: string): Command[] =>
-    charts.map((chart, index) => ({
-      argv: [
-        "sh",
-        "-c",
-        `"$0" template app "$2" -n "$3" | "$1" ${verb} --server-side -n "$3" -f -`,
-        helm,
-        kubectl,
-        chart,
-        namespaces[index] ?? "",
-      ],
-    }));
-  await lab.measure(lab.near, ...piped("apply"));
-
   const ours = await medianOf(runs, () => lab.measure(lab.near, plan));
-  const theirs = await medianOf(rivalRuns, () => lab.measure(lab.near, ...piped("diff")));
-  const ratio = theirs.seconds / ours.seconds;
-  printRow(
-    `Idle plan of ${CHARTS} charts of 8 objects`,
-    `${shown(ours)}: ${ratio.toFixed(1)} times as fast`,
-    `\`helm template\` into \`kubectl diff\`: ${theirs.seconds.toFixed(1)} s, ${theirs.requests} requests`,
-    `2 times, ${verdict(ratio >= 2)}`,
-  );
+
+  for (const mode of ["", " --server-side"]) {
+    // kubectl gets copies of its own, so that it finds no difference either.
+    const namespaces = await Promise.all(charts.map(() => lab.namespace()));
+    const piped = (verb: string): Command[] => {
+      const script = `"$0" template app "$2" -n "$3" | "$1" ${verb}${mode} -n "$3" -f -`;
+      return charts.map((chart, index) => ({
+        argv: ["sh", "-c", script, helm, kubectl, chart, namespaces[index] ?? ""],
+      }));
+    };
+    await lab.measure(lab.near, ...piped("apply"));
+    const theirs = await medianOf(rivalRuns, () => lab.measure(lab.near, ...piped("diff")));
+    const ratio = theirs.seconds / ours.seconds;
+    printRow(
+      `Idle plan of ${CHARTS} charts of 8 objects`,
+      `${shown(ours)}: ${ratio.toFixed(1)} times as fast`,
+      `\`helm template\` into \`kubectl diff${mode}\`: ${theirs.seconds.toFixed(1)} s, ${theirs.requests} requests`,
+      `2 times, ${verdict(ratio >= 2)}`,
+    );
+  }
 }

@@ -48,11 +48,11 @@ export function diff(given: DiffOptions): Promise<Plan> {
 
     const stack = options.stack ?? project?.stack ?? program?.name ?? "rehearsal";
     const { plan, discovery } = await compareInSandbox(
-        setting,
-        { ...options, stack },
-        (session, lockedFiles) => declareOld(session, old, { ...options, lockedFiles }),
-        (session, lockedFiles, releases) => declareFor(session, { ...options, lockedFiles }, releases),
-      );
+      setting,
+      { ...options, stack },
+      (session, lockedFiles) => declareOld(session, old, { ...options, lockedFiles }),
+      (session, lockedFiles, releases) => declareFor(session, { ...options, lockedFiles }, releases),
+    );
     return filterByTargets(options.targets, discovery)(plan);
   });
 }

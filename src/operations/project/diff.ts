@@ -1,6 +1,7 @@
 /** `diff` for a project. The stacks of each cluster are rehearsed together, so that each finds what the others make. */
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { Discovery } from "../../cluster/cluster.ts";
 import type { Declaration } from "../../object/declaration.ts";
 import { groupBy } from "../../object/group.ts";
 import { LeadlineError, type Problem } from "../../object/problem.ts";
@@ -48,15 +49,19 @@ export function diffProject(selection: Selection, options: DiffOptions): Promise
       ({ context }) => context,
     );
     const parts: ProjectPlan[] = [];
-    for (const stacks of clusters.values())
-      if (stacks.some((stack) => chosen.includes(stack)))
-        parts.push(await diffCluster(selection, stacks, old && { ...old, stacks: earlier }, options));
+    const served: Discovery = { resources: [], unavailable: [] };
+    for (const stacks of clusters.values()) {
+      if (!stacks.some((stack) => chosen.includes(stack))) continue;
+      const { plan, discovery } = await diffCluster(selection, stacks, old && { ...old, stacks: earlier }, options);
+      parts.push(plan);
+      served.resources.push(...discovery.resources);
+    }
 
     const plans = chosen.flatMap(({ stack }) =>
       parts.flatMap((part) => part.stacks).filter((one) => one.stack === stack),
     );
     const { targets } = options;
-    const narrow = filterByTargets(targets);
+    const narrow = filterByTargets(targets, served);
     const left = selection.isWhole ? earlier.flatMap((stack) => leftWarning(stack, selection)) : [];
     return {
       formatVersion: 1,
@@ -69,6 +74,7 @@ export function diffProject(selection: Selection, options: DiffOptions): Promise
         ...unmatched(
           { targets },
           plans.flatMap(({ changes }) => changes),
+          served,
         ),
       ],
       warnings: [...parts.flatMap(({ warnings }) => warnings), ...left],
@@ -106,14 +112,14 @@ async function diffCluster(
   stacks: ProjectStack[],
   old: (OldSide & { stacks: ProjectStack[] }) | undefined,
   options: DiffOptions,
-): Promise<ProjectPlan> {
+): Promise<{ plan: ProjectPlan; discovery: Discovery }> {
   const { cwd } = selection;
   const staying = (old?.stacks ?? []).flatMap((stack) => {
     const successor = successorOf(stack, selection);
     return successor && stacks.includes(successor) ? { ...stack, namespace: successor.namespace } : [];
   });
   const sides: Record<"before" | "next", DeclaredStack[]> = { before: [], next: [] };
-  const plan = await compareInSandbox(
+  const { plan, discovery } = await compareInSandbox(
     { cwd, sources: [] },
     { ...options, stack: "rehearsal", namespace: "default" },
     async (session, lockedFiles) => {
@@ -133,7 +139,7 @@ async function diffCluster(
       return mergeStacks(sides.next);
     },
   );
-  return splitPlan(plan, sides.before, sides.next);
+  return { plan: splitPlan(plan, sides.before, sides.next), discovery };
 }
 
 async function declareEach(

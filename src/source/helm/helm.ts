@@ -31,7 +31,8 @@ export function tryHelm({ cwd, scratch, signal }: Helm, args: string[], server?:
   };
   writeFileSync(kubeconfig, content ? JSON.stringify(content) : "", { mode: 0o600 });
   // A cache of one render's discovery would cost a file for each API group, and never be read.
-  const env = { ...Object.fromEntries(inherited), KUBECONFIG: kubeconfig, KUBECACHEDIR: devNull };
+  // Helm ends within moments, and by default spends a sixth of them collecting garbage.
+  const env = { GOGC: "300", ...Object.fromEntries(inherited), KUBECONFIG: kubeconfig, KUBECACHEDIR: devNull };
   return atOnce(() => runTool("helm", args, { cwd, env, signal }));
 }
 
