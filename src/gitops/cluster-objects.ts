@@ -32,8 +32,9 @@ export class ClusterObjects {
   }
 
   add(objects: Declared[], from: KnownFrom, defaultNamespace = ""): void {
-    for (const { manifest } of objects.filter(({ manifest }) => LOOKED_UP.test(groupKindOf(manifest)))) {
-      const namespace = manifest.metadata.namespace || defaultNamespace;
+    for (const { manifest: written } of objects.filter(({ manifest }) => LOOKED_UP.test(groupKindOf(manifest)))) {
+      const namespace = written.metadata.namespace || defaultNamespace;
+      const manifest = namespace ? { ...written, metadata: { ...written.metadata, namespace } } : written;
       const key = `${manifest.kind}/${namespace}/${manifest.metadata.name}`;
       const rank =
         isEncrypted(manifest) && from === "rendered" ? SOURCES.indexOf("given") + 0.5 : SOURCES.indexOf(from);

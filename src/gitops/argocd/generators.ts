@@ -5,7 +5,7 @@ import { number } from "../../object/words.ts";
 import { isCiphertext } from "../cluster-objects.ts";
 import { invalid, unknown } from "../failure.ts";
 import { isTrueAt, isZero, mergeMaps, objectAt, parseDocuments, scalarAt, textsAt } from "../fields.ts";
-import { type Context, openRepository } from "../render/context.ts";
+import { type AppContext, openRepository } from "../render/context.ts";
 import { gitParameters } from "./git-generator.ts";
 import { IN_CLUSTER, registeredClusters } from "./settings.ts";
 import { flatten, normalize, type Templates } from "./templates.ts";
@@ -13,7 +13,7 @@ import { flatten, normalize, type Templates } from "./templates.ts";
 export const MAX_GENERATED = 5000;
 
 export interface Generation {
-  context: Context;
+  context: AppContext;
   templates: Templates;
   /** What the first generator of a matrix gave, when this is the second. */
   outer: JsonObject;
@@ -80,10 +80,10 @@ async function git(spec: JsonObject, generation: Generation): Promise<JsonObject
 }
 
 async function clusters(spec: JsonObject, generation: Generation): Promise<JsonObject[]> {
-  const registered = registeredClusters(generation.context.cluster);
+  const { cluster, id } = generation.context;
+  const registered = registeredClusters(cluster, id.namespace);
   if (registered.length === 0 || registered.some(({ name, server }) => isCiphertext(name + server))) {
-    const message =
-      "Its cluster generator needs Argo CD's clusters, and the repository does not declare them in plain text. Pass --given FILE with their Secrets, of which only the labels, the name and the server are needed.";
+    const message = `Its cluster generator needs the cluster Secrets of the namespace ${id.namespace}, and the repository does not declare them in plain text. Pass --given FILE with their labels, names and servers.`;
     throw unknown("not-declared", message);
   }
   const found = registered

@@ -18,9 +18,12 @@ export function argoSettings(cluster: ClusterObjects): Manifest | undefined {
   return cluster.findAll("ConfigMap", "argocd-cm", ({ metadata }) => metadata.name === "argocd-cm")[0];
 }
 
-export function registeredClusters(cluster: ClusterObjects): RegisteredCluster[] {
+/** One cluster may run several Argo CDs. An app outside the namespace of any belongs to the one in `argocd`. */
+export function registeredClusters(cluster: ClusterObjects, namespace: string): RegisteredCluster[] {
   const isCluster = ({ metadata }: Manifest) => own(metadata.labels, "argocd.argoproj.io/secret-type") === "cluster";
-  return cluster.findAll("Secret", "clusters", isCluster).map((secret) => {
+  const all = cluster.findAll("Secret", "clusters", isCluster);
+  const beside = all.filter(({ metadata }) => (metadata.namespace || namespace) === namespace);
+  return (beside.length > 0 ? beside : all.filter(({ metadata }) => metadata.namespace === "argocd")).map((secret) => {
     const [name = "", server = "", project = ""] = ["name", "server", "project"].map((key) => dataOf(secret).get(key));
     return { name, server, project, secret };
   });
@@ -34,7 +37,7 @@ export function destinationOf(manifest: Manifest, id: AppId, cluster: ClusterObj
   const known =
     server === IN_CLUSTER.server
       ? IN_CLUSTER
-      : [...registeredClusters(cluster), IN_CLUSTER]
+      : [...registeredClusters(cluster, id.namespace), IN_CLUSTER]
           .filter((each) => !isCiphertext(each.name))
           .find((each) => (server ? each.server.replace(/\/+$/, "") === server : each.name === name));
   const target = known?.server === IN_CLUSTER.server ? id.cluster : known?.name || name || server || id.cluster;

@@ -39,7 +39,7 @@ export function envsubst(text: string, lookup: Lookup): string {
     const separator = operator === ":" ? ":" : operator.startsWith("/") ? "/" : "";
     const args = [read(`}${separator}`, separator === "/")];
     if (separator && text[at] === separator && ++at) args.push(read("}", separator === "/"));
-    if (text[at++] !== "}") throw malformed();
+    if (text[at++] !== "}" || (separator === "/" && args.length < 2)) throw malformed();
     const value = lookup(name, /^(?::[=?+-]|=)$/.test(operator));
     return length ? String(Buffer.byteLength(value)) : transform(value, operator, args);
   }

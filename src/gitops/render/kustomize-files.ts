@@ -96,7 +96,9 @@ export class KustomizeFiles {
     const rewritten = await this.convert(place, kustomization, isConfig).catch((error: unknown) => {
       throw new LeadlineError(problemsOf(error).map((problem) => ({ ...problem, source: problem.source ?? name })));
     });
-    this.files.set(childOf(pathOf(place), "kustomization.yaml"), fileWith(name, toYaml(rewritten)));
+    // Most apps are prepared and never rendered.
+    const read = () => Buffer.from(toYaml(rewritten));
+    this.files.set(childOf(pathOf(place), "kustomization.yaml"), { name, type: "file", id: pathOf(place), read });
   }
 
   private convert(place: Place, kustomization: JsonObject, isConfig: boolean): Promise<Json> {

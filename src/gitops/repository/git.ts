@@ -1,7 +1,7 @@
 /** Reads a repository's working tree and revisions with the user's `git`, and changes neither. */
 import { hash } from "node:crypto";
 import { existsSync, lstatSync, mkdtempSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { type Outcome, runTool } from "../../source/tool.ts";
 import { invalid } from "../failure.ts";
 import { type Files, fileOnDisk, Tree, type TreeFile } from "./tree.ts";
@@ -54,20 +54,24 @@ export class GitRepository {
   }
 
   /** What would be committed by `git add --all`. A file that git ignores never reaches a controller. */
-  async workingTree(): Promise<Tree> {
+  async workingTree(scratch: string): Promise<Tree> {
     const list = (...flags: string[]) => this.records(["-c", "core.fsmonitor=false", "ls-files", "-z", ...flags]);
     const [indexed, touched, head = ""] = await Promise.all([
-      list("--stage"),
+      list("-t", "--stage"),
       list("--modified", "--others", "--exclude-standard"),
       this.commitOf("HEAD"),
     ]);
     const files: Files = new Map();
-    for (const { path, type, id } of indexed.map(parseRecord)) {
+    const sparse = indexed.filter((record) => record.startsWith("S ")).map(parseRecord);
+    for (const { path, type, id } of indexed.filter((record) => !record.startsWith("S ")).map(parseRecord)) {
       const file = fileOnDisk(join(this.top, path), path, type, id);
       // Where the system has no links, git writes each as a file that holds its target.
       const isPlain = type === "link" && lstatSync(join(this.top, path), { throwIfNoEntry: false })?.isFile();
       files.set(path, isPlain ? { ...fileOnDisk(join(this.top, path), path, "file", id), type } : file);
     }
+    // What a sparse checkout leaves out is as it was committed.
+    const committed = sparse.length > 0 ? await this.treeAt(head, scratch, "", new Tree(files)) : undefined;
+    for (const { path } of sparse) for (const file of [committed?.files.get(path) ?? []].flat()) files.set(path, file);
     for (const path of touched) {
       if (files.get(path)?.type === "submodule") continue;
       const type = typeOnDisk(join(this.top, path));
@@ -104,8 +108,10 @@ export class GitRepository {
   }
 }
 
+/** Nothing for a file that is gone, or whose folder has become a link. */
 function typeOnDisk(path: string): TreeFile["type"] | undefined {
   try {
+    if (realpathSync.native(dirname(path)).normalize() !== dirname(path).normalize()) return undefined;
     const stats = lstatSync(path);
     return stats.isSymbolicLink() ? "link" : stats.isFile() ? "file" : undefined;
   } catch {
@@ -113,8 +119,8 @@ function typeOnDisk(path: string): TreeFile["type"] | undefined {
   }
 }
 
-/** A record of `ls-files --stage` or of `ls-tree`. */
+/** A record of `ls-files -t --stage` or of `ls-tree`. */
 function parseRecord(record: string): { path: string; type: TreeFile["type"]; id: string } {
-  const [, mode, id = "", path = ""] = /^(\d+) (?:[a-z]+ )?(\w+)[^\t]*\t(.*)$/s.exec(record) ?? [];
+  const [, mode, id = "", path = ""] = /^(?:[A-Z] )?(\d+) (?:[a-z]+ )?(\w+)[^\t]*\t(.*)$/s.exec(record) ?? [];
   return { path, id, type: mode === "120000" ? "link" : mode === "160000" ? "submodule" : "file" };
 }

@@ -39,7 +39,7 @@ export class Repositories {
     const checkout = await GitRepository.around(options.cwd, options.signal);
     if (!checkout) throw invalid("not-a-repository", "This folder is not in a git repository. Run this in a checkout.");
     const [tree, remotes = "", branches] = await Promise.all([
-      checkout.workingTree(),
+      checkout.workingTree(options.scratch),
       checkout.ask("config", "--get-regexp", String.raw`^remote\..*\.(push)?url$`),
       followedBranches(checkout, base),
     ]);

@@ -141,6 +141,7 @@ export function leadsOut(folder: string, path: string): boolean {
 
 /** Joins two paths as text. */
 export function within(folder: string, path: string): string {
+  if (/^\w[\w.-]*(?:\/\w[\w.-]*)*$/.test(path)) return childOf(folder, path);
   if (leadsOut(folder, path)) throw outside(`The path ${path}`);
   return posix.join("/", folder, path, ".").slice(1);
 }
@@ -178,7 +179,11 @@ export function fileOnDisk(path: string, name: string, type: TreeFile["type"], i
     type,
     read,
     get id() {
-      return (id ??= digestText(read().toString("latin1")));
+      try {
+        return (id ??= digestText(read().toString("latin1")));
+      } catch {
+        return (id = digestText(path)); // Only an app that reads it is stopped by it.
+      }
     },
   };
 }

@@ -2,13 +2,14 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import { groupBy } from "../../object/group.ts";
+import { some } from "../../object/words.ts";
 import { KUSTOMIZATIONS } from "../../source/find.ts";
 import type { RenderOptions } from "../app.ts";
 import { invalid } from "../failure.ts";
 import { mentions } from "../render/inputs.ts";
 import type { Repositories } from "../repository/repositories.ts";
-import { childOf, isWithin, parentOf, readOutsideTree, type Tree } from "../repository/tree.ts";
-import { resourcesOf, scan } from "./scan.ts";
+import { childOf, isWithin, parentOf, readOutsideTree, type Tree, type TreeFile } from "../repository/tree.ts";
+import { filesOf, scan } from "./scan.ts";
 
 export interface Root {
   type: "file" | "kustomization" | "chart";
@@ -67,56 +68,54 @@ function rootsIn(sides: Tree[], scope: string, pattern: RegExp): Root[] {
       .flatMap(([folder, { resources, patches }]) => (isWithin(folder, scope) ? [...resources, ...patches] : [])),
   );
   const isFree = (path: string): boolean => isWithin(path, scope) && !listed.has(path);
+  const holdApps = (side: Tree, paths: string[]): boolean =>
+    filesAt(side, paths).some((file) => mentions(file, pattern));
   const root = (type: Root["type"]) => (path: string) => ({ type, path, isGiven: false, rank: 0 });
   const roots = sides.flatMap((side) => {
     const { manifests, kustomizations } = scan(side);
-    const holdsApps = (path: string): boolean => [side.files.get(path)].some((file) => file && mentions(file, pattern));
-    const tops = [...kustomizations].flatMap(([folder, { isComponent }]) =>
-      isFree(folder) && !isComponent ? [folder] : [],
+    const tops = [...kustomizations.keys()].filter(
+      (folder) => isFree(folder) && !kustomizations.get(folder)?.isComponent,
     );
     return [
-      ...manifests.filter((path) => isFree(path) && holdsApps(path)).map(root("file")),
-      ...tops.filter((folder) => resourcesOf(scan(side), folder).some(holdsApps)).map(root("kustomization")),
+      ...manifests.filter((path) => isFree(path) && holdApps(side, [path])).map(root("file")),
+      ...tops.filter((folder) => holdApps(side, filesOf(scan(side), folder, "resources"))).map(root("kustomization")),
     ];
   });
   if (roots.length > 0) return roots;
-  // A chart's values are not known, so one is tried only where there is nothing else.
-  return sides.flatMap((side) =>
-    scan(side)
-      .charts.filter((folder) => isFree(folder))
-      .filter((folder) =>
-        side
-          .walk(childOf(folder, "templates"))
-          .some((path) => [side.files.get(path)].some((file) => file && mentions(file, pattern))),
-      )
-      .map(root("chart")),
-  );
+
+  // The values that a chart is installed with are not known. Its own will do only if there is no other choice.
+  const chartsOf = (side: Tree): string[] =>
+    scan(side).charts.filter((folder) => isFree(folder) && holdApps(side, side.walk(childOf(folder, "templates"))));
+  const charts = [...new Set(sides.flatMap(chartsOf))];
+  if (charts.length <= 1) return charts.map(root("chart"));
+  const message = `The only apps here are in the templates of charts (${some(charts)}), and Leadline cannot tell which is installed, or with what values. Write the top Application into a file, and name that file as a root.`;
+  throw invalid("no-apps", message);
 }
 
-/** A root seems to be rendered by each other root that has a `path:` above it. */
+function filesAt(tree: Tree, paths: string[]): TreeFile[] {
+  return paths.flatMap((path) => tree.files.get(path) ?? []).filter(({ type }) => type === "file");
+}
+
+/** The path of an app's source, or the one that a patch gives it. */
+const SOURCE_PATH = /(?:path|value): *["']?([\w.][\w./-]*)/g;
+
+/** A root seems to be rendered by each other root that names a folder above it. */
 function withRanks(roots: Root[], sides: Tree[]): Root[] {
+  if (roots.length < 2) return roots;
   const claims = roots.flatMap((root) => {
-    const paths = (root.outside ? [root.outside] : sides).flatMap((tree) =>
-      (root.type === "kustomization" ? resourcesOf(scan(tree), root.path) : [root.path])
-        .flatMap((path) => tree.files.get(path) ?? [])
-        .filter((file) => mentions(file, TOP_APP))
-        .flatMap(
-          (file) =>
-            file
-              .read()
-              .toString()
-              .match(/(?<=^[ \t-]*path: *["']?)[\w./-]+/gm) ?? [],
-        ),
-    );
-    return [...new Set(paths)].map((path) => ({ root, folder: posix.join("/", path, ".").slice(1) }));
+    const texts = (root.outside ? [root.outside] : sides).flatMap((tree) => {
+      const listed = (field: "resources" | "patches") => filesAt(tree, filesOf(scan(tree), root.path, field));
+      const files = [...listed("resources").filter((file) => mentions(file, TOP_APP)), ...listed("patches")];
+      return files.map((file) => file.read().toString());
+    });
+    const paths = new Set(texts.flatMap((text) => [...text.matchAll(SOURCE_PATH)].map(([, path = ""]) => path)));
+    return [...paths].map((path) => ({ root, folder: posix.join("/", path, ".").slice(1) }));
   });
   const byFolder = groupBy(claims, ({ folder }) => folder);
   return roots.map((root) => {
     const above = ["", ...root.path.split("/").map((_, index, steps) => steps.slice(0, index + 1).join("/"))];
-    const others = above.flatMap((folder) => byFolder.get(folder) ?? []).filter((claim) => claim.root !== root);
-    return {
-      ...root,
-      rank: root.isGiven ? 0 : new Set(others.map((claim) => claim.root)).size + (root.type === "chart" ? 1 : 0),
-    };
+    const others = new Set(above.flatMap((folder) => byFolder.get(folder) ?? []).map((claim) => claim.root));
+    others.delete(root);
+    return { ...root, rank: root.isGiven ? 0 : others.size };
   });
 }

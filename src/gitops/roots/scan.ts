@@ -65,9 +65,10 @@ function describe(tree: Tree, file: string) {
   };
 }
 
-/** The files that a kustomization takes objects from, at any remove. */
-export function resourcesOf({ kustomizations }: Scan, folder: string): string[] {
-  const reached = new Set([folder]);
+/** The files that a kustomization and its bases list under one field. A file's only resource is itself. */
+export function filesOf({ kustomizations }: Scan, top: string, field: "resources" | "patches"): string[] {
+  const reached = new Set([top]);
   for (const path of reached) for (const resource of kustomizations.get(path)?.resources ?? []) reached.add(resource);
+  if (field === "patches") return [...reached].flatMap((path) => kustomizations.get(path)?.patches ?? []);
   return [...reached].filter((path) => !kustomizations.has(path));
 }
