@@ -1,4 +1,5 @@
-/** `npm run bench -- [near] [far] [scale] [project] [--runs 5] [--rival-runs 3] [--rows REGEXP]`. It prints Markdown. */
+/** `npm run bench -- [near] [far] [scale] [project] [gitops] [--runs 5] [--rival-runs 3] [--rows REGEXP]`, as Markdown. */
+import { execFileSync } from "node:child_process";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { project } from "./project.ts";
@@ -24,5 +25,8 @@ for (const part of positionals.length > 0 ? positionals : ["near", "far", "scale
   if (part === "near" || part === "far") await sideBySide(part, settings);
   else if (part === "scale") await scale(settings.runs);
   else if (part === "project") await project(settings);
-  else throw new Error(`There is no part ${part}. Choose from near, far, scale and project.`);
+  // It needs a network namespace, and so a process, of its own.
+  else if (part === "gitops")
+    execFileSync("npx", ["jiti", "bench/gitops.ts", "--runs", values.runs], { stdio: "inherit" });
+  else throw new Error(`There is no part ${part}. Choose from near, far, scale, project and gitops.`);
 }

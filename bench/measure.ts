@@ -13,14 +13,29 @@ export interface Command {
   env?: NodeJS.ProcessEnv;
   /** The exit status that shows that it did the work meant. */
   status?: number;
+  /** Words of its output that show the same. */
+  prints?: string;
+  cwd?: string;
 }
 
 /** Times a whole process, and watches its peak resident memory where `/proc` tells. */
-export async function timed({ argv: [program, ...args], env, status = 0 }: Command): Promise<Omit<Sample, "requests">> {
+export async function timed(command: Command): Promise<Omit<Sample, "requests">> {
+  const {
+    argv: [program, ...args],
+    env,
+    cwd,
+    status = 0,
+    prints = "",
+  } = command;
   const started = performance.now();
-  const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ["ignore", "ignore", "pipe"] });
-  let [said, kilobytes] = ["", 0];
-  child.stderr.on("data", (chunk) => (said = `${said}${chunk}`.slice(-2000)));
+  const child = spawn(program, args, {
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: ["ignore", prints ? "pipe" : "ignore", "pipe"],
+  });
+  let [printed, said, kilobytes] = ["", "", 0];
+  child.stdout?.on("data", (chunk) => (printed += chunk));
+  child.stderr?.on("data", (chunk) => (said = `${said}${chunk}`.slice(-2000)));
   const watch = setInterval(() => {
     try {
       kilobytes = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1] ?? kilobytes);
@@ -32,6 +47,7 @@ export async function timed({ argv: [program, ...args], env, status = 0 }: Comma
   const seconds = (performance.now() - started) / 1000;
   clearInterval(watch);
   if (code !== status) throw new Error(`${program} ${args.join(" ")} ended with ${code}, not ${status}:\n${said}`);
+  if (!printed.includes(prints)) throw new Error(`${program} ${args.join(" ")} did not print ${prints}:\n${printed}`);
   return { seconds, megabytes: kilobytes / 1024 };
 }
 

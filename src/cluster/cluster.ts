@@ -48,8 +48,8 @@ export interface Cluster {
   apply(at: Address, body: Manifest, options: WriteOptions & { force?: boolean }): Promise<Answer>;
   create(at: Place, body: Manifest, options: WriteOptions): Promise<Answer>;
   update(at: Address, body: Manifest, options: WriteOptions): Promise<Answer>;
-  /** A JSON merge patch. */
-  patch(at: Address, body: Json, options: WriteOptions): Promise<Answer>;
+  /** A JSON merge patch, or a `strategic` one. */
+  patch(at: Address, body: Json, options: WriteOptions & { strategic?: boolean }): Promise<Answer>;
   delete(at: Address, options: DeleteOptions): Promise<Answer<undefined>>;
 
   close(): void;
@@ -118,6 +118,8 @@ export interface Sending {
 export interface WriteOptions extends Sending {
   manager: string;
   dryRun?: boolean;
+  /** A create or an update drops an unknown field with a warning, instead of being refused. */
+  lenient?: boolean;
 }
 
 export interface DeleteOptions extends Sending {

@@ -27,7 +27,7 @@ export function createWrites(client: Client): Pick<Cluster, "apply" | "create" |
     if (!succeeded(reply)) return { ok: false, refusal: refusalIn(reply, doing) };
     return { ok: true, object: manifestOf(bodyOf(reply, doing), at), warnings: warningsOf(reply) };
   }
-  const strict = { fieldValidation: "Strict" };
+  const validation = ({ lenient }: WriteOptions) => ({ fieldValidation: lenient ? "Warn" : "Strict" });
 
   return {
     apply: (at, body, options) =>
@@ -38,9 +38,15 @@ export function createWrites(client: Client): Pick<Cluster, "apply" | "create" |
         // look for a repeated key, which a body that Leadline wrote cannot have.
         query: { force: options.force ? "true" : undefined, fieldValidation: "Ignore" },
       }),
-    create: (at, body, options) => write(at, body, options, { method: "POST", type: JSON_TYPE, query: strict }),
-    update: (at, body, options) => write(at, body, options, { method: "PUT", type: JSON_TYPE, query: strict }),
-    patch: (at, body, options) => write(at, body, options, { method: "PATCH", type: "application/merge-patch+json" }),
+    create: (at, body, options) =>
+      write(at, body, options, { method: "POST", type: JSON_TYPE, query: validation(options) }),
+    update: (at, body, options) =>
+      write(at, body, options, { method: "PUT", type: JSON_TYPE, query: validation(options) }),
+    patch: (at, body, options) =>
+      write(at, body, options, {
+        method: "PATCH",
+        type: `application/${options.strategic ? "strategic-" : ""}merge-patch+json`,
+      }),
     async delete(at, { uid, resourceVersion, propagation = "Background", gracePeriodSeconds, dryRun, urgent, unless }) {
       const reply = await client.send({
         method: "DELETE",

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { defineDiff } from "./gitops/diff.ts";
 import { defineRender } from "./gitops/render.ts";
 
 const SUMMARY = "say what Argo CD or Flux will do with a pull request";
@@ -18,5 +19,6 @@ export function define(program: Command): void {
     .summary(SUMMARY)
     .description(`${SUMMARY}\n\n${ABOUT}`)
     .addHelpText("after", EXAMPLES);
+  defineDiff(gitops);
   defineRender(gitops);
 }

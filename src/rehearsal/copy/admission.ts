@@ -80,7 +80,7 @@ export function podRequest(pod: Manifest): AdmissionRequest {
 }
 
 /** The copy's user is not the one who deploys, and has none of the cluster's roles. */
-function readsUser(policy: Manifest): boolean {
+export function readsUser(policy: Manifest): boolean {
   return /\b(?:userInfo|authorizer|dryRun)\b/.test(stringifyJson(policy.spec ?? null));
 }
 

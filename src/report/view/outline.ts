@@ -31,7 +31,7 @@ export interface Section {
 }
 
 /** A plan's changes as they are read, from the harmless to the harmful. */
-export function outline(plan: Plan, verbose: boolean): Section[] {
+export function outline(plan: Pick<Plan, "changes">, verbose: boolean): Section[] {
   const changes = plan.changes
     .filter((change) => isPending(change) || change.notes?.length)
     .sort((a, b) => severityOf(a) - severityOf(b));

@@ -72,7 +72,7 @@ function age(seconds: number): string {
 }
 
 /** The reasons for being unverified that are said once, each with its objects. */
-export function sharedReasons({ changes }: Plan): Map<string, Change[]> {
+export function sharedReasons({ changes }: Pick<Plan, "changes">): Map<string, Change[]> {
   const groups = groupBy(changes.filter(isPending), ({ unverified = "" }) => unverified);
   return new Map([...groups].filter(([reason, group]) => reason !== "" && group.length >= FEWEST_SHARING));
 }
