@@ -1,3 +1,5 @@
+import { inlineCommand } from "../io/printed-command.ts";
+import type { ImportedHelmfile } from "../migrate/helmfile/import.ts";
 import type { Commands, Imported } from "../migrate/import/import.ts";
 import { stringifyJson } from "../object/json.ts";
 import { describe } from "../object/manifest.ts";
@@ -52,6 +54,30 @@ export function renderImport(imported: Imported, options: Style & { json: boolea
   );
   // A command that is wrapped cannot be copied.
   return `${draw(report, options)}\n${draw(steps, { ...options, width: Infinity })}`;
+}
+
+export function renderHelmfileImport(imported: ImportedHelmfile, options: Style & { json: boolean }): string {
+  if (options.json) return `${printableJson(stringifyJson(imported, 2))}\n`;
+  const { files, stacks, environments, leftOut, warnings } = imported;
+  const scope =
+    environments.length > 0 ? ` in ${count(environments.length, "environment")} (${environments.join(", ")})` : "";
+  const project = files[0] === "leadline.yaml" ? [] : ["--project", files[0] ?? ""];
+  const env = environments.slice(0, 1).flatMap((name) => ["--env", name]);
+  const report = spaced([
+    section(`Wrote ${count(stacks.length, "stack")}${scope} to:`, files),
+    section(
+      "Not carried over:",
+      leftOut.map(({ address, reason }) => `${address}: ${reason}`),
+    ),
+    warnings.map((warning) => textLine(0, `warning: ${warning}`, "warning")),
+    [
+      textLine(
+        0,
+        `To see what taking the releases over would change, run ${inlineCommand(["leadline", "plan", ...project, ...env, "--adopt"])}.`,
+      ),
+    ],
+  ]);
+  return draw(report, options);
 }
 
 function section(title: string, items: string[]): Line[] {

@@ -5,6 +5,8 @@ import { addClusterFlags, type ClusterFlags, collect, stackOptions } from "../fl
 
 interface Flags extends ClusterFlags {
   helm?: string;
+  helmfile?: string | true;
+  env?: string[];
   selector?: string;
   namespace?: string;
   stack?: string;
@@ -20,6 +22,7 @@ Examples:
   terraform state pull | leadline import - --out k8s
   pulumi stack export | leadline import - --out stack.ts
   leadline import --helm shop -n shop --out k8s
+  leadline import --helmfile helmfile.yaml
   leadline import -n shop -l app=web --out k8s`;
 
 export function define(program: Command): void {
@@ -28,6 +31,16 @@ export function define(program: Command): void {
     .description("write manifests for what Terraform, Pulumi, Helm or kubectl deployed")
     .argument("[file]", "a Terraform state or a Pulumi stack export, or - for standard input")
     .option("--helm <release>", "import a Helm release")
+    .addOption(
+      new Option("--helmfile [path]", "write a project file from a helmfile").conflicts([
+        "helm",
+        "selector",
+        "namespace",
+        "stack",
+        "provider",
+      ]),
+    )
+    .option("--env <name>", "import only this environment of the helmfile; repeatable", collect)
     .option("-l, --selector <labels>", "import the namespace's objects that have these labels")
     .option("-n, --namespace <name>", "the namespace to import, or the release's; also the stack's")
     .option("-o, --out <path>", "a folder for manifests, one .yaml file, or a .ts program", "k8s")
@@ -45,7 +58,12 @@ export function define(program: Command): void {
   addClusterFlags(command).addHelpText("after", EXAMPLES).action(run);
 }
 
-async function run(file: string | undefined, flags: Flags): Promise<void> {
+async function run(file: string | undefined, { env, ...flags }: Flags, command: Command): Promise<void> {
+  if (flags.helmfile && file === undefined) {
+    const out = command.getOptionValueSource("out") === "default" ? "leadline.yaml" : flags.out;
+    return runHelmfile({ ...flags, env, out });
+  }
+  if (env) throw new LeadlineError({ code: "usage", message: "--env chooses an environment of a --helmfile." });
   const from = sourceOf(file, flags);
   const [{ importObjects }, { renderImport }, { styleFor }] = await Promise.all([
     import("../../operations/import.ts"),
@@ -66,12 +84,30 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
   process.stdout.write(renderImport(result, { json, ...styleFor(process.stdout) }));
 }
 
-function sourceOf(file: string | undefined, { helm, selector, namespace, offline }: Flags): ImportOptions["from"] {
-  const given = [file, helm, selector].filter((source) => source !== undefined).length;
+async function runHelmfile({ helmfile, env, out, json = false }: Flags): Promise<void> {
+  if (!/\.ya?ml$/.test(out))
+    throw new LeadlineError({
+      code: "usage",
+      message: "With --helmfile, --out names the project file, such as leadline.yaml.",
+    });
+  const [{ importHelmfile }, { renderHelmfileImport }, { styleFor }] = await Promise.all([
+    import("../../migrate/helmfile/import.ts"),
+    import("../../report/import.ts"),
+    import("../../report/style.ts"),
+  ]);
+  const options = { cwd: process.cwd(), helmfile: helmfile === true ? undefined : helmfile, environments: env, out };
+  process.stdout.write(renderHelmfileImport(await importHelmfile(options), { json, ...styleFor(process.stdout) }));
+}
+
+function sourceOf(
+  file: string | undefined,
+  { helm, helmfile, selector, namespace, offline }: Flags,
+): ImportOptions["from"] {
+  const given = [file, helm, helmfile, selector].filter((source) => source !== undefined).length;
   if (given === 1 && file !== undefined) return { file };
   if (given === 1 && helm !== undefined) return { release: helm };
   if (!offline && (given === 1 || (given === 0 && namespace !== undefined))) return { selector };
   const message =
-    "Name one thing to import: a state file, --helm RELEASE, or -n NAMESPACE with an optional --selector.";
+    "Name one thing to import: a state file, --helm RELEASE, --helmfile, or -n NAMESPACE with an optional --selector.";
   throw new LeadlineError({ code: "usage", message });
 }
