@@ -72,7 +72,10 @@ export async function startLab(controllers: boolean): Promise<Lab> {
       };
       const sample = { seconds: 0, megabytes: 0 };
       for (const command of commands) {
-        const { seconds, megabytes } = await timed({ ...command, env: { ...caches, KUBECONFIG: kubeconfig } });
+        const { seconds, megabytes } = await timed({
+          ...command,
+          env: { ...caches, ...command.env, KUBECONFIG: kubeconfig },
+        });
         sample.seconds += seconds;
         sample.megabytes = Math.max(sample.megabytes, megabytes);
       }

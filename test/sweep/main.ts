@@ -2,12 +2,14 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { describe } from "../../src/object/manifest.ts";
 import { type Sandbox, startSandbox } from "../../src/sandbox/start.ts";
 import type { Verdict } from "./batch.ts";
 import type { DeployVerdict } from "./dependent/scenario.ts";
 import { storyOfDeploy } from "./dependent/story.ts";
 import { SUBJECTS, sweepDependent } from "./dependent/sweep.ts";
 import type { Fault } from "./oracle/judge.ts";
+import { rehearsing } from "./rehearsing.ts";
 import { storyOf } from "./story.ts";
 import { isChange, sweep } from "./sweep.ts";
 
@@ -28,6 +30,7 @@ const options = new Command("sweep")
   .addOption(
     new Option("--subjects <names...>", "only these dependent deploys").choices(SUBJECTS.map(({ name }) => name)),
   )
+  .option("--rehearse", "hold the rehearsed plan to what happens, and count each unverified change as a disagreement")
   .option("--kubernetes <version>", "the version to run, such as 1.29")
   .option("--stories <folder>", "write each disagreement's story there, instead of printing it")
   .parse()
@@ -37,6 +40,7 @@ const options = new Command("sweep")
     family?: string;
     kinds?: string[];
     subjects?: string[];
+    rehearse?: boolean;
     kubernetes?: string;
     stories?: string;
   }>();
@@ -51,6 +55,14 @@ function tell(name: string, summary: string, faults: Fault[], story: (title: str
   if (!options.stories) return console.log(`\n${text}`);
   mkdirSync(options.stories, { recursive: true });
   writeFileSync(join(options.stories, `${name}.yaml`), text);
+}
+
+function toolFor(mode: Parameters<typeof rehearsing>[0]) {
+  if (!options.rehearse) return undefined;
+  return rehearsing(mode, (change) => {
+    total.disagreements++;
+    console.log(`${describe(change)}, ${change.action}\n  unverified: ${change.unverified}`);
+  });
 }
 
 function progress(changes: number): void {
@@ -97,6 +109,7 @@ async function runSingle(sandbox: Sandbox, count: number): Promise<void> {
   const { verdicts, unseeded } = await sweep(sandbox, {
     ...options,
     count,
+    tool: toolFor("read-only"),
     onBatch(batch) {
       for (const { history, events, faults } of batch.filter(disagrees)) {
         const steps = events.map((event) => (event.type === "created" ? event.by : event.type));
@@ -115,6 +128,7 @@ async function runDependent(sandbox: Sandbox, count: number): Promise<void> {
   const { verdicts, unserved } = await sweepDependent(sandbox, {
     seed: options.seed,
     count,
+    tool: toolFor("rehearse"),
     subjects: SUBJECTS.filter(({ name }) => options.subjects?.includes(name) ?? true),
     onSubject(batch) {
       for (const verdict of batch.filter(disagrees)) {

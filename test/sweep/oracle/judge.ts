@@ -1,7 +1,7 @@
 /** The oracle. It sees what a user could see: the plan, and the objects before and after. */
 import type { Answer, Cluster, ApiStatus } from "../../../src/cluster/cluster.ts";
 import type { Change, Problem } from "../../../src/index.ts";
-import { dig, equal, listAt } from "../../../src/object/json.ts";
+import { dig, type JsonObject, equal, listAt } from "../../../src/object/json.ts";
 import type { Manifest } from "../../../src/object/manifest.ts";
 import { mergePatch } from "../edits.ts";
 import { lastDeclared, type History, type Version } from "../history.ts";
@@ -108,12 +108,35 @@ export async function judgeRefusal(
 ): Promise<Fault[]> {
   if (problem.code === "conflict") return faultsOf("conflict", [`nobody edited it, and yet: ${problem.message}`]);
   if (problem.code === "claim-taken" && (await asksForTakenPort(cluster, history, next))) return [];
+  if (problem.code === "pods-refused" && (await refusesPods(cluster, history, next))) return [];
   const updates = live && (await updatesOf(cluster, history, next, live));
   const isDue =
     updates?.PUT.ok === false &&
     !reaches(history, next, live, updates.patch) &&
     namesObstacle(problem, updates.PUT.refusal);
   return faultsOf("refusal", isDue ? [] : [`a valid manifest was refused: ${problem.message}`]);
+}
+
+/** A template may be valid where no pod of it is. */
+async function refusesPods(
+  cluster: Cluster,
+  { address: { namespace, name } }: History,
+  { fresh }: Version,
+): Promise<boolean> {
+  const template = dig(fresh, "spec.jobTemplate.spec.template") ?? dig(fresh, "spec.template");
+  const [labels, annotations] = ["labels", "annotations"].map((key) => dig(template, `metadata.${key}`));
+  const metadata = { name: `${name}-pod`, labels, annotations } as Manifest["metadata"];
+  const claims = listAt(fresh, "spec.volumeClaimTemplates").map((claim) => ({
+    name: dig(claim, "metadata.name"),
+    emptyDir: {},
+  }));
+  const spec = { ...(dig(template, "spec") as JsonObject), volumes: [...claims, ...listAt(template, "spec.volumes")] };
+  const pod = { apiVersion: "v1", kind: "Pod", metadata, spec };
+  const answer = await cluster.create({ resource: { ...pod, plural: "pods" }, namespace }, pod, {
+    manager: "sweep",
+    dryRun: true,
+  });
+  return !answer.ok;
 }
 
 /** The server hands out node ports at random, so now and then a generated one is another Service's. */
