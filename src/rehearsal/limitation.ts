@@ -8,8 +8,10 @@ export interface Limitation {
   affects(request: AdmissionRequest): boolean;
   /** Whether the copy cannot even be asked about what it affects. */
   isNotAsked?: boolean;
-  /** Whether the cluster might accept what the copy refused with this problem. Otherwise only a yes is in doubt. */
-  excuses?(problem: Pick<Problem, "code" | "object">): boolean;
+  /** Whether the cluster might accept what the copy refused with this problem. */
+  excuses?(problem: Problem): boolean;
+  /** Whether only a refusal is in doubt. */
+  trustsAcceptance?: boolean;
 }
 
 /** For the lack of something that admission would have looked up. */

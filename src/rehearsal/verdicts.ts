@@ -48,6 +48,7 @@ export async function withVerdicts(executable: ExecutablePlan, evidence: Evidenc
   // The cluster's own refusals stand. One of the copy's may come from what the copy lacks.
   const ofCopy = [...(plannedBy === "rehearsal" ? plan.problems : []), ...played.problems];
   const excused = ofCopy.filter((problem) => excuseFor(problem));
+  const excusedBy = new Map(excused.map((problem) => [problem.object && keyOf(problem.object), excuseFor(problem)]));
   const failed = new Set(
     played.problems.flatMap((problem) =>
       problem.object && !problem.allow && !excuseFor(problem) ? keyOf(problem.object) : [],
@@ -61,7 +62,9 @@ export async function withVerdicts(executable: ExecutablePlan, evidence: Evidenc
     if (failed.has(key)) return { ...rest, verified: false, unverified: "the rehearsal failed at it" } as T;
     const own = plans.get(key);
     const isByRecord = change.action === "forget" || (own?.type === "declared" && !own.input && !isPending(change));
-    const [limitation] = limitationsOf(requests.get(key)).filter(({ isNotAsked }) => isNotAsked ?? !isByRecord);
+    const limitation =
+      excusedBy.get(key) ??
+      limitationsOf(requests.get(key)).find((one) => one.isNotAsked ?? !(isByRecord || one.trustsAcceptance));
     if (change.verified && (plannedBy === "cluster" || (isByRecord && !limitation)))
       return { ...change, verifiedBy: "cluster" };
     if (limitation) return { ...change, verified: false, unverified: limitation.reason };

@@ -110,6 +110,8 @@ async function runSingle(sandbox: Sandbox, count: number): Promise<void> {
     ...options,
     count,
     tool: toolFor("read-only"),
+    // Each rehearsal starts an API server, however few objects it is for.
+    ...(options.rehearse && { stackSize: 500 }),
     onBatch(batch) {
       for (const { history, events, faults } of batch.filter(disagrees)) {
         const steps = events.map((event) => (event.type === "created" ? event.by : event.type));

@@ -17,10 +17,11 @@ export interface SweepOptions {
   /** Every kind that can be written, by default. */
   kinds?: string[];
   tool?: Tool;
+  /** How many objects share a stack. */
+  stackSize?: number;
   onBatch?(verdicts: Verdict[]): void;
 }
 
-const OBJECTS_PER_STACK = 100;
 /** Of each object's changes, a few are refused or turn out to change nothing. */
 const EFFECTIVE_CHANGES = CHANGES_PER_OBJECT * 0.92;
 
@@ -29,7 +30,7 @@ export async function sweep(
   sandbox: Sandbox,
   options: SweepOptions,
 ): Promise<{ verdicts: Verdict[]; unseeded: string[] }> {
-  const { seed, count, tool = { plan, apply } } = options;
+  const { seed, count, tool = { plan, apply }, stackSize = 100 } = options;
   const cluster = await connect({ kubeconfig: sandbox.kubeconfig });
   try {
     await prepareCluster(cluster);
@@ -42,10 +43,10 @@ export async function sweep(
       })),
     );
     const verdicts: Verdict[] = [];
-    for (let start = 0; start < wanted.length; start += OBJECTS_PER_STACK) {
-      const chosen = wanted.slice(start, start + OBJECTS_PER_STACK);
+    for (let start = 0; start < wanted.length; start += stackSize) {
+      const chosen = wanted.slice(start, start + stackSize);
       const histories = await pLimit(16).map(chosen, ({ kind, index }) => generateHistory(cluster, kind, seed, index));
-      const editRound = 1 + ((seed + start / OBJECTS_PER_STACK) % CHANGES_PER_OBJECT);
+      const editRound = 1 + ((seed + start / stackSize) % CHANGES_PER_OBJECT);
       const batch = await deployBatch(
         sweptStack(tool, sandbox, cluster, `sweep-${randomUUID()}`, histories),
         histories,

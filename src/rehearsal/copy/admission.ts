@@ -15,6 +15,7 @@ import { groupBy } from "../../object/group.ts";
 import { dig, stringifyJson, textAt } from "../../object/json.ts";
 import { selects } from "../../object/labels.ts";
 import { describe, groupKindOf, type Manifest, refOf } from "../../object/manifest.ts";
+import { withValue } from "../../object/path.ts";
 import type { StoredObject } from "../../sandbox/etcd.ts";
 import { isDenial, type Limitation } from "../limitation.ts";
 import { joined, readAll, readDefinitions, readNamed, type Related, resourceNamed } from "./related.ts";
@@ -44,17 +45,12 @@ export async function selectPolicies(
   const all = boundPolicies(parts.filter(isPolicyPart));
   const requests = all.length > 0 ? own.flatMap(possibleRequests) : [];
   const selected = all.map(async (bound): Promise<Related> => {
-    const affects = (request: AdmissionRequest): boolean => mayJudge(bound, request, namespaces);
-    const judged = requests.filter(affects);
+    const judged = requests.filter((request) => mayJudge(bound, request, namespaces));
     if (judged.length === 0) return { objects: [], limitations: [] };
-    const parameters = readsUser(bound.policy) ? undefined : await readParameters(source, bound, judged);
-    if (parameters?.limitations.length === 0) {
-      const objects = listed.filter(({ object }) => object === bound.policy || object === bound.binding);
-      return { objects: [...objects, ...parameters.objects], limitations: [] };
-    }
-    const why = parameters ? "its parameters could not be read" : "its verdict depends on who deploys";
-    const reason = `${describe(refOf(bound.policy))} judges it, and ${why}`;
-    return { objects: [], limitations: [{ reason, affects, excuses: isDenial }] };
+    const parameters = await readParameters(source, bound, judged);
+    if (parameters.limitations.length > 0) return { objects: [], limitations: [lacksParameters(bound, namespaces)] };
+    const objects = listed.filter(({ object }) => object === bound.policy || object === bound.binding);
+    return { objects: [...objects, ...parameters.objects], limitations: dependsOnUser(bound, namespaces) };
   });
   return joined(await Promise.all(selected));
 }
@@ -79,9 +75,40 @@ export function podRequest(pod: Manifest): AdmissionRequest {
   return { ref: refOf(pod), resource: PODS, operations: ["CREATE"], after: pod };
 }
 
-/** The copy's user is not the one who deploys, and has none of the cluster's roles. */
+/** For a sandbox that holds nothing but these manifests. */
+export function policyLimitations(manifests: Manifest[], namespaces: Namespaces): Limitation[] {
+  return boundPolicies(manifests.filter(isPolicyPart)).flatMap((bound) => {
+    const kind = textAt(bound.policy, "spec.paramKind.kind");
+    const name = textAt(bound.binding, "spec.paramRef.name");
+    const isGiven =
+      !kind || manifests.some((one) => one.kind === kind && (name ?? one.metadata.name) === one.metadata.name);
+    return isGiven ? dependsOnUser(bound, namespaces) : lacksParameters(bound, namespaces);
+  });
+}
+
+function lacksParameters(bound: Bound, namespaces: Namespaces): Limitation {
+  const reason = `${describe(refOf(bound.policy))} judges it, and the rehearsal lacks its parameters`;
+  return { reason, affects: (request) => mayJudge(bound, request, namespaces), excuses: isDenial };
+}
+
+/**
+ * The copy's user is an administrator, and not the one who deploys. A policy that only picks whom it judges is like RBAC,
+ * which a rehearsal takes for granted too.
+ */
+function dependsOnUser(bound: Bound, namespaces: Namespaces): Limitation[] {
+  if (!readsUser(bound.policy)) return [];
+  return [
+    {
+      reason: `${describe(refOf(bound.policy))} judges it by who deploys`,
+      affects: (request) => mayJudge(bound, request, namespaces),
+      excuses: (problem) => isDenial(problem) && problem.message.includes(`'${bound.policy.metadata.name}'`),
+      trustsAcceptance: !readsUser(withValue(bound.policy, ["spec", "matchConditions"], undefined)),
+    },
+  ];
+}
+
 export function readsUser(policy: Manifest): boolean {
-  return /\b(?:userInfo|authorizer|dryRun)\b/.test(stringifyJson(policy.spec ?? null));
+  return /\b(?:userInfo|authorizer)\b/.test(stringifyJson(policy.spec ?? null));
 }
 
 async function readParameters(source: Cluster, { policy, binding }: Bound, judged: AdmissionRequest[]) {
