@@ -17,8 +17,8 @@ export interface RehearsalTraits {
   withoutCalls?(object: Manifest): Manifest;
   /** Why a real cluster may judge a change to it otherwise. */
   unverified?: string;
-  /** How it has a say in the server's answers about other objects. */
-  gate?: "calls-out" | "policy";
+  /** Whether it has a say in the server's answers about other objects. */
+  isGate?: true;
 }
 
 /** A cluster-scoped object that a rehearsal needs, where the real one is not at hand. */
@@ -91,7 +91,6 @@ const service: RehearsalTraits = {
 };
 
 const webhookConfiguration: RehearsalTraits = {
-  gate: "calls-out",
   withoutCalls(object) {
     const never = { name: "rehearsal", expression: "false" };
     const webhooks = listAt(object, "webhooks").map((webhook) =>
@@ -109,9 +108,9 @@ const definition: RehearsalTraits = {
 };
 
 const REHEARSALS = new Map<string, RehearsalTraits>([
-  ["APIService.apiregistration.k8s.io", { gate: "calls-out" }],
+  ["APIService.apiregistration.k8s.io", { isGate: true }],
   ["CustomResourceDefinition.apiextensions.k8s.io", definition],
-  ["MutatingAdmissionPolicyBinding.admissionregistration.k8s.io", { gate: "policy" }],
+  ["MutatingAdmissionPolicyBinding.admissionregistration.k8s.io", { isGate: true }],
   ["MutatingWebhookConfiguration.admissionregistration.k8s.io", webhookConfiguration],
   ["PersistentVolume", { unverified: "the verdict may differ for a volume that is bound" }],
   ["PersistentVolumeClaim", claim],
@@ -121,7 +120,7 @@ const REHEARSALS = new Map<string, RehearsalTraits>([
   ["Service", service],
   ["ServiceCIDR.networking.k8s.io", { isLookedUp: true }],
   ["StorageClass.storage.k8s.io", { isLookedUp: true }],
-  ["ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io", { gate: "policy" }],
+  ["ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io", { isGate: true }],
   ["ValidatingWebhookConfiguration.admissionregistration.k8s.io", webhookConfiguration],
 ]);
 

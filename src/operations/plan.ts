@@ -69,14 +69,19 @@ export async function gather(
   return { declaration: await withUninstalls(session, declaration, stored.record), stored };
 }
 
-export async function planFor(
+export async function planFor(...given: Parameters<typeof planInputFor>): Promise<ExecutablePlan> {
+  const [{ planner = planStack }] = given;
+  return planner(await planInputFor(...given));
+}
+
+export async function planInputFor(
   session: Session,
   declaration: Declaration,
   stored: Stored,
   flags: PlanFlags,
   { isDestroy = false, done }: Partial<Pick<PlanInput, "isDestroy" | "done">> = {},
-): Promise<ExecutablePlan> {
-  return (session.planner ?? planStack)({
+): Promise<PlanInput> {
+  return {
     stack: session.stack,
     flags: session.project?.createNamespace ? { ...flags, createNamespace: true } : flags,
     isDestroy,
@@ -88,7 +93,7 @@ export async function planFor(
     connect: async (name, options) => connectedCluster(await session.open(name, options), name),
     lastApplied: lazy(async () => (await readLastApplied(session, stored.record)).objects),
     lastHooks: lazy(() => lastHooksOf(session, stored.record)),
-  });
+  };
 }
 
 /** An apply that failed may have declared hooks that it never came to run. */

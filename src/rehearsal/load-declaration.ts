@@ -9,7 +9,8 @@ import { keyOf, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
 import type { Problem } from "../object/problem.ts";
 import { declaredPlans } from "../plan/object-plan.ts";
-import type { ExecutablePlan } from "../plan/planner.ts";
+import type { PlanInput } from "../plan/input.ts";
+import { planStack } from "../plan/planner.ts";
 import { aboutPlan, explain } from "../plan/problems.ts";
 import type { Stored } from "../state/store.ts";
 import { fillSandbox } from "./fill.ts";
@@ -19,8 +20,8 @@ import { createStandIns } from "./stand-ins.ts";
 export interface SandboxStack {
   cluster: Cluster;
   stack: StackId;
-  /** Plans against the sandbox, with every consent given. */
-  plan(declaration: Declaration, stored: Stored, targets?: string[]): Promise<ExecutablePlan>;
+  /** What to plan against the sandbox with. It has every consent. */
+  inputFor(declaration: Declaration, stored: Stored, targets?: string[]): Promise<PlanInput>;
 }
 
 /**
@@ -40,7 +41,7 @@ export async function loadDeclaration(
   // Each round gives the next one the values and the objects that it was missing.
   for (;;) {
     const loaded = new Set(entries.map(keyOf));
-    const { plans, plan } = await sandbox.plan(declaration, stored, targets);
+    const { plans, plan } = await planStack(await sandbox.inputFor(declaration, stored, targets));
     const left = declaredPlans(plans.values()).filter(({ object }) => isChosen(object.ref) && !loaded.has(object.key));
     const writes = left.flatMap((one) => {
       if (!("write" in one) || one.problems.length > 0) return [];

@@ -59,6 +59,7 @@ export async function play(input: PlanInput, first: ExecutablePlan, context: Pla
   const isLeftOut = (object: LocatedObject): boolean => object.ref.cluster !== undefined || context.isLeftOut(object);
   const declaration = withoutOtherClusters(input.declaration);
 
+  const known = new Set(first.plan.problems.map(({ message }) => message));
   let doneBefore = -1;
   const request: ApplyRequest = {
     command: "rehearsal",
@@ -70,9 +71,11 @@ export async function play(input: PlanInput, first: ExecutablePlan, context: Pla
       const next = await planner({ ...input, declaration, stored, done, cluster });
       for (const change of next.plan.changes) if (!done.has(keyOf(change))) decided.set(keyOf(change), change);
       // A value that a whole round did not bring is one that only a controller gives.
-      const isStuck = done.size === doneBefore && next.plan.problems.length === 0;
+      const isStuck = done.size === doneBefore && next.plan.problems.every(({ message }) => known.has(message));
       doneBefore = done.size;
-      return leavingOut(next, isLeftOut, isStuck);
+      // Those of the first plan did not keep it from being played.
+      const problems = next.plan.problems.filter(({ message }) => !known.has(message));
+      return leavingOut({ ...next, plan: { ...next.plan, problems } }, isLeftOut, isStuck);
     },
     approve: async (plan) => void problems.push(...plan.problems),
   };

@@ -1,18 +1,14 @@
 /** A rehearsal from start to end: copy what matters of a cluster, play the deploy there, and say what that showed. */
 import type { Cluster } from "../cluster/cluster.ts";
 import { connectedCluster } from "../cluster/connected.ts";
-import { isWebhookConfiguration } from "../kinds/admission.ts";
 import { lazy } from "../object/lazy.ts";
-import { keyOf, type Manifest, refOf } from "../object/manifest.ts";
+import { keyOf, refOf } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import type { PlanInput } from "../plan/input.ts";
-import { declaredPlans, isWritten, type LocatedObject } from "../plan/object-plan.ts";
-import { precedes } from "../plan/order/graph.ts";
 import { hasChanges, type Plan, type RehearsalSummary } from "../plan/plan.ts";
 import { type ExecutablePlan, type Planner, planStack } from "../plan/planner.ts";
-import { isBefore } from "../plan/releases/release-plan.ts";
 import { isInventory } from "../state/inventory.ts";
-import { webhookLimitation } from "./copy/admission.ts";
+import { webhookLimitations } from "./copy/admission.ts";
 import { type CopyContents, readContents } from "./copy/contents.ts";
 import { type ClusterCopy, type CopyOptions, startCopy } from "./copy/copy.ts";
 import { readStackObjects, type StackObject } from "./copy/stack-objects.ts";
@@ -22,7 +18,7 @@ import { askingCopy, onVersionOf, withoutDryRuns } from "./planning.ts";
 import { withoutOtherClusters } from "./other-clusters.ts";
 import { play } from "./play.ts";
 import { lastKnown, unreadLimitations, withholdValues, withUnreadDeferred } from "./unreadable.ts";
-import { requestOf, withVerdicts } from "./verdicts.ts";
+import { isLeftOutBy, withVerdicts } from "./verdicts.ts";
 
 /**
  * One copy of one cluster, on which any number of stacks are played, each after those before it. The copy starts only
@@ -88,9 +84,8 @@ export function createRehearsal(source: Cluster, options: RehearsalOptions): Reh
     if (!staged)
       return { ...(await withVerdicts(executable, { plannedBy, limitations: unread })), rehearsal: options.summary };
     const { copy, contents } = staged;
-    const limitations = [...staged.limitations, ...webhookLimitations(executable, contents)];
-    const isLeftOut = (object: LocatedObject): boolean =>
-      limitations.some(({ isNotAsked, affects }) => isNotAsked && affects(requestOf(object, "update", undefined)));
+    const limitations = [...staged.limitations, ...webhookLimitations(executable, contents.webhooks, contents.namespaces)];
+    const isLeftOut = isLeftOutBy(limitations);
     const related = contents.objects
       .map(({ object }) => object)
       .filter((one) => !executable.plans.has(keyOf(refOf(one))));
@@ -164,28 +159,6 @@ export function createRehearsal(source: Cluster, options: RehearsalOptions): Reh
 function isPlayable(plan: Plan): boolean {
   const isOfConsent = ({ allow, code }: Problem): boolean => allow !== undefined || code === "mass-delete";
   return hasChanges(plan) && plan.problems.every(isOfConsent);
-}
-
-/** One for each webhook configuration, as it is and as the deploy leaves it. */
-function webhookLimitations(
-  { plans, graph, hooks }: ExecutablePlan,
-  { webhooks, namespaces }: CopyContents,
-): Limitation[] {
-  const early = new Set(hooks.filter(isBefore).map(({ object }) => object.key));
-  const written = declaredPlans(plans.values()).filter(
-    (plan) => isWritten(plan) && isWebhookConfiguration(plan.object.ref),
-  );
-  const ofHooks = hooks.map(({ manifest }): Manifest => manifest).filter(isWebhookConfiguration);
-  return [
-    ...[...webhooks, ...ofHooks].map((configuration) => webhookLimitation(configuration, namespaces)),
-    ...written.map(({ future, object }) =>
-      webhookLimitation(
-        future,
-        namespaces,
-        ({ ref }) => !early.has(keyOf(ref)) && !precedes(graph, keyOf(ref), object.key),
-      ),
-    ),
-  ];
 }
 
 /** An inventory may be older than the record. What it lacks is the stack's all the same if it has the stack's manager. */

@@ -1,19 +1,16 @@
+/** The verdicts of a sandbox that was filled from sources, where they rest on something that only a real cluster has. */
 import { isOfTheNetwork } from "../cluster/status.ts";
-import { intercepts, isWebhookConfiguration } from "../kinds/admission.ts";
 import { removesItself } from "../kinds/job.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { rehearsalOf } from "../kinds/rehearsal.ts";
-import type { Declared } from "../object/declaration.ts";
-import { describe, keyOf, refOf } from "../object/manifest.ts";
-import type { Problem } from "../object/problem.ts";
-import type { LocatedObject } from "../plan/object-plan.ts";
+import { keyOf } from "../object/manifest.ts";
+import type { LocatedObject, ObjectPlan } from "../plan/object-plan.ts";
 import type { Change, Plan } from "../plan/plan.ts";
-import type { Rehearsal } from "./between-sources.ts";
 
-/** Marks as unverified each verdict that rests on something which a real cluster has and a rehearsal lacks. */
-export function markUnverified(plan: Plan, { plans, old, next }: Rehearsal): Plan {
-  const declared = [...old, ...next];
-  const webhooks = declared.filter(({ manifest }) => isWebhookConfiguration(manifest));
+type Plans = ReadonlyMap<string, ObjectPlan>;
+
+/** A refusal that comes from the sandbox's own network is only a warning. */
+export function withoutNetworkRefusals(plan: Plan, plans: Plans): Plan {
   const local = plan.problems.filter((problem) => {
     const refused = problem.object && plans.get(keyOf(problem.object));
     return (
@@ -23,33 +20,28 @@ export function markUnverified(plan: Plan, { plans, old, next }: Rehearsal): Pla
       refused.problems.includes(problem)
     );
   });
-  const changes = plan.changes.map((change) => {
-    const object = plans.get(keyOf(change))?.object;
-    const unverified = local.some((problem) => problem.object && keyOf(problem.object) === keyOf(change))
-      ? "it needs addresses or ports that the sandbox's network lacks"
-      : object && change.verified && whyUnverified(change, object, webhooks);
-    return unverified ? { ...change, verified: false, unverified } : change;
-  });
-  const policy = declared.find(({ manifest }) => rehearsalOf(manifest).gate === "policy");
-  const message = "A rehearsal does not enforce the sources' admission policies, so the cluster may refuse more.";
-  const warnings: Problem[] = policy ? [{ code: "policy-not-rehearsed", message }] : [];
+  const unverified = "it needs addresses or ports that the sandbox's network lacks";
+  const changes = plan.changes.map((change) =>
+    local.some(({ object }) => object && keyOf(object) === keyOf(change)) ? { ...change, verified: false, unverified } : change,
+  );
   const problems = plan.problems.filter((problem) => !local.includes(problem));
-  return { ...plan, changes, problems, warnings: [...plan.warnings, ...local, ...warnings] };
+  return { ...plan, changes, problems, warnings: [...plan.warnings, ...local] };
 }
 
-function whyUnverified(
-  { action, impact }: Change,
-  { ref, live, address }: LocatedObject,
-  webhooks: Declared[],
-): string | undefined {
+export function markUnverified(plan: Plan, plans: Plans): Plan {
+  const changes = plan.changes.map(({ verifiedBy: _, ...change }): Change => {
+    const object = plans.get(keyOf(change))?.object;
+    const unverified = object && change.verified && whyUnverified(change, object);
+    if (unverified) return { ...change, verified: false, unverified };
+    return change.verified ? { ...change, verifiedBy: "rehearsal" } : change;
+  });
+  return { ...plan, changes };
+}
+
+function whyUnverified({ action, impact }: Change, { ref, live }: LocatedObject): string | undefined {
   if (action === "unchanged" || action === "forget") return undefined;
-  const kind = kindOf(ref);
-  if (kind.contents && (action === "delete" || action === "replace") && impact !== "data-loss")
+  if (kindOf(ref).contents && (action === "delete" || action === "replace") && impact !== "data-loss")
     return "in the cluster it may hold others' objects, which would go with it";
-  if (action === "delete") return undefined;
-  const { unverified } = rehearsalOf(ref);
-  if (live && unverified) return unverified;
-  if (live && removesItself(live)) return "it removes itself once it has run, and is then created, not replaced";
-  const webhook = webhooks.find(({ manifest }) => intercepts(manifest, address.resource));
-  return webhook && `${describe(refOf(webhook.manifest))} has a say in it, and no webhook runs in a rehearsal`;
+  if (action === "delete" || !live) return undefined;
+  return removesItself(live) ? "it removes itself once it has run, and is then created, not replaced" : rehearsalOf(ref).unverified;
 }

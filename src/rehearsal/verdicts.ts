@@ -104,7 +104,13 @@ export async function withVerdicts(executable: ExecutablePlan, evidence: Evidenc
   };
 }
 
-export function requestOf(
+/** Whether one of these keeps an object from being sent to the copy at all. */
+export function isLeftOutBy(limitations: readonly Limitation[]): (object: LocatedObject) => boolean {
+  const obstacles = limitations.filter(({ isNotAsked }) => isNotAsked);
+  return (object) => obstacles.some(({ affects }) => affects(requestOf(object, "update", undefined)));
+}
+
+function requestOf(
   { ref, address, live }: LocatedObject,
   action: keyof typeof OPERATIONS,
   after: Manifest | undefined,

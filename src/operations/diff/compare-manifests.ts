@@ -13,11 +13,12 @@ import { secretsOf } from "../../object/secrets.ts";
 import { fieldChangesOf } from "../../plan/change.ts";
 import { servedKindsOf } from "../../plan/observe/served-kinds.ts";
 import type { Change, Plan } from "../../plan/plan.ts";
-import type { Rehearsal } from "../../rehearsal/between-sources.ts";
+import type { PlannedUpgrade } from "../../rehearsal/between-sources.ts";
 import { offline } from "../render/offline.ts";
 
 /** The plan, with a comparison of the two manifests for each object that the sandbox could not be asked about. */
-export function compareUnrehearsed({ plan, old, next, loaded, refusals }: Rehearsal, discovery: Discovery): Plan {
+export function compareUnrehearsed(upgrade: PlannedUpgrade, discovery: Discovery): Plan {
+  const { executable: { plan }, old, next, loaded, refusals } = upgrade;
   const catalogue = servedKindsOf(discovery, [...old, ...next]);
   // A group with no dot cannot be a CRD's: it is a slip, and stays a problem.
   const isForeign = (ref: ObjectRef): boolean =>

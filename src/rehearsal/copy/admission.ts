@@ -14,8 +14,12 @@ import { podOf } from "../../kinds/workload-pods.ts";
 import { groupBy } from "../../object/group.ts";
 import { dig, stringifyJson, textAt } from "../../object/json.ts";
 import { selects } from "../../object/labels.ts";
-import { describe, groupKindOf, type Manifest, refOf } from "../../object/manifest.ts";
+import { describe, groupKindOf, keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
+import { declaredPlans, isWritten } from "../../plan/object-plan.ts";
+import { precedes } from "../../plan/order/graph.ts";
+import type { ExecutablePlan } from "../../plan/planner.ts";
+import { isBefore } from "../../plan/releases/release-plan.ts";
 import type { StoredObject } from "../../sandbox/etcd.ts";
 import { isDenial, type Limitation } from "../limitation.ts";
 import { joined, readAll, readDefinitions, readNamed, type Related, resourceNamed } from "./related.ts";
@@ -132,8 +136,21 @@ async function readParameters(source: Cluster, { policy, binding }: Bound, judge
   return joined([await readDefinitions(source, [resource]), { objects: selected, limitations }]);
 }
 
+/** One for each webhook configuration among the `live` objects, and for each that the deploy writes. */
+export function webhookLimitations({ plans, graph, hooks }: ExecutablePlan, live: Manifest[], namespaces: Namespaces): Limitation[] {
+  const early = new Set(hooks.filter(isBefore).map(({ object }) => object.key));
+  const written = declaredPlans(plans.values()).filter((plan) => isWritten(plan) && isWebhookConfiguration(plan.object.ref));
+  const standing = [...live, ...hooks.map(({ manifest }) => manifest)].filter(isWebhookConfiguration);
+  return [
+    ...standing.map((configuration) => webhookLimitation(configuration, namespaces)),
+    ...written.map(({ future, object }) =>
+      webhookLimitation(future, namespaces, ({ ref }) => !early.has(keyOf(ref)) && !precedes(graph, keyOf(ref), object.key)),
+    ),
+  ];
+}
+
 /** `isThere` says whether the configuration is there by the time of a request. */
-export function webhookLimitation(
+function webhookLimitation(
   configuration: Manifest,
   namespaces: Namespaces,
   isThere: Limitation["affects"] = () => true,

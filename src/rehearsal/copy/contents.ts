@@ -29,7 +29,7 @@ export async function readContents(
     live && servedAt && !refusal ? { resource: servedAt.resource, object: live } : [],
   );
   const declared = own.flatMap(({ manifest }) => manifest ?? []);
-  const namespaces = namespacesIn([...related.objects, ...lives], declared);
+  const namespaces = namespacesIn([...related.objects, ...lives].map(({ object }) => object), declared);
   const policies = await selectPolicies(source, admission.objects, own, namespaces);
 
   const all = joined([related, policies, { objects: lives, limitations: admission.limitations }]);
@@ -46,9 +46,9 @@ export async function readContents(
   };
 }
 
-function namespacesIn(objects: StoredObject[], declared: Manifest[]): Map<string, ObjectChange> {
+export function namespacesIn(live: Manifest[], declared: Manifest[]): Map<string, ObjectChange> {
   const changes = new Map<string, ObjectChange>();
-  for (const { object } of objects.filter(({ object }) => isNamespace(object) && object.metadata.uid))
+  for (const object of live.filter((one) => isNamespace(one) && one.metadata.uid))
     changes.set(object.metadata.name, { ref: refOf(object), before: object, after: object });
   for (const manifest of declared.filter(isNamespace)) {
     const before = changes.get(manifest.metadata.name)?.before;

@@ -63,6 +63,11 @@ export function quotaController(whole: Pick<Cluster, "list" | "discovery">, copy
   }
 
   return {
+    /** For quotas that were written with no status. It gives their number. */
+    async enforceAll(): Promise<number> {
+      return (await Promise.all((await copy.list({ resource: QUOTAS })).map(enforce))).length;
+    },
+
     /** The object that is about to be deleted, or changed in a way that could free some quota. */
     countedAt: async (at: Address, isDeleted: boolean): Promise<Manifest | undefined> =>
       at.namespace && (isDeleted || isMeasured(at.resource)) ? copy.get(at) : undefined,
