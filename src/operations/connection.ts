@@ -10,7 +10,7 @@ export interface ClusterOptions extends Pick<ConnectOptions, "signal" | "onReque
   /** `true` is the running sandbox, else a throwaway one. `"throwaway"` is always a new one. */
   sandbox?: boolean | "throwaway";
   /** How a throwaway sandbox is started, and what to call once it is gone. */
-  throwaway?: Pick<SandboxOptions, "version" | "tools" | "node" | "controllers" | "onProgress"> & {
+  throwaway?: Pick<SandboxOptions, "version" | "tools" | "node" | "controllers" | "server" | "onProgress"> & {
     onDiscarded?(): void;
   };
 }

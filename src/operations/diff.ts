@@ -9,8 +9,7 @@ import { CONSENTS, type Plan } from "../plan/plan.ts";
 import { anyOf, unmatched } from "../plan/selection.ts";
 import type { SandboxStack } from "../rehearsal/load-declaration.ts";
 import { explainNewerKinds } from "../rehearsal/newer-kinds.ts";
-import { rehearse } from "../rehearsal/between-sources.ts";
-import { markUnverified } from "../rehearsal/unverified.ts";
+import { planUpgrade, playUpgrade } from "../rehearsal/between-sources.ts";
 import { rereadable } from "../source/helm/values.ts";
 import { ALREADY_INSTALLED, type ChartCluster, hasHelmOptions, type ReleaseHistory } from "../source/options.ts";
 import { withScratch } from "../source/tool.ts";
@@ -20,7 +19,7 @@ import { compareUnrehearsed } from "./diff/compare-manifests.ts";
 import { explainLockedFiles, type LockedFiles } from "./diff/locked-files.ts";
 import { type OldSide, oldSide } from "./diff/old-side.ts";
 import type { CommandOptions, SourceSelection, StackOptions } from "./options.ts";
-import { planFor } from "./plan.ts";
+import { planInputFor } from "./plan.ts";
 import { type Session, withSessionIn } from "./session.ts";
 
 export interface DiffOptions
@@ -68,19 +67,19 @@ export function compareInSandbox(
 ): Promise<{ plan: Plan; discovery: Discovery }> {
   const { stack, namespace, signal, onRequest } = options;
   // With no controllers nothing moves by itself, so the same sources always give the same plan.
-  const throwaway = { ...options.throwaway, controllers: false, node: false };
+  const throwaway = { ...options.throwaway, controllers: false, node: false, server: { callsWebhooks: false } };
   return withSessionIn(
     setting,
     { stack, namespace, sandbox: "throwaway", throwaway, signal, onRequest },
     async (session) => {
       const locked: LockedFiles = { old: [], next: [] };
       const before = await declareBefore(session, locked.old);
-      const rehearsal = await rehearse(sandboxStackOf(session), before, () =>
+      const upgrade = await planUpgrade(sandboxStackOf(session), before, () =>
         declareNext(session, locked.next, releasesAfter(before)),
       );
       const apis = { version: await session.cluster.version(), discovery: await session.cluster.discovery() };
-      const compared = explainNewerKinds(compareUnrehearsed(rehearsal, apis.discovery), apis);
-      const plan = explainLockedFiles(markUnverified(compared, rehearsal), locked, rehearsal.next);
+      const compared = explainNewerKinds(compareUnrehearsed(upgrade, apis.discovery), apis);
+      const plan = explainLockedFiles(await playUpgrade(upgrade, compared, signal), locked, upgrade.next);
       const message = `${options.old} declares none of this, so everything is new.`;
       if (before.objects.length + locked.old.length === 0) plan.warnings.push({ code: "nothing-before", message });
       const cluster = { ...plan.cluster, context: "rehearsal", server: "", identity: "" };
@@ -109,7 +108,7 @@ function sandboxStackOf(session: Session): SandboxStack {
   return {
     cluster: session.cluster,
     stack: session.stack,
-    plan: (declaration, stored, targets) => planFor(session, declaration, stored, { ...consents, targets }),
+    inputFor: (declaration, stored, targets) => planInputFor(session, declaration, stored, { ...consents, targets }),
   };
 }
 

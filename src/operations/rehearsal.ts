@@ -139,7 +139,7 @@ function stackIn({ stacks }: Snapshot, stack: StackId, source: string | undefine
 }
 
 export function noInventory({ namespace, name }: StackId): Problem {
-  const message = `Stack ${name} has no inventory in ${namespace}, and its record may not be read. If the stack is not new, this plan misses its deletes. An apply writes the inventory, if its user may write ConfigMaps there.`;
+  const message = `Stack ${name} has no inventory in ${namespace}, and its record may not be read. If the stack is not new, this plan misses its deletes. An apply writes the inventory, if its user may write ConfigMaps there and no quota on them is nearly full.`;
   return { code: "no-inventory", message };
 }
 

@@ -84,7 +84,10 @@ export function createRehearsal(source: Cluster, options: RehearsalOptions): Reh
     if (!staged)
       return { ...(await withVerdicts(executable, { plannedBy, limitations: unread })), rehearsal: options.summary };
     const { copy, contents } = staged;
-    const limitations = [...staged.limitations, ...webhookLimitations(executable, contents.webhooks, contents.namespaces)];
+    const limitations = [
+      ...staged.limitations,
+      ...webhookLimitations(executable, contents.webhooks, contents.namespaces),
+    ];
     const isLeftOut = isLeftOutBy(limitations);
     const related = contents.objects
       .map(({ object }) => object)

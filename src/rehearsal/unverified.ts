@@ -22,7 +22,9 @@ export function withoutNetworkRefusals(plan: Plan, plans: Plans): Plan {
   });
   const unverified = "it needs addresses or ports that the sandbox's network lacks";
   const changes = plan.changes.map((change) =>
-    local.some(({ object }) => object && keyOf(object) === keyOf(change)) ? { ...change, verified: false, unverified } : change,
+    local.some(({ object }) => object && keyOf(object) === keyOf(change))
+      ? { ...change, verified: false, unverified }
+      : change,
   );
   const problems = plan.problems.filter((problem) => !local.includes(problem));
   return { ...plan, changes, problems, warnings: [...plan.warnings, ...local] };
@@ -43,5 +45,7 @@ function whyUnverified({ action, impact }: Change, { ref, live }: LocatedObject)
   if (kindOf(ref).contents && (action === "delete" || action === "replace") && impact !== "data-loss")
     return "in the cluster it may hold others' objects, which would go with it";
   if (action === "delete" || !live) return undefined;
-  return removesItself(live) ? "it removes itself once it has run, and is then created, not replaced" : rehearsalOf(ref).unverified;
+  return removesItself(live)
+    ? "it removes itself once it has run, and is then created, not replaced"
+    : rehearsalOf(ref).unverified;
 }

@@ -1,8 +1,12 @@
 /** Keeps the stack's inventory in step with its record. A deployer who may not write ConfigMaps does without one. */
 import type { OnProgress } from "../../apply/progress.ts";
+import { ifAllowed } from "../../cluster/status.ts";
+import { amountsOf, QUOTAS } from "../../kinds/quota.ts";
+import { dig } from "../../object/json.ts";
+import type { Manifest } from "../../object/manifest.ts";
 import { problemsOf } from "../../object/problem.ts";
 import { deleteInventory, findInventory, writeInventory } from "../../state/inventory-store.ts";
-import { CONFIG_MAPS, stateAddress, type StateLocation } from "../../state/location.ts";
+import { CONFIG_MAPS, type StateLocation } from "../../state/location.ts";
 import type { AppliedObject } from "../../state/record.ts";
 import { readLastApplied, type StateStore, stateStore, type Stored } from "../../state/store.ts";
 
@@ -43,11 +47,7 @@ export function publishingStore(location: StateLocation, onProgress: OnProgress)
       const [{ record, version }, found] = [saved ?? unsaved, await finding];
       if (isDeleted || !version || !found || found.version === version) return;
       try {
-        if (
-          !found.version &&
-          !(await location.cluster.can("create", { ...stateAddress(location, CONFIG_MAPS), name: undefined }))
-        )
-          return;
+        if (!found.version && !(await mayAddConfigMap(location))) return;
         const last = applied ? undefined : await readLastApplied(location, record);
         const all = applied ?? [...(last?.objects.values() ?? []), ...(last?.hooks ?? [])];
         const { inventoryOf } = await import("../../state/inventory.ts");
@@ -57,4 +57,19 @@ export function publishingStore(location: StateLocation, onProgress: OnProgress)
       }
     },
   };
+}
+
+/** What is left of a quota on ConfigMaps is the stack's before it is the inventory's. */
+const SPARE_CONFIG_MAPS = 10;
+
+async function mayAddConfigMap({ cluster, stack: { namespace } }: StateLocation): Promise<boolean> {
+  const [isAllowed, quotas = []] = await Promise.all([
+    cluster.can("create", { resource: CONFIG_MAPS, namespace }),
+    ifAllowed(cluster.list({ resource: QUOTAS, namespace })),
+  ]);
+  const isTight = (quota: Manifest, name: string): boolean =>
+    (amountsOf(dig(quota, "spec.hard")).get(name) ?? Infinity) -
+      (amountsOf(dig(quota, "status.used")).get(name) ?? 0) <=
+    SPARE_CONFIG_MAPS;
+  return isAllowed && !quotas.some((quota) => isTight(quota, "configmaps") || isTight(quota, "count/configmaps"));
 }

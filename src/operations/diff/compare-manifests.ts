@@ -18,7 +18,13 @@ import { offline } from "../render/offline.ts";
 
 /** The plan, with a comparison of the two manifests for each object that the sandbox could not be asked about. */
 export function compareUnrehearsed(upgrade: PlannedUpgrade, discovery: Discovery): Plan {
-  const { executable: { plan }, old, next, loaded, refusals } = upgrade;
+  const {
+    executable: { plan },
+    old,
+    next,
+    loaded,
+    refusals,
+  } = upgrade;
   const catalogue = servedKindsOf(discovery, [...old, ...next]);
   // A group with no dot cannot be a CRD's: it is a slip, and stays a problem.
   const isForeign = (ref: ObjectRef): boolean =>

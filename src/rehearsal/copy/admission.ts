@@ -137,14 +137,24 @@ async function readParameters(source: Cluster, { policy, binding }: Bound, judge
 }
 
 /** One for each webhook configuration among the `live` objects, and for each that the deploy writes. */
-export function webhookLimitations({ plans, graph, hooks }: ExecutablePlan, live: Manifest[], namespaces: Namespaces): Limitation[] {
+export function webhookLimitations(
+  { plans, graph, hooks }: ExecutablePlan,
+  live: Manifest[],
+  namespaces: Namespaces,
+): Limitation[] {
   const early = new Set(hooks.filter(isBefore).map(({ object }) => object.key));
-  const written = declaredPlans(plans.values()).filter((plan) => isWritten(plan) && isWebhookConfiguration(plan.object.ref));
+  const written = declaredPlans(plans.values()).filter(
+    (plan) => isWritten(plan) && isWebhookConfiguration(plan.object.ref),
+  );
   const standing = [...live, ...hooks.map(({ manifest }) => manifest)].filter(isWebhookConfiguration);
   return [
     ...standing.map((configuration) => webhookLimitation(configuration, namespaces)),
     ...written.map(({ future, object }) =>
-      webhookLimitation(future, namespaces, ({ ref }) => !early.has(keyOf(ref)) && !precedes(graph, keyOf(ref), object.key)),
+      webhookLimitation(
+        future,
+        namespaces,
+        ({ ref }) => !early.has(keyOf(ref)) && !precedes(graph, keyOf(ref), object.key),
+      ),
     ),
   ];
 }

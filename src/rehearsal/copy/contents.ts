@@ -29,7 +29,10 @@ export async function readContents(
     live && servedAt && !refusal ? { resource: servedAt.resource, object: live } : [],
   );
   const declared = own.flatMap(({ manifest }) => manifest ?? []);
-  const namespaces = namespacesIn([...related.objects, ...lives].map(({ object }) => object), declared);
+  const namespaces = namespacesIn(
+    [...related.objects, ...lives].map(({ object }) => object),
+    declared,
+  );
   const policies = await selectPolicies(source, admission.objects, own, namespaces);
 
   const all = joined([related, policies, { objects: lives, limitations: admission.limitations }]);
