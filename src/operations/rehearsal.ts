@@ -144,7 +144,7 @@ export function noInventory({ namespace, name }: StackId): Problem {
 }
 
 function guessWarnings(guessed: ReadonlySet<string>): Problem[] {
-  const message = `A chart looks up ${some([...guessed])}, which could not be read. It was rendered with made-up values for the stack's own Secrets, and with no others.`;
+  const message = `The sources look up ${some([...guessed])}, which could not be read. They were rendered with made-up values for the stack's own Secrets, and with no others.`;
   return guessed.size > 0 ? [{ code: "lookup-unreadable", message }] : [];
 }
 

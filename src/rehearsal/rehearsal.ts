@@ -29,7 +29,7 @@ export interface Rehearsal {
   afterDryRuns(input: PlanInput, planner?: Planner): Promise<ExecutablePlan>;
   /**
    * Plans with dry runs on the copy, and plays that plan. It sends the cluster nothing but reads. `hasGuessed` says that
-   * a chart looked up a Secret that could not be read.
+   * the sources looked up a Secret that could not be read.
    */
   onCopy(input: PlanInput, planner?: Planner, hasGuessed?: boolean): Promise<ExecutablePlan>;
   /** The cluster as it would be on the version that was asked for, which is what charts are to be rendered for. */

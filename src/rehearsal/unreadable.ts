@@ -94,8 +94,10 @@ export function withholdValues(own: readonly StackObject[], record: StackRecord,
       );
     }
     makeUnknown(declared, pathsWithheldIn(live, declared.manifest));
-    if (hasGuessed && declared.release && live) {
-      const doubtful = [...checksumsIn(declared.manifest), ...(declared.secrets ?? []), ...(declared.generated ?? [])];
+    if (hasGuessed && live) {
+      const { manifest, release, secrets = [], generated = [], inputs = [] } = declared;
+      const ofProgram = inputs.filter(({ value }) => value.secret).map(({ path }) => path);
+      const doubtful = [...(release ? checksumsIn(manifest) : []), ...secrets, ...generated, ...ofProgram];
       makeUnknown(
         declared,
         doubtful.filter((path) => !equal(valueAt(live, path), valueAt(declared.manifest, path))),

@@ -85,6 +85,19 @@ test("rehearses an upgrade with no kubeconfig, and marks what a rehearsal cannot
   expect(result.stdout + result.stderr).not.toMatch(/hunter2|aHVudGVyMi/);
 });
 
+test("plays the upgrade, so what needs a new CRD is verified, and what the sources' own rules refuse is a problem", async () => {
+  const sources = (...documents: string[]) => documents.join("\n---\n").replaceAll("$NS", "default");
+  const cwd = folderWith({
+    "old.yaml": sources(configMap("first")),
+    "good.yaml": sources(configMap("first"), widgets(), widget(1)),
+    "bad.yaml": sources(configMap("first"), widgets(), widget(-1)),
+  });
+  const good = jsonOf(await leadline(["diff", "old.yaml", "good.yaml", "--json"], { cwd }));
+  expect(verdictsOf(good)).toMatchObject({ "Widget/one": "create: rehearsal" });
+  const bad = await leadline(["diff", "old.yaml", "bad.yaml"], { cwd });
+  expect([bad.status, bad.stdout]).toEqual([1, expect.stringContaining("wrong size")]);
+});
+
 async function repository(files: Record<string, string>) {
   const cwd = folderWith(files);
   const git = (...args: string[]) =>
