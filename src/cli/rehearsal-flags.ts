@@ -15,10 +15,8 @@ export function addRehearsalFlags(command: Command): Command {
 /** For `plan`, which alone can do without the right to write. */
 export function addReadOnlyFlags(command: Command): Command {
   return addRehearsalFlags(command)
-    .optionsGroup("Rehearsal flags:")
     .option("--read-only", "send the cluster only GETs, and rehearse")
-    .option("--snapshot <file>", "rehearse on a snapshot, and reach no cluster")
-    .optionsGroup("Options:");
+    .option("--snapshot <file>", "rehearse on a snapshot, and reach no cluster");
 }
 
 export function rehearsalOptions({ rehearse, kubernetes, readOnly, snapshot }: RehearsalFlags): RehearsalFlags {

@@ -3,6 +3,7 @@ import { delimiter, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { supplyDependencies } from "../../src/operations/diff/dependencies.ts";
 import { chartYaml, configMap, folderWith } from "../source/support.ts";
+import { verdictsOf, widget, widgets } from "../rehearsal/support.ts";
 import { CLI, leadline } from "../support/cli.ts";
 import { must, run } from "../support/run.ts";
 import { tool } from "../support/tools.ts";
