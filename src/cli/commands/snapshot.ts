@@ -9,11 +9,14 @@ import {
   type StackFlags,
   sourceOptions,
   stackOptions,
+  addSelectionFlags,
+  type SelectionFlags,
+  selectionOptions,
 } from "../flags.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { failAsJson, printJson } from "../show.ts";
 
-type Flags = StackFlags & SourceFlags & { out: string; json?: boolean };
+type Flags = StackFlags & SelectionFlags & SourceFlags & { out: string; json?: boolean };
 
 const SUMMARY = "save what a plan needs of the cluster, for a pipeline that cannot reach it";
 const ABOUT = "It only reads, and the file holds no secret value.";
@@ -33,13 +36,15 @@ export function define(program: Command): void {
     .option("--json", "print JSON")
     .addHelpText("after", EXAMPLES)
     .action(run);
-  addSourceFlags(addStackFlags(command));
+  addSourceFlags(addSelectionFlags(addStackFlags(command)));
 }
 
 async function run(sources: string[], flags: Flags): Promise<void> {
-  const { snapshot } = await import("../../operations/snapshot.ts");
+  const { routeSnapshot } = await import("../../operations/project/route.ts");
   const options = { ...stackOptions(flags), ...sourceOptions(sources, flags), out: flags.out };
-  const taken = await snapshot({ ...options, signal: interruptSignal() }).catch(failAsJson(flags));
+  const taken = await routeSnapshot({ ...options, ...selectionOptions(flags), signal: interruptSignal() }).catch(
+    failAsJson(flags),
+  );
   if (flags.json) return printJson(taken);
   for (const { message } of taken.warnings) console.error(printable(`Warning: ${message}`));
   const { file, objects, cluster } = taken;

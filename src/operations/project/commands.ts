@@ -11,6 +11,7 @@ import type {
   DestroyOptions,
   PlanOptions,
 } from "../options.ts";
+import { isRehearsed } from "../plan.ts";
 import type { OpenedPlan } from "../saved-plan.ts";
 import { type GatheredStack, gatherStacks, inStack } from "./gather.ts";
 import { type PlannedProject, type PlannedStack, planStacks } from "./plan-stacks.ts";
@@ -21,15 +22,22 @@ import { allOf, type ProjectSession, withProjectSession } from "./sessions.ts";
 type OfSeveral<Options> = Omit<Options, keyof DeployOptions> & CommandOptions & ProjectDeployOptions;
 type SavedPlans = ReadonlyMap<string, OpenedPlan>;
 
-export function planProject(selection: Selection, given: PlanOptions & CommandOptions): Promise<ProjectPlan> {
+export async function planProject(selection: Selection, given: PlanOptions & CommandOptions): Promise<ProjectPlan> {
   const options = { sources: [], ...given };
-  return withProjectSession(selection, options, async (project) => {
+  const within = rehearses(selection, options)
+    ? (await import("./rehearse.ts")).withRehearsedProject
+    : withProjectSession;
+  return within(selection, options, async (project) => {
     const planned = await planStacks(project, await gatherStacks(project, options));
     const { problems, stacks } = planned.plan;
     if (options.out && [problems, ...stacks.map((plan) => plan.problems)].flat().length === 0)
       await save(options.out, selection, planned);
     return planned.plan;
   });
+}
+
+function rehearses({ cwd, chosen }: Selection, options: PlanOptions): boolean {
+  return chosen.some((project) => isRehearsed(options, { cwd, project, sources: [] }));
 }
 
 async function save(file: string, { cwd, isSingle }: Selection, { plan, stacks }: PlannedProject): Promise<void> {
@@ -93,7 +101,9 @@ function withPlannedApply<T>(
 ): Promise<T> {
   const options = { sources: [], ...given };
   return withProjectSession(selection, options, async (project) => {
-    const planned = await planStacks(project, await gatherStacks(project, options, saved));
+    const plan = async (within: ProjectSession) => planStacks(within, await gatherStacks(within, options, saved));
+    const rehearsal = rehearses(selection, options) ? await import("./rehearse.ts") : undefined;
+    const planned = await (rehearsal?.rehearseApply(project, options, plan) ?? plan(project));
     await allOf(
       planned.stacks.map(async ({ saved, executable, declaration }) => saved?.check(executable, declaration)),
     );

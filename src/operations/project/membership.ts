@@ -32,8 +32,12 @@ export async function projectIdOf(project: ProjectSession, chosen: Deployed[]): 
 export function recordOf(project: ProjectSession, stack: ProjectStack): Promise<Stored | undefined> {
   return project
     .open(stack)
-    .then(readRecord)
+    .then(storedIn)
     .catch((error: unknown) => void problemsOf(error));
+}
+
+export async function storedIn(session: Session): Promise<Stored> {
+  return session.stored ?? readRecord(session);
 }
 
 export function asMember(stored: Stored, id: string, environment: string | undefined): Stored {

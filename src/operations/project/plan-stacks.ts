@@ -9,12 +9,12 @@ import type { ProjectPlan } from "../../plan/plan.ts";
 import { type ExecutablePlan, type Planner, planStack } from "../../plan/planner.ts";
 import { unmatched } from "../../plan/selection.ts";
 import type { ProjectStack } from "../../source/project.ts";
-import { readRecord } from "../../state/store.ts";
+import type { PlanOptions } from "../options.ts";
 import { planFor } from "../plan.ts";
 import { duplicatesIn, type Neighbours, neighboursOf, withClaims } from "./claims.ts";
 import { madeBy, withEarlierAdmission, withMissingDependencies } from "./earlier.ts";
 import { type GatheredStack, inStack } from "./gather.ts";
-import { asMember, findLeftStacks, projectIdOf, recordOf } from "./membership.ts";
+import { asMember, findLeftStacks, projectIdOf, recordOf, storedIn } from "./membership.ts";
 import { type Outputs, plannedOutputs, recordedOutputs, whyUnusable } from "./outputs.ts";
 import { prefetch } from "./prefetch.ts";
 import { dependenciesOf } from "./select.ts";
@@ -66,26 +66,35 @@ export async function planStacks(
     const neighbours = neighboursFor(stack);
     const before = waits.get(stack) ?? [];
     const [live, ...planned] = await Promise.all([
-      keptIn(prefetched, neighbours.chosen[0], () => prefetch(neighbours.chosen)),
+      keptIn(prefetched, neighbours.chosen[0], () => prefetch(project.rehearseWith ? [] : neighbours.chosen)),
       ...before.map(async (other) => [other, (await planOf(other)).executable] as const),
     ]);
     const destroyed = isDestroy ? before.map((other) => other.session.stack) : [];
     const common = { project, stack, neighbours, projectId, destroyed };
     const planner = plannerIn({ ...common, earlier: new Map(isDestroy ? [] : planned), live });
+    const previous = stacks[stacks.indexOf(stack) - 1];
+    // The stacks take turns on the copy, so that a rehearsal always comes out the same.
+    if (project.rehearseWith && previous) await planOf(previous);
+    project.rehearseWith?.(settings, planner);
     return {
       ...stack,
-      executable: await planFor({ ...session, planner }, declaration, stored, options, { isDestroy }).catch(
-        inStack(settings),
-      ),
+      executable: await planFor(
+        project.rehearseWith ? session : { ...session, planner },
+        declaration,
+        stored,
+        options,
+        { isDestroy },
+      ).catch(inStack(settings)),
       waitsFor: before.map((other) => other.settings.stack),
       plannerAtTurn: plannerIn({ ...common, earlier: new Map(), live: new Map() }),
     };
   }
   const planOf = (stack: GatheredStack): Promise<PlannedStack> => keptIn(started, stack, () => planOne(stack));
 
+  const options: PlanOptions | undefined = gathered[0]?.options;
   const [planned, left] = await Promise.all([
     allOf(stacks.map(planOf)),
-    findLeftStacks(project, gathered, gathered[0]?.options.env),
+    options?.snapshot === undefined ? findLeftStacks(project, gathered, options?.env) : [],
   ]);
   const checked = await Promise.all(
     planned.map(async (one, index): Promise<PlannedStack> => {
@@ -111,7 +120,7 @@ export async function planStacks(
     }),
   );
   const plans = checked.map(({ executable }) => executable.plan);
-  const { targets, replace } = gathered[0]?.options ?? {};
+  const { targets, replace } = options ?? {};
   const served = await Promise.all(stacks.map(({ session }) => session.cluster.discovery()));
   const problems = project.isSingle
     ? []
@@ -125,10 +134,12 @@ export async function planStacks(
 
 function plannerIn(surroundings: Surroundings): Planner {
   const { project, stack, neighbours, projectId, earlier, destroyed, live } = surroundings;
-  const near = [...earlier].filter(([other]) => neighbours.chosen.includes(other)).map(([, plan]) => plan);
-  const made = madeBy(near);
-
   return async (input: PlanInput) => {
+    // A further round is one of a rehearsal, whose copy has what the earlier stacks made.
+    const near = input.done
+      ? []
+      : [...earlier].filter(([other]) => neighbours.chosen.includes(other)).map(([, plan]) => plan);
+    const made = madeBy(near);
     const { outputs, problems } = await outputsFor(surroundings, input);
     const others: OtherStacks = {
       ...made,
@@ -164,7 +175,7 @@ async function outputsFor({ project, stack, earlier }: Surroundings, { declarati
     if (!uses.some((use) => use.stack === other.stack)) continue;
     // With a target, a stack's outputs stay as they are.
     const plan = flags.targets?.length ? undefined : [...earlier].find(([{ settings }]) => settings === other)?.[1];
-    const outputs = plan ? plannedOutputs(plan) : recordedOutputs((await readRecord(await project.open(other))).record);
+    const outputs = plan ? plannedOutputs(plan) : recordedOutputs((await storedIn(await project.open(other))).record);
     found.set(other.stack, { outputs, isPlanned: plan !== undefined });
   }
   return {

@@ -14,6 +14,7 @@ import type {
 } from "../options.ts";
 import type { DiffOptions } from "../diff.ts";
 import type { RenderOptions } from "../render.ts";
+import type { SnapshotOptions, SnapshotSummary } from "../snapshot.ts";
 import type { ProjectDeployOptions, StackOutcome } from "./run-stacks.ts";
 import { type Selection, type SelectionOptions, selectStacks } from "./select.ts";
 
@@ -61,6 +62,12 @@ export async function routeDiff(options: Given<DiffOptions>): Promise<Plan | Pro
     return (await import("../diff.ts")).diff(options);
   const plan = await ofProject.diffProject(selection, options);
   return selection.isSingle ? mergedPlan(plan) : plan;
+}
+
+export async function routeSnapshot(options: Given<SnapshotOptions>): Promise<SnapshotSummary> {
+  const selection = await selectStacks({ sources: [], ...options });
+  if (selection && !selection.isSingle) return (await import("./snapshot.ts")).snapshotProject(selection, options);
+  return (await import("../snapshot.ts")).snapshot(options);
 }
 
 async function routeSaved(file: string, given: Given<ApplyOptions>): Promise<Route<ApplyResult, StackOutcome[]>> {

@@ -5,6 +5,7 @@ import { connectShared, type SharedConnection } from "../../cluster/connect.ts";
 import type { RequestPolicy } from "../../cluster/http/policy.ts";
 import { keptIn } from "../../object/lazy.ts";
 import { LeadlineError, problemsOf } from "../../object/problem.ts";
+import type { Planner } from "../../plan/planner.ts";
 import type { ProjectStack } from "../../source/project.ts";
 import { configOf } from "../config.ts";
 import { type Access, withCluster } from "../connection.ts";
@@ -19,18 +20,23 @@ export interface ProjectSession extends Selection {
   policy: RequestPolicy;
   /** From now on an interrupt lets requests finish. */
   shield(): void;
+  /** Present in a rehearsal. The stack's session then has a planner of its own, which plays the plans of this one. */
+  rehearseWith?(stack: ProjectStack, planner: Planner): void;
 }
 
 type Options = StackOptions & CommandOptions & Pick<SourceSelection, "sources">;
 
+/** `reach` is for a caller that has a way of its own to the cluster. */
 export async function withProjectSession<T>(
   selection: Selection,
   options: Options,
   use: (project: ProjectSession) => Promise<T>,
+  reach?: typeof withCluster,
 ): Promise<T> {
   const { kubeconfig, context, sandbox, throwaway, signal, cwd = "." } = options;
   signal?.throwIfAborted();
-  if (!sandbox) return connected(selection, options, { kubeconfig: kubeconfig && resolve(cwd, kubeconfig) }, use);
+  if (!sandbox)
+    return connected(selection, options, { kubeconfig: kubeconfig && resolve(cwd, kubeconfig) }, use, reach);
   return withCluster({ kubeconfig, context, sandbox, throwaway, signal }, (_, access) =>
     connected(selection, options, access, use),
   );
@@ -42,6 +48,7 @@ async function connected<T>(
   options: Options,
   access: Access,
   use: (project: ProjectSession) => Promise<T>,
+  reach?: typeof withCluster,
 ): Promise<T> {
   const { signal, onRequest } = options;
   const requests = new AbortController();
@@ -51,7 +58,7 @@ async function connected<T>(
 
   const policy: RequestPolicy = {};
   const connections = new Map<string | undefined, Promise<SharedConnection>>();
-  const reach: typeof withCluster = async (own, useCluster) => {
+  const sharing: typeof withCluster = async (own, useCluster) => {
     const way = { ...access, context: access.context ?? own.context };
     const shared = await keptIn(connections, way.context, () =>
       connectShared({ ...way, namespace: own.namespace, signal: requests.signal, onRequest, policy }),
@@ -71,7 +78,9 @@ async function connected<T>(
     // A signal of its own, since Node warns of many listeners on one that is shared.
     const own = { sandbox, kubeconfig, cwd, onRequest, signal: signal && AbortSignal.any([signal]) };
     return new Promise((opened, failed) => {
-      endings.push(withSessionIn(config, own, (session) => (opened(session), finished), reach).catch(failed));
+      endings.push(
+        withSessionIn(config, own, (session) => (opened(session), finished), reach ?? sharing).catch(failed),
+      );
     });
   }
 
