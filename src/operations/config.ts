@@ -81,6 +81,13 @@ export async function projectOf(
   return loadProject({ cwd, file, env });
 }
 
+export function refuseWithoutEnvironment(
+  { project }: ResolvedConfig,
+  { namespace }: Pick<StackOptions, "namespace">,
+): void {
+  if (project?.needsEnvironment && namespace === undefined) throw new LeadlineError(project.needsEnvironment);
+}
+
 export function stackNameOf(options: Pick<StackOptions, "stack">, { project, program }: ResolvedConfig): string {
   const name = options.stack ?? project?.stack ?? program?.name;
   if (name === undefined) {

@@ -92,7 +92,7 @@ export async function declareFor(
     namespace: stack.namespace,
     release: stack.name,
     cluster: async () => ({ reader: cluster, ...releases }),
-    budget: planBudget(),
+    budget: session.budget ?? planBudget(),
   });
   if (declaration.objects.length > 0 || options.lockedFiles?.length) return declaration;
   throw new LeadlineError({

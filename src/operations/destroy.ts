@@ -13,7 +13,7 @@ import { referentRef } from "../plan/references/links.ts";
 import { ALREADY_INSTALLED } from "../source/options.ts";
 import type { StackRecord } from "../state/record.ts";
 import { readLastApplied, readRecord, type Stored } from "../state/store.ts";
-import { resolveConfig } from "./config.ts";
+import { refuseWithoutEnvironment, resolveConfig } from "./config.ts";
 import { declareFor, recalled } from "./declaration.ts";
 import { deploy, type DeployMode, withRunOptions } from "./deploy.ts";
 import type { ApplyResult, CommandOptions, DestroyOptions } from "./options.ts";
@@ -34,6 +34,7 @@ export async function destroyIn(session: Session, options: DestroyOptions, store
 }
 
 export function destroyMode(session: Session, options: DestroyOptions) {
+  refuseWithoutEnvironment(session, options);
   return {
     command: "destroy",
     isDestroy: true,

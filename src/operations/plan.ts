@@ -9,7 +9,7 @@ import { type ExecutablePlan, planStack } from "../plan/planner.ts";
 import type { ChartCluster } from "../source/options.ts";
 import type { AppliedObject, StackRecord } from "../state/record.ts";
 import { readLastApplied, readRecord, type Stored } from "../state/store.ts";
-import { resolveConfig, type ResolvedConfig } from "./config.ts";
+import { refuseWithoutEnvironment, resolveConfig, type ResolvedConfig } from "./config.ts";
 import { declareFor } from "./declaration.ts";
 import type { CommandOptions, PlanOptions } from "./options.ts";
 import { type Session, withSessionIn } from "./session.ts";
@@ -47,8 +47,7 @@ export async function gather(
   options: PlanOptions,
   savedValues?: ChartCluster["savedValues"],
 ): Promise<{ declaration: Declaration; stored: Stored }> {
-  const { needsEnvironment } = session.project ?? {};
-  if (needsEnvironment && options.namespace === undefined) throw new LeadlineError(needsEnvironment);
+  refuseWithoutEnvironment(session, options);
   const reading = session.stored ? Promise.resolve(session.stored) : readRecord(session);
   const asking = Promise.allSettled([reading, connectedCluster(session.cluster)]);
   const declaration = await declareFor(session, options, {
@@ -56,7 +55,9 @@ export async function gather(
     recordKey: async () => (await reading).record.key,
     async historyOf(id, objects) {
       const { releaseHistoryOf } = await import("./release-history.ts");
-      return releaseHistoryOf(session, (await reading).record, id, { objects, adopts: options.adopt === true });
+      // Another stack of the project may be handing the release over.
+      const adopts = options.adopt === true || session.project?.dependsOn !== undefined;
+      return releaseHistoryOf(session, (await reading).record, id, { objects, adopts });
     },
   });
   const [use] = session.project?.dependsOn ? [] : outputsUsedBy(declaration);

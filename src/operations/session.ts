@@ -7,6 +7,7 @@ import { keptIn } from "../object/lazy.ts";
 import type { ObjectRef } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
 import type { Planner } from "../plan/planner.ts";
+import type { SourceBudget } from "../source/budget.ts";
 import type { StateLocation } from "../state/location.ts";
 import type { Stored } from "../state/store.ts";
 import { resolveConfig, type ResolvedConfig, stackNameOf } from "./config.ts";
@@ -30,6 +31,8 @@ export interface Session extends StateLocation, ResolvedConfig {
   shield(): void;
   /** Plans in place of `planStack`, for a stack that is one of a project's several. */
   planner?: Planner;
+  /** For its sources, where it shares one with a project's other stacks. */
+  budget?: SourceBudget;
   /** The record to plan from, where it has been read already or cannot be read from the cluster. */
   stored?: Stored;
 }

@@ -3,7 +3,7 @@ import { delimiter, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { apply, plan } from "../../src/index.ts";
 import type { Plan, ProjectPlan } from "../../src/plan/plan.ts";
-import { actionsOf, deployment, jsonOf, object } from "../commands/support.ts";
+import { actionsOf, deployment, jsonOf, object, stream } from "../commands/support.ts";
 import { chartYaml, folderWith, refusal } from "../source/support.ts";
 import { leadline } from "../support/cli.ts";
 import { freshNamespace, kubectl, sharedKubeconfig, tryKubectl, uniqueName } from "../support/cluster.ts";
@@ -126,8 +126,12 @@ test("an object that moves between stacks is handed over, whichever is applied f
   await run("--stack", "b");
   expect(actionsOf(await run("--stack", "a"))["ConfigMap/moved"]).toBe("forget");
 
-  expect(await get(namespace, "configmap/moved", ".metadata.uid")).toBe(uid);
   expect(pendingIn(jsonOf(await cli("plan", "--json")))).toEqual([]);
+
+  write({ a: { objects: [configMap("a")] }, renamed: { objects: [configMap("b"), moved("v")] } }, { namespace });
+  expect((await run()).warnings).toMatchObject([{ code: "stack-left" }]);
+  jsonOf(await cli("destroy", "--stack", "b", "--yes", "--json"));
+  expect(await get(namespace, "configmap/moved", ".metadata.uid")).toBe(uid);
 });
 
 test("a Namespace is not deleted from under an object that moves to another stack", async () => {
@@ -249,6 +253,33 @@ stacks:
   expect(await get(namespace, "configmap/one", ".data.shout")).toBe("HELLO");
   expect(await get(namespace, "configmap/two", ".data.shout")).toBe("HELLO AGAIN");
   expect(pendingIn(jsonOf(await cli("plan")))).toEqual([]);
+});
+
+test("a chart that moves to another stack is neither uninstalled nor installed", async () => {
+  const namespace = await freshNamespace();
+  const hook = (event: string) => configMap(event, {}, { annotations: { "helm.sh/hook": event } });
+  const cwd = folderWith({
+    "chart/Chart.yaml": chartYaml("chart"),
+    "chart/templates/all.yaml": stream(configMap("app"), hook("pre-install"), hook("pre-delete")),
+    "a.yaml": stream(configMap("a")),
+    "b.yaml": stream(configMap("b")),
+  });
+  const env = { PATH: [dirname(await tool("helm")), process.env.PATH].join(delimiter) };
+  async function applyWithChartIn(holder: string): Promise<Applied> {
+    const stackOf = (name: string) => ({
+      sources: [`${name}.yaml`, ...(name === holder ? [{ chart: "chart", release: "app" }] : [])],
+    });
+    writeFileSync(
+      join(cwd, "leadline.yaml"),
+      JSON.stringify({ namespace, stacks: { a: stackOf("a"), b: stackOf("b") } }),
+    );
+    return jsonOf(await leadline(["apply", "--yes", "--json"], { cwd, env, kubeconfig: sharedKubeconfig() }));
+  }
+  const eventsOf = ({ stacks }: Applied) => stacks.flatMap(({ hooks = [] }) => hooks.map(({ event }) => event));
+  expect(eventsOf(await applyWithChartIn("a"))).toEqual(["pre-install"]);
+  const moved = await applyWithChartIn("b");
+  expect(pendingIn(moved)).toEqual(["a: ConfigMap/app forget", "b: ConfigMap/app unchanged"]);
+  expect(eventsOf(moved)).toEqual([]);
 });
 
 test("small stacks share a connection, discovery and lists, and --image and --target need match in only one", async () => {

@@ -1,6 +1,6 @@
 import type { FieldChange } from "../../src/object/field-change.ts";
 import { formatPath } from "../../src/object/path.ts";
-import type { Change, Plan } from "../../src/plan/plan.ts";
+import type { Change, Plan, ProjectPlan } from "../../src/plan/plan.ts";
 import { type RenderOptions, renderPlan } from "../../src/report/plan.ts";
 
 const API_VERSIONS: Record<string, string> = {
@@ -43,7 +43,7 @@ export function many<T>(length: number, make: (index: number) => T): T[] {
   return Array.from({ length }, (_, index) => make(index));
 }
 
-export function render(shown: Plan, options: Partial<RenderOptions> = {}): Promise<string> {
+export function render(shown: Plan | ProjectPlan, options: Partial<RenderOptions> = {}): Promise<string> {
   return renderPlan(shown, { format: "terminal", color: false, width: 100, verbose: false, ...options });
 }
 

@@ -8,6 +8,8 @@ import { keptIn } from "../../object/lazy.ts";
 import type { StackId } from "../../object/managers.ts";
 import { describe, groupKindOf, type ObjectRef, refOf } from "../../object/manifest.ts";
 import { LeadlineError, type Problem, problemsOf } from "../../object/problem.ts";
+import { releaseKeyOf } from "../../object/release.ts";
+import type { PlanInput } from "../../plan/input.ts";
 import { declaredPlans } from "../../plan/object-plan.ts";
 import type { ExecutablePlan } from "../../plan/planner.ts";
 import { aboutPlan, problemAbout } from "../../plan/problems.ts";
@@ -113,7 +115,11 @@ function claimsIn(id: StackId, { objects }: Declaration, isChosen: boolean): Cla
  * The plan with the other stacks' claims taken into account. It may take an object that another stack has let go of,
  * and neither declare one that another does, nor delete what holds one.
  */
-export async function withClaims(executable: ExecutablePlan, neighbours: Neighbours): Promise<ExecutablePlan> {
+export async function withClaims(
+  executable: ExecutablePlan,
+  neighbours: Neighbours,
+  hasLeft: (stack: string) => Promise<boolean>,
+): Promise<ExecutablePlan> {
   const { plan, plans } = executable;
   const held = declaredPlans(plans.values()).filter(
     ({ ownership, object }) => ownership?.whose === "another stack's" && !object.declared.isSharedCrd,
@@ -127,13 +133,11 @@ export async function withClaims(executable: ExecutablePlan, neighbours: Neighbo
   const settled = new Set<ObjectRef | undefined>();
   const problems: Problem[] = [];
   for (const { ownership, object } of held) {
-    const holder = others.find(
-      ({ id }) => ownership?.whose === "another stack's" && ownership.stack === `${id.namespace}/${id.name}`,
-    );
-    if (!holder || object.ref.cluster) continue;
-    settled.add(object.ref);
-    const twin = holder.isChosen ? undefined : holder.find(object.ref);
-    if (twin) problems.push(declaredTwice(object, holder, twin));
+    if (ownership?.whose !== "another stack's" || object.ref.cluster) continue;
+    const holder = others.find(({ id }) => ownership.stack === `${id.namespace}/${id.name}`);
+    if (holder || (await hasLeft(ownership.stack))) settled.add(object.ref);
+    const twin = holder?.isChosen ? undefined : holder?.find(object.ref);
+    if (holder && twin) problems.push(declaredTwice(object, holder, twin));
   }
   for (const container of containers) {
     const { ref, live } = container.object;
@@ -147,6 +151,17 @@ export async function withClaims(executable: ExecutablePlan, neighbours: Neighbo
   }
   const kept = plan.problems.filter(({ code, object }) => code !== "other-stack" || !settled.has(object));
   return { ...executable, plan: { ...plan, problems: [...kept, ...problems] } };
+}
+
+/** The declaration without the delete hooks of a chart that moves to another stack, since nothing is uninstalled. */
+export async function withoutMovedUninstalls({ declaration, stored }: PlanInput, neighbours: Neighbours) {
+  const leaving = ({ release }: Declared) => (release?.operation === "delete" ? releaseKeyOf(release) : undefined);
+  if (!declaration.objects.some(leaving)) return declaration;
+  const others = await neighbours.others();
+  const moved = new Set(
+    stored.record.entries.flatMap((entry) => (others.some((other) => other.find(entry)) && entry.release) || []),
+  );
+  return { ...declaration, objects: declaration.objects.filter((declared) => !moved.has(leaving(declared) ?? "")) };
 }
 
 /** The objects of a plan that an earlier one of the chosen stacks declares too. */

@@ -6,6 +6,7 @@ import { definedKinds } from "../../kinds/custom-resource.ts";
 import type { Declaration } from "../../object/declaration.ts";
 import { lazy } from "../../object/lazy.ts";
 import { LeadlineError, problemsOf } from "../../object/problem.ts";
+import { planBudget } from "../../source/budget.ts";
 import { setImages } from "../../source/images.ts";
 import { hasHelmOptions } from "../../source/options.ts";
 import type { ProjectStack } from "../../source/project.ts";
@@ -38,6 +39,7 @@ export async function gatherStacks(
 ): Promise<GatheredStack[]> {
   if (!savedPlans) refuseHelmOptions(project, given);
   const started = new Map<ProjectStack, Promise<GatheredStack>>();
+  const budget = planBudget();
   const programs = pLimit(MOST_PROGRAMS);
   const sessions = await allOf(project.chosen.map(project.open));
 
@@ -50,7 +52,7 @@ export async function gatherStacks(
         const other = await pending;
         return other.session.cluster.server === session.cluster.server ? other.declaration : undefined;
       });
-    const seeing = { ...session, cluster: withKindsOf(earlier, session.cluster) };
+    const seeing = { ...session, budget, cluster: withKindsOf(earlier, session.cluster) };
     const read = () => gatherFor(seeing, options, saved);
     const found = await (session.program ? programs(read) : read()).catch(inStack(settings));
     return { settings, session, options, saved, ...found };

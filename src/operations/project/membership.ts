@@ -45,6 +45,20 @@ export function asMember(stored: Stored, id: string, environment: string | undef
   return { ...stored, record: { ...stored.record, project: { id, environment } }, isAmended };
 }
 
+/** Whether a stack, as `namespace/name`, was of this project and environment, and its name is no longer in the file. */
+export async function hasLeft(
+  project: ProjectSession,
+  { cluster }: Session,
+  stack: string,
+  own: Stored,
+): Promise<boolean> {
+  const [namespace = "", name = ""] = stack.split("/");
+  if (project.all.some((listed) => listed.stack === name)) return false;
+  const theirs = (await ifAllowed(readRecord({ cluster, stack: { namespace, name } })))?.record.project;
+  const ours = own.record.project;
+  return theirs !== undefined && theirs.id === ours?.id && theirs.environment === ours.environment;
+}
+
 /** Warns of each stack that the project deployed to one of its clusters, and no longer has there. */
 export async function findLeftStacks(project: ProjectSession, chosen: Deployed[], env?: string): Promise<Problem[]> {
   const ids = new Set([project.project.name, ...chosen.map(({ stored }) => stored.record.project?.id)].filter(Boolean));

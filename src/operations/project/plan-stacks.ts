@@ -11,10 +11,10 @@ import { unmatched } from "../../plan/selection.ts";
 import type { ProjectStack } from "../../source/project.ts";
 import type { PlanOptions } from "../options.ts";
 import { planFor } from "../plan.ts";
-import { duplicatesIn, type Neighbours, neighboursOf, withClaims } from "./claims.ts";
+import { duplicatesIn, type Neighbours, neighboursOf, withClaims, withoutMovedUninstalls } from "./claims.ts";
 import { madeBy, withEarlierAdmission, withMissingDependencies } from "./earlier.ts";
 import { type GatheredStack, inStack } from "./gather.ts";
-import { asMember, findLeftStacks, projectIdOf, recordOf, storedIn } from "./membership.ts";
+import { asMember, findLeftStacks, hasLeft, projectIdOf, recordOf, storedIn } from "./membership.ts";
 import { type Outputs, plannedOutputs, recordedOutputs, whyUnusable } from "./outputs.ts";
 import { prefetch } from "./prefetch.ts";
 import { dependenciesOf } from "./select.ts";
@@ -154,6 +154,7 @@ function plannerIn(surroundings: Surroundings): Planner {
     const { flags, stored, isDestroy } = input;
     const planned = await planStack({
       ...input,
+      declaration: await withoutMovedUninstalls(input, neighbours),
       others,
       flags: made.namespaces.has(input.stack.namespace) ? { ...flags, createNamespace: true } : flags,
       stored: isDestroy ? stored : asMember(stored, projectId, stack.options.env),
@@ -163,7 +164,11 @@ function plannerIn(surroundings: Surroundings): Planner {
       ({ code, source }) => project.isSingle || code !== "unknown-object" || source,
     );
     const executable = { ...planned, plan: { ...planned.plan, problems: [...problems, ...own] } };
-    return isDestroy ? executable : withClaims(withEarlierAdmission(executable, near), neighbours);
+    if (isDestroy) return executable;
+    const left = new Map<string, Promise<boolean>>();
+    return withClaims(withEarlierAdmission(executable, near), neighbours, (holder) =>
+      keptIn(left, holder, () => hasLeft(project, stack.session, holder, planned.stored)),
+    );
   };
 }
 

@@ -109,7 +109,10 @@ async function withStacks(top: ProjectFile, defaults: (Layer & { entry: Environm
     };
   }
   const stacks = await Promise.all(Object.keys(top.stacks ?? {}).map(stackOf));
-  const settings = await settingsOf(defaults, variablesOf(defaults, place), place);
+  // A default may use a variable that only the stacks have.
+  const settings = await (async () => settingsOf(defaults, variablesOf(defaults, place), place))().catch(() =>
+    settingsOf(defaults, undefined, place),
+  );
   return { ...settings, stacks: inDependencyOrder(stacks) satisfies ProjectStack[] };
 }
 

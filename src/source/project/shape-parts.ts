@@ -1,5 +1,6 @@
 /** What the shapes of a project file are built from. Each part explains a mistake in words that follow its path. */
 import * as v from "valibot";
+import { isObject } from "../../object/json.ts";
 import { oneOf } from "./suggest.ts";
 
 /** valibot takes a list for an object whose keys are numbers. */
@@ -16,9 +17,17 @@ export function mapping<Entries extends v.ObjectEntries>(entries: Entries) {
   return v.pipe(notAList(wrongType), v.strictObject(entries, explain));
 }
 
+/** valibot would leave these out without a word. */
+const RESERVED = ["__proto__", "prototype", "constructor"];
+
 /** A mapping whose keys are the user's. */
 export function named<Value extends v.GenericSchema>(value: Value, message: string) {
-  return v.pipe(notAList(message), v.record(v.string(), value, message));
+  const reservedIn = (input: unknown) => RESERVED.find((key) => isObject(input) && Object.hasOwn(input, key));
+  const hasUsableKeys = v.custom<unknown>(
+    (input) => !Array.isArray(input) && !reservedIn(input),
+    ({ input }) => (Array.isArray(input) ? message : `cannot have the name ${reservedIn(input)}. Choose another.`),
+  );
+  return v.pipe(hasUsableKeys, v.record(v.string(), value, message));
 }
 
 /** A key that may be left out. Editors show its description. */
