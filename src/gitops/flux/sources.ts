@@ -8,8 +8,8 @@ import { invalid, unknown } from "../failure.ts";
 import { scalarAt, textsAt } from "../fields.ts";
 import { type Context, openRepository } from "../render/context.ts";
 import { openMapped } from "../render/mapped.ts";
-import { globMatcher, isGlob } from "../repository/glob.ts";
 import { childOf, type Files, isWithin, parentOf, Tree, textOf, within } from "../repository/tree.ts";
+import { copyInto } from "./artifact-copy.ts";
 
 export interface SourceRef {
   kind: string;
@@ -119,41 +119,14 @@ async function generatedArtifact(context: Context, ref: SourceRef, depth: number
   const files: Files = new Map();
   let isPartial = false;
   for (const copy of listAt(named(generator), "copy")) {
-    const [, alias, from = ""] = /^@([^/]*)\/?(.*)$/s.exec(scalarAt(copy, "from")) ?? [];
+    const alias = /^@([^/]*)/.exec(scalarAt(copy, "from"))?.[1];
     const source = listAt(generator, "spec.sources").find((each) => scalarAt(each, "alias") === alias);
     const tree = await openArtifact(context, sourceRefOf(source, ref.namespace), depth + 1);
-    const strategy = scalarAt(copy, "strategy");
-    if (strategy && strategy !== "Overwrite") {
-      throw unknown(
-        "not-supported",
-        `The artifact ${ref.name} is made with the strategy ${strategy}, which Leadline lacks.`,
-      );
-    }
-    isPartial ||= !tree;
-    const exclusions = textsAt(copy, "exclude").map((pattern) => globMatcher(pattern, "path"));
-    for (const [path, file] of tree?.files ?? []) {
-      const target = copyTarget(path, from, scalarAt(copy, "to").replace(/^@artifact\/?/, ""));
-      const names = [path, posix.basename(path), target ?? ""];
-      if (target && !exclusions.some((test) => names.some((name) => test(name)))) files.set(target, file);
-    }
+    if (tree) copyInto(files, tree, copy);
+    else isPartial = true;
   }
   if (!isPartial) return new Tree(files);
   context.inputs.addFiles(files);
   context.inputs.add(generator.spec ?? null);
   return undefined;
-}
-
-const matchers = new Map<string, (path: string) => boolean>();
-
-/** Where `cp -r FROM TO` puts a file, if it copies it. */
-function copyTarget(path: string, from: string, to: string): string | undefined {
-  if (isGlob(from)) {
-    const isMatch = keptIn(matchers, from, () => globMatcher(from, "path"))(path);
-    const kept = from.endsWith("/**") && !isGlob(from.slice(0, -3)) ? path.slice(from.length - 2) : path;
-    return isMatch ? within(within("", to), kept) : undefined;
-  }
-  const source = within("", from);
-  if (!isWithin(path, source)) return undefined;
-  if (path === source && to !== "" && !to.endsWith("/")) return within("", to);
-  return within(within("", to), posix.relative(`/${parentOf(source)}`, `/${path}`));
 }
