@@ -111,7 +111,11 @@ export function applicationSet(name: string, spec: JsonObject): Manifest {
 }
 
 export function clusterSecret(name: string, server: string, labels: Record<string, string> = {}): Manifest {
-  const metadata = { name, namespace: "argocd", labels: { "argocd.argoproj.io/secret-type": "cluster", ...labels } };
+  const metadata = {
+    name: name.toLowerCase().replace("_", "-"),
+    namespace: "argocd",
+    labels: { "argocd.argoproj.io/secret-type": "cluster", ...labels },
+  };
   return { apiVersion: "v1", kind: "Secret", metadata, stringData: { name, server, config: "{}" } };
 }
 
