@@ -90,8 +90,8 @@ export async function readDeployerAccess(
 /** Whoever creates a binding must hold the rights that it gives, and may hold them only by the one that it replaces. */
 async function rightsToRebind(cluster: ConnectedCluster, user: User, written: readonly ObjectPlan[]) {
   const rebound = declaredPlans(written).filter(
-    ({ action, object }) =>
-      action === "replace" && isBinding(object.ref) && binds(object.live, user, object.ref.namespace),
+    (plan) =>
+      willBeReplaced(plan) && isBinding(plan.object.ref) && binds(plan.object.live, user, plan.object.ref.namespace),
   );
   const rights = rebound.map(async ({ object, future }) => {
     const ref = roleOf(future);
@@ -100,6 +100,13 @@ async function rightsToRebind(cluster: ConnectedCluster, user: User, written: re
     return rightsIn(role, object.ref.namespace).map((right) => ({ ...right, neededBy: object.key }));
   });
   return (await Promise.all(rights)).flat();
+}
+
+/** The server cannot be asked about a binding to a role that is yet to be made, but it never lets one change its role. */
+function willBeReplaced(plan: ObjectPlan): boolean {
+  const { ref, live } = plan.object;
+  if (plan.action !== "deferred" || !isBinding(ref) || !live) return plan.action === "replace";
+  return keyOf(roleOf(live)) !== keyOf(roleOf(plan.future));
 }
 
 async function readRbac(
@@ -157,19 +164,18 @@ export function checkDeployerRights(stack: DecidedStack): Finding[] {
     if (!dependent) return true;
     if (dependent !== revoker) return isTooLate(dependent, revoker);
     // Its own first request is authorized before the right is gone. What follows that is not.
-    return (revoker.action === "replace" || revoker.action === "delete") && right.verb !== "delete";
+    return (willBeReplaced(revoker) || revoker.action === "delete") && right.verb !== "delete";
   });
   const ofRights = [...groupBy(fatal, ({ revoker }) => revoker)].map(([revoker, [{ right, dependent }]]) => {
     const { verb, resource, namespace } = right;
     const purpose = dependent
       ? `to ${dependent === revoker ? "finish" : `delete ${describe(dependent.object.ref)}`}`
       : "for the stack's record and lock";
-    const way =
-      revoker.action === "replace"
-        ? "Give the new one another name, so that it is made before the old one goes, or apply as another user."
-        : dependent && dependent !== revoker
-          ? "Take the right away in a later deploy."
-          : "Make this change as another user.";
+    const way = willBeReplaced(revoker)
+      ? "Give the new one another name, so that it is made before the old one goes, or apply as another user."
+      : dependent && dependent !== revoker
+        ? "Take the right away in a later deploy."
+        : "Make this change as another user.";
     const message = `${doingOf(revoker)} takes away your right to ${verb} ${resource}${namespace ? ` in ${namespace}` : ""}, which the apply needs ${purpose}. ${way}`;
     return problemOf(revoker, LOCKS_OUT, message);
   });
@@ -219,7 +225,7 @@ function lossesOf(stack: DecidedStack) {
     const byKey = new Map(known.map((change) => [keyOf(change.ref), change]));
     const planOf = ({ ref }: ObjectChange): ObjectPlan[] =>
       [stack.plans.get(keyOf(ref)) ?? []].flat().filter(isWritten);
-    const isReplaced = (change: ObjectChange): boolean => planOf(change).some(({ action }) => action === "replace");
+    const isReplaced = (change: ObjectChange): boolean => planOf(change).some(willBeReplaced);
 
     return rightsAtStake.flatMap((right) => {
       const grants = (when: "before" | "after") =>
