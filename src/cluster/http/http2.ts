@@ -84,6 +84,8 @@ export function http2Connection({ origin, host }: URL, socket: Socket): Connecti
         open--;
         closeIfIdle();
         if (!answered) listener.failed(failure ?? connectionLost());
+        // Only a full collection frees a stream, and until then its listeners would hold the request and the reply.
+        stream.removeAllListeners().on("error", ignore);
       });
       if (body !== undefined) stream.end(body);
       return () => {
@@ -93,3 +95,5 @@ export function http2Connection({ origin, host }: URL, socket: Socket): Connecti
     },
   };
 }
+
+function ignore(): void {}
