@@ -10,6 +10,7 @@ import { storyOfDeploy } from "./dependent/story.ts";
 import { SUBJECTS, sweepDependent } from "./dependent/sweep.ts";
 import type { Fault } from "./oracle/judge.ts";
 import { rehearsing } from "./rehearsing.ts";
+import type { Tool } from "./stack.ts";
 import { storyOf } from "./story.ts";
 import { isChange, sweep } from "./sweep.ts";
 
@@ -45,6 +46,9 @@ const options = new Command("sweep")
     stories?: string;
   }>();
 
+// jiti would hand a module that is still loading to the second of two applies that import it at once.
+const tool = (await import(new URL("../../dist/index.js", import.meta.url).href)) as Tool;
+
 const total = { changes: 0, disagreements: 0 };
 
 function tell(name: string, summary: string, faults: Fault[], story: (title: string) => string): void {
@@ -57,9 +61,9 @@ function tell(name: string, summary: string, faults: Fault[], story: (title: str
   writeFileSync(join(options.stories, `${name}.yaml`), text);
 }
 
-function toolFor(mode: Parameters<typeof rehearsing>[0]) {
-  if (!options.rehearse) return undefined;
-  return rehearsing(mode, (change) => {
+function toolFor(mode: Parameters<typeof rehearsing>[1]) {
+  if (!options.rehearse) return tool;
+  return rehearsing(tool, mode, (change) => {
     total.disagreements++;
     console.log(`${describe(change)}, ${change.action}\n  unverified: ${change.unverified}`);
   });

@@ -1,6 +1,6 @@
 /** Leadline with a rehearsal before each apply. The oracle then holds the rehearsed plan to what happens on the real server. */
 import pLimit from "p-limit";
-import { apply, type Change, LeadlineError, type Plan, plan } from "../../src/index.ts";
+import { type Change, LeadlineError, type Plan } from "../../src/index.ts";
 import type { Tool } from "./stack.ts";
 
 /** Each rehearsal starts an API server. */
@@ -10,7 +10,11 @@ const AT_ONCE = 3;
  * With `read-only`, every dry run of the plan is made on the copy, and the apply that follows plans for itself, unseen.
  * `onUnverified` is told of each change that a plan with no problem leaves unverified.
  */
-export function rehearsing(mode: "rehearse" | "read-only", onUnverified: (change: Change) => void): Tool {
+export function rehearsing(
+  { plan, apply }: Tool,
+  mode: "rehearse" | "read-only",
+  onUnverified: (change: Change) => void,
+): Tool {
   const inTurn = pLimit(AT_ONCE);
   function check({ problems, changes }: Plan): void {
     if (problems.length === 0) changes.filter(({ verified }) => !verified).forEach(onUnverified);

@@ -6,7 +6,7 @@ import type { Cluster } from "../../src/cluster/cluster.ts";
 import {
   type ApplyOptions,
   type apply,
-  LeadlineError,
+  type LeadlineError,
   type ObjectRef,
   type Plan,
   type plan,
@@ -22,6 +22,11 @@ import type { History } from "./history.ts";
 export interface Tool {
   plan: typeof plan;
   apply: typeof apply;
+}
+
+/** The built library has a copy of the class. */
+export function isLeadlineError(error: unknown): error is LeadlineError {
+  return error instanceof Error && error.name === "LeadlineError";
 }
 
 export type Objects = Map<History, Manifest>;
@@ -119,7 +124,7 @@ export function sweptStack(
       })
       .then(
         (): Problem[] => [],
-        (error: unknown) => (shown && error instanceof LeadlineError ? error.problems : Promise.reject(error)),
+        (error: unknown) => (shown && isLeadlineError(error) ? error.problems : Promise.reject(error)),
       );
     for (;;) {
       const problems = await Promise.race([applying, sleep(300, undefined)]);

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Cluster } from "../../../src/cluster/cluster.ts";
 import { connect } from "../../../src/cluster/connect.ts";
-import { type ApplyOptions, type Consent, LeadlineError } from "../../../src/index.ts";
+import type { ApplyOptions, Consent } from "../../../src/index.ts";
 import { textAt } from "../../../src/object/json.ts";
 import type { Manifest } from "../../../src/object/manifest.ts";
 import type { Sandbox } from "../../../src/sandbox/start.ts";
@@ -18,7 +18,7 @@ import {
 } from "../oracle/dependent.ts";
 import { type Fault, faultsOf } from "../oracle/judge.ts";
 import type { Random } from "../random.ts";
-import type { Tool } from "../stack.ts";
+import { isLeadlineError, type Tool } from "../stack.ts";
 import {
   type Declared,
   declaredIn,
@@ -170,7 +170,7 @@ async function applyWithLeastConsent(
     try {
       await tool.apply({ ...options, allow, onPlan: (plan) => void (seen.plan = plan) });
     } catch (error) {
-      if (error instanceof LeadlineError) seen.problems = error.problems;
+      if (isLeadlineError(error)) seen.problems = error.problems;
       else seen.crash = error instanceof Error ? (error.stack ?? error.message) : String(error);
     }
     const attempt = { previous, next, withheld, before, after: await read(), ...seen };
