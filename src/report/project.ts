@@ -7,13 +7,14 @@ import { spaced, textLine } from "./line.ts";
 import type { Style } from "./style.ts";
 import { renderTerminal } from "./terminal.ts";
 import { problemLines } from "./view/problems.ts";
-import { isWorthShowing, projectSummary, stackLines } from "./view/project.ts";
+import { isWorthShowing, projectRehearsalLines, projectSummary, stackLines } from "./view/project.ts";
 import { consentLines } from "./view/summary.ts";
 
 /** Each stack's own plan, and then one line for each. A stack with nothing to say has only that line. */
 export function renderProjectTerminal(project: ProjectPlan, options: Style & { verbose: boolean }): string {
   const shown = project.stacks.filter((plan) => options.verbose || isWorthShowing(plan));
   const ending = spaced([
+    projectRehearsalLines(project),
     stackLines(project.stacks.map((plan) => ({ plan }))),
     problemLines(project.warnings, "warning"),
     consentLines(mergedPlan(project)),

@@ -66,6 +66,7 @@ test.each([
   ["stacks:\n  a: { needs: [b] }", 2, 'Did you mean "dependsOn"?'],
   ["stacks:\n  My_App: {}", 2, "cannot name a stack"],
   ["stacks:\n  prototype: {}", 1, "cannot have the name prototype"],
+  ["variables:\n  n: 1", 1, "reads as true or false"],
   ["stacks: {}", 1, "stacks is empty"],
   ["stacks: [a]", 1, "must be a mapping"],
   ["sources: [a]\nstacks: { a: }", 1, "Move it under one of the stacks"],

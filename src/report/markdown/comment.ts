@@ -6,7 +6,7 @@ import { isAlwaysShown } from "../view/always-shown.ts";
 import { hookLines } from "../view/hooks.ts";
 import { outline, type Section } from "../view/outline.ts";
 import { problemParagraphs } from "../view/problems.ts";
-import { stackLines } from "../view/project.ts";
+import { projectRehearsalLines, stackLines } from "../view/project.ts";
 import { revisionSpan, summary, unverifiedLines } from "../view/summary.ts";
 import { count, some } from "../../object/words.ts";
 import { code, row } from "./code.ts";
@@ -35,6 +35,7 @@ function projectHeading(project: ProjectPlan): string[] {
   return [
     `### Plan for ${count(project.stacks.length, "stack")}`,
     `${contexts.length > 1 ? "Clusters" : "Cluster"} ${some(contexts.map(code), 10)}.`,
+    ...projectRehearsalLines(project).map(({ spans }) => code(textOf(spans))),
     `**${textOf(summary(mergedPlan(project)))}**`,
   ];
 }

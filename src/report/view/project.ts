@@ -1,7 +1,7 @@
 import { count, number } from "../../object/words.ts";
 import { hasChanges, mergedPlan, type Plan, type ProjectPlan } from "../../plan/plan.ts";
 import type { Line, Span } from "../line.ts";
-import { summary } from "./summary.ts";
+import { rehearsalLines, summary } from "./summary.ts";
 
 export function isWorthShowing(plan: Plan): boolean {
   const { problems, warnings, changes } = plan;
@@ -14,10 +14,20 @@ export function stackLines(rows: { plan: Plan; spans?: Span[] }[]): Line[] {
   const labelOf = ({ stack, namespace, cluster }: Plan): string =>
     `${stack} in ${namespace}${contexts.size > 1 ? ` of ${cluster.context}` : ""}`;
   const width = Math.max(...rows.map(({ plan }) => labelOf(plan).length));
-  return rows.map(({ plan, spans = summary(plan) }) => ({ depth: 0, label: labelOf(plan).padEnd(width + 2), spans }));
+  return rows.map(({ plan, spans = summary(plan, { hasHint: false }) }) => ({
+    depth: 0,
+    label: labelOf(plan).padEnd(width + 2),
+    spans,
+  }));
 }
 
-/** `2 of 5 stacks change, in cluster prod: 1 to update, verified by the API server. 41 unchanged.` */
+/** How the stacks were planned, where it was not by the cluster alone. A stack that needed no copy names no version. */
+export function projectRehearsalLines({ stacks }: ProjectPlan): Line[] {
+  const { rehearsal } = stacks.find((plan) => plan.rehearsal?.version) ?? stacks[0] ?? {};
+  return rehearsal ? rehearsalLines(rehearsal) : [];
+}
+
+/** `Changes to 2 of 5 stacks in cluster prod: 1 to update, verified by the API server. 41 unchanged.` */
 export function projectSummary(project: ProjectPlan): Span[] {
   const { stacks } = project;
   const changing = stacks.filter(hasChanges).length;

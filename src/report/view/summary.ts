@@ -49,7 +49,7 @@ export function headerLines(plan: Plan): Line[] {
   ];
 }
 
-function rehearsalLines({ mode, version, snapshot }: RehearsalSummary): Line[] {
+export function rehearsalLines({ mode, version, snapshot }: RehearsalSummary): Line[] {
   const sentences = [
     ...(snapshot
       ? [`From a snapshot that is ${age(snapshot.ageSeconds)} old, taken ${formatTimestamp(snapshot.time)}`]
@@ -98,7 +98,7 @@ export function consentLines({ changes, hooks = [] }: Plan): Line[] {
 }
 
 /** `1 to update, 1 to replace, both verified by the API server. 41 unchanged.` */
-export function summary(plan: Plan): Span[] {
+export function summary(plan: Plan, { hasHint = true } = {}): Span[] {
   const { changes, problems, hooks = [], storedHooks = [] } = plan;
   const pending = changes.filter(isPending);
   const counts = COUNTED.flatMap((action): Span[] => {
@@ -120,7 +120,7 @@ export function summary(plan: Plan): Span[] {
   if (storedHooks.length > 0) add(`${count(storedHooks.length, "hook")} to record.`);
   if (changes.length > pending.length) add(`${number(changes.length - pending.length)} unchanged.`);
   if (problems.length > 0) add(`Refused: ${count(problems.length, "problem")}.`, "danger");
-  else if (mayGainByRehearsal(plan)) add("To verify more, add --rehearse.", "quiet");
+  else if (hasHint && mayGainByRehearsal(plan)) add("To verify more, add --rehearse.", "quiet");
   return spans;
 }
 

@@ -12,6 +12,17 @@ const healthCheck = mapping({
   current: v.pipe(text, v.description("CEL that is true when the object is ready.")),
 });
 
+/** Names that are used elsewhere as they were typed. */
+function byName<Value extends v.GenericSchema>(value: Value, message: string) {
+  return v.pipe(
+    named(value, message),
+    v.check(
+      (all) => !("true" in all || "false" in all),
+      "has a name that YAML reads as true or false, as it does y, n, yes, no, on and off. Put it in quotes.",
+    ),
+  );
+}
+
 const variable = v.union(
   [
     v.string(),
@@ -40,7 +51,7 @@ const ofStack = {
     named(text, "must be a mapping of names to images."),
     "Images to set, each by its repository or by its container's name.",
   ),
-  variables: optional(named(variable, "must be a mapping of names to values."), "What ${vars.NAME} stands for."),
+  variables: optional(byName(variable, "must be a mapping of names to values."), "What ${vars.NAME} stands for."),
   healthCheckExprs: optional(
     v.array(healthCheck, "must be a list. Start each rule with a dash."),
     "When the objects of a kind are ready, in place of the built-in rules.",
@@ -50,13 +61,13 @@ const ofStack = {
 const stack = mapping({
   ...ofStack,
   dependsOn: optional(v.array(text, "must be a list of stacks, such as [database]."), "The stacks that come first."),
-  labels: optional(named(text, "must be a mapping of names to text."), "What --selector chooses the stack by."),
+  labels: optional(byName(text, "must be a mapping of names to text."), "What --selector chooses the stack by."),
   enabled: optional(flag, "Whether the stack is deployed. It is by default."),
 });
 
 const settings = {
   stack: optional(text, "The stack's name, in a file of one stack."),
-  stacks: optional(named(v.nullable(stack), "must be a mapping of names to stacks."), "Several stacks, by name."),
+  stacks: optional(byName(v.nullable(stack), "must be a mapping of names to stacks."), "Several stacks, by name."),
   ...ofStack,
 };
 
