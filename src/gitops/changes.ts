@@ -1,6 +1,6 @@
 /** Tells which apps a change touches, and renders only those. */
 import { placeOf } from "../object/declaration.ts";
-import { equal, own } from "../object/json.ts";
+import { equal } from "../object/json.ts";
 import type { Problem } from "../object/problem.ts";
 import { some } from "../object/words.ts";
 import { type App, type AppChanges, type AppContent, type AppPair, appKey, type RenderOptions } from "./app.ts";
@@ -83,6 +83,7 @@ async function describe(changed: AppPair[], base: Side, proposal: Side, warnings
       ...warnings,
       ...[...proposal.nodes.values()].flatMap(({ recipe }) => recipe.warnings),
       ...changed.flatMap(({ after }) => (after ? includesItself(after) : [])),
+      ...unchanged.flatMap(failsAlready),
       ...unreadChanges(base, proposal),
     ],
   };
@@ -94,10 +95,16 @@ function includesItself({ kind, name, namespace, content, declared }: App): Prob
     ({ manifest }) =>
       appKindOf(manifest) === kind &&
       manifest.metadata.name === name &&
-      (own(manifest.metadata, "namespace") ?? namespace) === namespace,
+      (manifest.metadata.namespace ?? namespace) === namespace,
   );
   const message = `The Application ${name} includes itself. It is followed once, as an app that manages its own manifest.`;
   return isItself ? [{ code: "app-includes-itself", message, source: placeOf(declared.origin) }] : [];
+}
+
+/** It is not the change's fault, but whatever the app declares is not followed. */
+function failsAlready({ id, failure }: AppNode): Problem[] {
+  const [problem] = failure?.type === "invalid" ? failure.problems : [];
+  return problem ? [{ ...problem, message: `The ${id.kind} ${id.name} fails at BASE too. ${problem.message}` }] : [];
 }
 
 /** So that "no changes" is not believed of a file whose app was not found. */

@@ -22,7 +22,7 @@ import { type AppNode, type Side, walk } from "./walk.ts";
 const MAX_PASSES = 50;
 
 /** Flux's usual layout, which has a folder for each cluster. */
-const CLUSTER_FOLDER = /^(?:.*?\/)?clusters?\/(?!.*\.ya?ml$|flux-system$)[^/]+|^(?:.*?\/)?clusters?\/[^/]+(?=\/)/;
+const CLUSTER_FOLDER = /^(?:.*?\/)?clusters\/(?!flux-system$)[^/]+/;
 
 export class Discovery {
   /** BASE, if there is one, and then the proposal. */
@@ -99,14 +99,15 @@ export class Discovery {
         sides.push(await walk({ session, rendered, given, opened, opensConfig, checkout, roots, earlier, base }));
       }
       this.sides = sides;
-      if (!(this.dropRenderedRoots() || this.separateClusters() || this.correctAnswers() || this.tryMoreRoots()))
-        return;
+      // Each step tells whether it learnt anything, and relies on those before it having learnt nothing.
+      const hasLearnt =
+        this.dropRenderedRoots() || this.separateClusters() || this.correctAnswers() || this.tryMoreRoots();
+      if (!hasLearnt) return;
     }
     const message = "The apps keep changing the sources, settings or variables of one another. Name fewer roots.";
     throw invalid("app-includes-itself", message);
   }
 
-  /** Each of these four tells whether it learnt anything. */
   private dropRenderedRoots(): boolean {
     const readers = new Map<string, Set<Root>>();
     for (const { recipe, root } of this.nodes()) {
@@ -132,7 +133,7 @@ export class Discovery {
   private separateClusters(): boolean {
     const count = this.apart.size;
     const ofFlux = this.nodes().filter(({ id, parent }) => !parent && controllerOf(id.kind) === "flux");
-    const folders = new Set(ofFlux.flatMap(({ root }) => CLUSTER_FOLDER.exec(root.path) ?? []));
+    const folders = new Set(ofFlux.flatMap(({ root }) => CLUSTER_FOLDER.exec(folderOf(root)) ?? []));
     if (folders.size > 1) for (const folder of folders) this.apart.add(folder);
     if (this.apart.size > count) return true;
     for (const pair of this.sides.flatMap(({ collisions }) => collisions)) {
@@ -200,7 +201,7 @@ export class Discovery {
 
 function folderOf({ type, path }: Root): string {
   const own = type === "file" ? parentOf(path) : path;
-  return (CLUSTER_FOLDER.exec(path)?.[0] ?? own.replace(/\/flux-system$/, "")) || ".";
+  return (CLUSTER_FOLDER.exec(own)?.[0] ?? own.replace(/\/flux-system$/, "")) || ".";
 }
 
 /** Charts often make an object only if the cluster serves its kind. */

@@ -63,13 +63,12 @@ export async function prepare(
     const run = () => render().catch((error: unknown) => toFailure(error, place));
     return { inputs, fingerprint, warnings, render: () => keptIn(rendered, `${app.id.kind} ${fingerprint}`, run) };
   } catch (error) {
-    const failure = toFailure(error, place);
-    return failedRecipe(failure, inputs);
+    return failedRecipe(toFailure(error, place), inputs);
   }
 }
 
 export function failedRecipe(failure: Failure, inputs = new Inputs()): Recipe {
-  const fingerprint = failure.problems.map(({ message }) => message).join("\n");
+  const fingerprint = [inputs.fingerprint(), ...failure.problems.map(({ message }) => message)].join("\n");
   return { inputs, fingerprint, failure, warnings: [], render: async () => failure };
 }
 

@@ -30,7 +30,9 @@ export interface AppNode {
   recipe: Recipe;
   /** Its objects, if it was rendered on the way. Where the proposal's cannot be, they are those of BASE. */
   objects?: Declared[];
-  /** It may declare apps that could not be found. */
+  /** Why it could not be rendered on the way. */
+  failure?: Failure;
+  /** It may declare apps that its controller finds and Leadline does not. */
   hidesApps?: boolean;
 }
 
@@ -63,7 +65,7 @@ export interface WalkInput {
   base?: Side;
 }
 
-type Found = Pick<AppNode, "id" | "declared" | "parent" | "root"> & { failure?: Failure };
+type Found = Pick<AppNode, "id" | "declared" | "parent" | "root" | "failure">;
 
 export async function walk(input: WalkInput): Promise<Side> {
   const { checkout, roots } = input;
@@ -180,15 +182,13 @@ async function visit(input: WalkInput, side: Side, found: Found, depth: number):
 
   const objects = await objectsOf(await recipe.render(), declared);
   if (!Array.isArray(objects)) {
-    return { ...node, objects: before?.objects, hidesApps: mayDeclareApps && objects.type === "unknown" };
+    const isOurs = objects.type === "unknown" || objects.problems.some(({ code }) => code === "too-many-apps");
+    return { ...node, objects: before?.objects, failure: objects, hidesApps: mayDeclareApps && isOurs };
   }
   const cycle = cycleOf(node, objects, depth);
   if (!cycle) return { ...node, objects };
-  return {
-    ...node,
-    recipe: failedRecipe(toFailure(cycle, placeOf(declared.origin)), inputs),
-    objects: before?.objects,
-  };
+  const refused = failedRecipe(toFailure(cycle, placeOf(declared.origin)), inputs);
+  return { ...node, recipe: refused, objects: before?.objects, hidesApps: true };
 }
 
 /** An app may hold its own manifest, which is how both controllers are set up to manage themselves. */

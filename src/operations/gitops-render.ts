@@ -1,12 +1,11 @@
-import type { AppId, Destination, RenderOptions } from "../gitops/app.ts";
-import { toAppId } from "../gitops/app.ts";
+import { type AppId, type Destination, type RenderOptions, toAppId } from "../gitops/app.ts";
 import { Discovery, toApp } from "../gitops/discover.ts";
 import { invalid } from "../gitops/failure.ts";
 import { objectsOf } from "../gitops/recipe.ts";
 import { globMatcher } from "../gitops/repository/glob.ts";
 import type { Declared } from "../object/declaration.ts";
 import type { Problem } from "../object/problem.ts";
-import { withSecretCopies } from "../object/secret-copies.ts";
+import { secretCopiesIn, secretTextsOfStack } from "../object/secret-copies.ts";
 import { withScratch } from "../source/tool.ts";
 import { withSecretsMasked } from "./render/masked.ts";
 
@@ -37,7 +36,7 @@ export function gitopsRender(options: GitOpsRenderOptions): Promise<GitOpsRender
       const unmatched = options.apps?.find((name) => !apps.some((app) => globMatcher(name, "text")(app.name)));
       if (unmatched !== undefined)
         throw invalid("no-apps", `No app is named ${unmatched}. Leave --app out to see them all.`);
-      return { apps, warnings: discovery.warnings() };
+      return { apps: options.showSecrets ? apps : masked(apps), warnings: discovery.warnings() };
     }),
   );
 }
@@ -58,17 +57,16 @@ async function renderApps(discovery: Discovery, options: GitOpsRenderOptions): P
           problems: objects.problems,
         };
       }
-      const marked = withSecretCopies(objects).map((each, index) => ({
-        ...each,
-        secrets: [...(each.secrets ?? []), ...(objects[index]?.secrets ?? [])],
-      }));
-      return {
-        ...named,
-        outcome: "rendered",
-        objects: options.showSecrets ? objects : marked.map(withSecretsMasked),
-        problems: [],
-      };
+      return { ...named, outcome: "rendered", objects, problems: [] };
     }),
   );
   return (await discovery.openParents(nodes)) ? renderApps(discovery, options) : apps;
+}
+
+/** A Secret's value may also be in another app, such as in the Helm values that its parent gives it. */
+function masked(apps: RenderedApp[]): RenderedApp[] {
+  const texts = secretTextsOfStack(apps.flatMap(({ objects }) => objects));
+  const mask = ({ secrets = [], ...declared }: Declared): Declared =>
+    withSecretsMasked({ ...declared, secrets: [...secrets, ...secretCopiesIn(declared.manifest, texts)] });
+  return apps.map((app) => ({ ...app, objects: app.objects.map(mask) }));
 }

@@ -1,6 +1,6 @@
 /** Renders a Flux Kustomization as the kustomize controller does. */
 import { posix } from "node:path";
-import { type Json, type JsonObject, listAt, own } from "../../object/json.ts";
+import { isObject, type Json, type JsonObject, listAt, own } from "../../object/json.ts";
 import { invalid } from "../failure.ts";
 import { isTrueAt, objectAt, scalarAt, textsAt } from "../fields.ts";
 import { type AppContext, afterFetch, type Render } from "../render/context.ts";
@@ -75,7 +75,7 @@ export function inlinePatches(holder: Json | undefined): JsonObject[] {
 function withImage(images: Json[], image: Json): Json[] {
   const [name, newName, newTag, digest] = ["name", "newName", "newTag", "digest"].map((key) => own(image, key));
   const index = images.findIndex((each) => own(each, "name") === name);
-  if (index === -1) return [...images, { name, newName, newTag, digest }];
-  const old = objectAt({ old: images[index] }, "old");
+  const old = images[index];
+  if (!isObject(old)) return [...images, { name, newName, newTag, digest }];
   return images.with(index, { ...old, ...(newName && { newName }), ...((newTag || digest) && { newTag, digest }) });
 }

@@ -42,8 +42,8 @@ export function variablesOf({ id, declared, cluster, inputs }: AppContext): Vari
   // Such a value may itself have been substituted from a Secret.
   const isSubstituted = (name: string) => declared.secrets?.some((path) => path.at(-1) === name) ?? false;
   for (const [name, value] of entries(postBuild.substitute)) set(name, asText(value), isSubstituted(name));
-  inputs.add([...values], [...secret], lacking);
   const isActive = values.size + lacking.length > 0 || postBuild.substituteStrategy === "Always";
+  inputs.add([...values], [...secret], lacking, isActive);
   return { values, secret, lacking, isActive };
 }
 

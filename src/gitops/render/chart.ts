@@ -37,7 +37,9 @@ export async function chartIn(context: Context, tree: Tree, path: string, depth 
     const subchart = repository.startsWith("file://")
       ? await chartIn(context, tree, tree.resolve(path, repository.slice("file://".length)), depth + 1)
       : (builtDependency(context, chart, name, version) ?? (await chartFrom(context, { repository, name, version })));
-    const folder = `charts/${`${name}${wanted.filter((each) => scalarAt(each, "name") === name).length > 1 ? `-${version}` : ""}`.replace(/[^\w.-]/g, "-")}`;
+    // Two aliases may want two versions of one chart.
+    const hasSeveral = wanted.filter((each) => scalarAt(each, "name") === name).length > 1;
+    const folder = `charts/${(hasSeveral ? `${name}-${version}` : name).replace(/[^\w-]/g, "-")}`;
     for (const [below, file] of subchart ?? []) files.set(`${folder}/${below}`, file);
   }
   return files;

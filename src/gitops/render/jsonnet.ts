@@ -23,6 +23,7 @@ export function prepareJsonnet(
   options: JsonnetOptions,
 ): Render<Declared[]> {
   const files: Files = new Map();
+  const searched = new Set<string>();
   function add(path: string, isCode: boolean): void {
     const file = tree.file(path);
     if (!file || (files.has(path) && !isCode) || searched.has(path)) return;
@@ -41,7 +42,6 @@ export function prepareJsonnet(
       }
     }
   }
-  const searched = new Set<string>();
   context.inputs.add(options.variables.map(({ value }) => value));
   add(main, true);
   for (const { flag, name, value } of options.variables) {

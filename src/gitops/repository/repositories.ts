@@ -1,6 +1,7 @@
 /** Tells what a URL and a revision mean: the checkout, one of its other revisions, a local folder, or a fetch. */
 import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, relative, resolve, sep } from "node:path";
+import pLimit from "p-limit";
 import { withFileErrors } from "../../io/read.ts";
 import { keptIn } from "../../object/lazy.ts";
 import type { RenderOptions } from "../app.ts";
@@ -10,6 +11,8 @@ import { type ChartReference, fetchChart, fetchRevision } from "./remote.ts";
 import { type Files, readFolderTree, type Tree } from "./tree.ts";
 import { checkRevision, notFetched, repositoryKey } from "./url.ts";
 import { isVersionRange, newestIn } from "./versions.ts";
+
+const PARALLEL_FETCHES = 6;
 
 export class Repositories {
   readonly checkout: GitRepository;
@@ -24,6 +27,8 @@ export class Repositories {
   private readonly trees = new Map<string, Promise<Tree | undefined>>();
   private readonly fetched = new Map<string, Promise<Tree>>();
   private readonly charts = new Map<string, Promise<Files>>();
+  private readonly subtrees = new Map<Tree, Map<string, Tree>>();
+  private readonly limit = pLimit(PARALLEL_FETCHES);
 
   private constructor(options: RenderOptions, checkout: GitRepository, tree: Tree, urls: string[], branches: string[]) {
     this.options = options;
@@ -81,14 +86,14 @@ export class Repositories {
 
   fetch(url: string, revision: string): Promise<Tree> {
     const name = revision || "HEAD";
-    return keptIn(this.fetched, `${repositoryKey(url)} ${name}`, () => fetchRevision(url, name, this.options));
+    return keptIn(this.fetched, `${repositoryKey(url)} ${name}`, () =>
+      this.limit(fetchRevision, url, name, this.options),
+    );
   }
 
   fetchChart(chart: ChartReference): Promise<Files> {
-    return keptIn(this.charts, JSON.stringify(chart), () => fetchChart(chart, this.options));
+    return keptIn(this.charts, JSON.stringify(chart), () => this.limit(fetchChart, chart, this.options));
   }
-
-  private readonly subtrees = new Map<Tree, Map<string, Tree>>();
 
   /** A folder of the checkout differs between BASE and the proposal. Any other is the same for both. */
   private folderTree(folder: string, side: Tree): Tree {
@@ -123,18 +128,17 @@ function parseMapping(mapping: string, cwd: string): [string, string] {
   return [repositoryKey(url), withFileErrors(folder, () => realpathSync.native(resolve(cwd, folder)))];
 }
 
-/**
- * The branch that BASE names, and `HEAD` means the same. If BASE names none, as a commit does not, then it is the
- * default branch, and the one that is checked out.
- */
+/** The branch that is checked out, and the one that BASE names, or else the default branch. */
 async function followedBranches(git: GitRepository, base = ""): Promise<string[]> {
   const branchOf = async (name: string): Promise<string[]> => {
     const ref = await git.ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", name);
     return ref?.match(/(?<=^refs\/(?:heads|remotes\/[^/]+)\/).+/) ?? [];
   };
   const name = base.replace(/[~^].*|@\{.*/, "");
-  const named = /^(?:|HEAD|@|-.*)$/.test(name) ? [] : await branchOf(name);
-  if (named.length > 0) return named;
-  const [current, usual] = await Promise.all([branchOf("HEAD"), branchOf("refs/remotes/origin/HEAD")]);
-  return [...current, ...(usual.length > 0 ? usual : ["main", "master"])];
+  const [named, current, usual] = await Promise.all([
+    /^(?:|HEAD|@|-.*)$/.test(name) ? [] : branchOf(name),
+    branchOf("HEAD"),
+    branchOf("refs/remotes/origin/HEAD"),
+  ]);
+  return [...current, ...([named, usual].find((names) => names.length > 0) ?? ["main", "master"])];
 }

@@ -116,6 +116,6 @@ function withRanks(roots: Root[], sides: Tree[]): Root[] {
     const above = ["", ...root.path.split("/").map((_, index, steps) => steps.slice(0, index + 1).join("/"))];
     const others = new Set(above.flatMap((folder) => byFolder.get(folder) ?? []).map((claim) => claim.root));
     others.delete(root);
-    return { ...root, rank: root.isGiven ? 0 : others.size };
+    return { ...root, rank: root.isGiven ? 0 : Math.min(others.size, 3) };
   });
 }

@@ -84,6 +84,12 @@ describe("which apps a change touches", () => {
     expect(summary(await changesOf(cwd, { "base/text.txt": "new" }))).toEqual(["overlay: objects → objects"]);
   });
 
+  test("an app that was broken before is not the change's fault", async () => {
+    const changes = await changesOf({ ...shared, "base/text.txt": null }, { "target.yaml": configMap("b") });
+    expect(summary(changes)).toEqual(["linked: objects → objects"]);
+    expect(changes.warnings).toMatchObject([{ message: expect.stringContaining("overlay fails at BASE too") }]);
+  });
+
   test("a changed file that no app reads gets a warning", async () => {
     const { warnings } = await changesOf(shared, { "elsewhere/a.yaml": configMap("a"), "README.md": "text" });
     expect(warnings).toMatchObject([

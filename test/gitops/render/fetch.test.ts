@@ -147,3 +147,15 @@ test("gitops render prints each app's objects, masks secrets, and fails only if 
   });
   expect(some.status).toBe(0);
 });
+
+test("a Secret's value is masked in the parent that passes it on too", async () => {
+  const password = "correct-Horse-42";
+  const apps = await render({
+    "root.yaml": application("root", { path: "apps" }),
+    "apps/db.yaml": application("db", { path: "db", helm: { valuesObject: { password } } }),
+    ...chart("db"),
+    "db/templates/secret.yaml": object("v1", "Secret", "db", { stringData: { password: "{{ .Values.password }}" } }),
+  });
+  expect(Object.values(apps).map(verdict)).toEqual(["rendered", "rendered"]);
+  expect(JSON.stringify(apps)).not.toContain(password);
+});

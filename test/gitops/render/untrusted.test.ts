@@ -296,6 +296,11 @@ describe("nothing is endless", () => {
     expect(b?.problems).toMatchObject([{ code: "app-includes-itself", message: expect.stringContaining("a → b → a") }]);
   });
 
+  test("and stay one in a change that leaves them alone", async () => {
+    const files = { "a/b.yaml": application("b", { path: "b" }), "b/a.yaml": application("a", { path: "a" }) };
+    expect(summary(await changesOf(files, {}))).toEqual([expect.stringMatching(/^[ab]: invalid → invalid$/)]);
+  });
+
   test("an app that includes itself under a new name each time is an error", async () => {
     const again = kustomization("${NAME}x", "app", { postBuild: { substitute: { NAME: "${NAME}x" } } });
     const apps = await render({
