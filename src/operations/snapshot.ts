@@ -84,7 +84,7 @@ async function coverStack(session: Session, recorder: Recorder, options: Snapsho
   return { own, texts, stack: { ...stack, state, inventory } satisfies SnapshotStack };
 }
 
-function unreadWarnings(own: StackObject[]): Problem[] {
+export function unreadWarnings(own: StackObject[]): Problem[] {
   const unread = own.filter(({ refusal, ref }) => refusal && secretFieldsOf(ref).length === 0);
   const message = `You may not read ${some(unread.map(({ ref }) => describe(ref)))}, so a plan from this snapshot leaves that unverified.`;
   return unread.length > 0 ? [{ code: "not-covered", message }] : [];

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { defineDiff } from "./gitops/diff.ts";
 import { defineRender } from "./gitops/render.ts";
+import { defineSnapshot } from "./gitops/snapshot.ts";
 
 const SUMMARY = "say what Argo CD or Flux will do with a pull request";
 const ABOUT =
-  "A root is a file or a folder with the top Applications, ApplicationSets or Flux Kustomizations. Without one, they are looked for. No kubeconfig is read.";
+  "A root is a file or a folder with the top Applications, ApplicationSets or Flux Kustomizations. Without one, they are looked for. Only snapshot reads a kubeconfig.";
 
 const EXAMPLES = `
 Examples:
@@ -21,4 +22,5 @@ export function define(program: Command): void {
     .addHelpText("after", EXAMPLES);
   defineDiff(gitops);
   defineRender(gitops);
+  defineSnapshot(gitops);
 }

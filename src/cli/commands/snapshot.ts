@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { count } from "../../object/words.ts";
+import type { SnapshotSummary } from "../../operations/snapshot.ts";
 import { printable } from "../../report/printable.ts";
 import {
   addSourceFlags,
@@ -45,6 +46,10 @@ async function run(sources: string[], flags: Flags): Promise<void> {
   const taken = await routeSnapshot({ ...options, ...selectionOptions(flags), signal: interruptSignal() }).catch(
     failAsJson(flags),
   );
+  showSnapshot(taken, flags);
+}
+
+export function showSnapshot(taken: SnapshotSummary, flags: { json?: boolean }): void {
   if (flags.json) return printJson(taken);
   for (const { message } of taken.warnings) console.error(printable(`Warning: ${message}`));
   const { file, objects, cluster } = taken;

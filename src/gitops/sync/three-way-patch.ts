@@ -49,6 +49,8 @@ function listPatch(name: string, last: Json[], declared: Json[], live: Json[], s
   });
   const dropped = [...lastById].flatMap(([id, entry]) => (declaredById.has(id) ? [] : [entry]));
   const order = declared.map(stubOf);
+  const position = (entry: Json): number => order.findIndex((stub) => equal(stub, stubOf(entry)));
+  changed.sort((a, b) => position(a) - position(b));
   if (changed.length + dropped.length === 0 && equal(order, live.map(stubOf))) return {};
 
   const deletes = key ? dropped.map((entry) => ({ [key]: own(entry, key), $patch: "delete" })) : [];
@@ -59,10 +61,10 @@ function listPatch(name: string, last: Json[], declared: Json[], live: Json[], s
   };
 }
 
-/** Entries that share a key, as one port under two protocols does, are told apart by their order. */
+/** Entries that share a key, as one port under two protocols does, are paired from the end, as kubectl does. */
 function byId(list: Json[], stubOf: (entry: Json) => Json): Map<string, Json> {
   const found = new Map<string, Json>();
-  for (const entry of list) {
+  for (const entry of list.toReversed()) {
     let id = canonical(stubOf(entry));
     while (found.has(id)) id += "+";
     found.set(id, entry);

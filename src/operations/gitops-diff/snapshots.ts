@@ -4,8 +4,10 @@ import { resolve } from "node:path";
 import { LeadlineError, type Problem } from "../../object/problem.ts";
 import { readSnapshot, type Snapshot } from "../../rehearsal/snapshot/file.ts";
 
-/** What the cluster that holds the apps is called, where the repository gives it no name. */
-const OWN_CLUSTER = "in-cluster";
+/** Where a repository describes one cluster that holds its apps, that cluster has no name of its own. */
+export function clusterName(cluster: string | undefined): string {
+  return cluster ?? "in-cluster";
+}
 
 interface Given {
   name?: string;
@@ -22,7 +24,7 @@ export function readSnapshots(flags: string[], cwd: string): Given[] {
 
 /** `clusters` are those that the changed apps write to. */
 export function assignSnapshots(given: Given[], clusters: (string | undefined)[]) {
-  const names = clusters.map((cluster) => cluster ?? OWN_CLUSTER);
+  const names = clusters.map(clusterName);
   if (given.some(({ name }) => name === undefined) && Math.max(clusters.length, given.length) > 1) {
     const message = `Say which cluster each snapshot is of, as --snapshot CLUSTER=FILE. The changed apps write to: ${names.join(", ")}.`;
     throw new LeadlineError({ code: "snapshot-ambiguous", message });

@@ -84,7 +84,7 @@ export function findingsOf({ apps, warnings }: GitopsDiff, verbose: boolean): To
       ]),
     },
     { title: "Deleted", items: apps.map(deletion).filter(({ length }) => length > 0) },
-    { title: "Unknown", items: alike(having("unknown"), (app) => reasons(app.problems, "warning"), names) },
+    { title: "Unknown", items: alike(having("unknown"), (app) => reasons(withoutOwnPlace(app), "warning"), names) },
     {
       title: "Dropped, but left in the cluster",
       items: byReason(
@@ -135,6 +135,11 @@ function reasons(problems: Problem[], severity: "error" | "warning"): Line[] {
   return indented(problemParagraphs(problems, severity).flat(), 1);
 }
 
+/** The heading names the app, and without its own line the same reason reads the same for many. */
+function withoutOwnPlace({ problems, source }: AppResult): Problem[] {
+  return problems.map((problem) => (problem.source === source ? { ...problem, source: undefined } : problem));
+}
+
 function withPods(change: Change): string {
   return change.pods === undefined ? describe(change) : `${describe(change)} (${count(change.pods, "pod")})`;
 }
@@ -161,7 +166,9 @@ export function summaryOf({ apps, problems, snapshots = [] }: GitopsDiff): Span[
       ? [{ text: `${number(length)} ${length === 1 ? outcome : many}`, tone, strong: outcome !== "unchanged" }]
       : [];
   });
-  const missing = [...new Set(problems.flatMap(({ allow }) => allow ?? []))].sort();
+  // No consent makes up for a failure.
+  const harms = apps.some(({ outcome }) => outcome === "fails") ? [] : problems;
+  const missing = [...new Set(harms.flatMap(({ allow }) => allow ?? []))].sort();
   return [
     ...(counts.length > 0
       ? [{ text: "Apps: " }, ...joined(counts, ", "), { text: "." }]

@@ -1,13 +1,15 @@
 /** `npm run test:argocd`. docs/gitops-controllers.md has the method. */
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { deserialize, serialize } from "node:v8";
 import { Command } from "commander";
-import { textAt } from "../../../src/object/json.ts";
+import { digestText, textAt } from "../../../src/object/json.ts";
 import type { Manifest } from "../../../src/object/manifest.ts";
 import { gitopsDiff } from "../../../src/operations/gitops-diff.ts";
 import { withScratch } from "../../../src/source/tool.ts";
 import { toYaml } from "../../../src/source/yaml-writer.ts";
 import { startArgoCd } from "./argocd.ts";
-import { differencesOf } from "./compare.ts";
+import { differencesOf, type Sides } from "./compare.ts";
 import { isolate } from "./isolate.ts";
 import { definitionOf } from "./objects.ts";
 import { applicationOf, type PullRequest, pullRequestOf, REPOSITORY, type Tree } from "./pull-request.ts";
@@ -23,9 +25,18 @@ const options = new Command("test:argocd")
   .option("--from <number>", "the number of the first one", Number, 0)
   .option("--only <numbers>", "just these, such as 17,230", (text) => text.split(",").map(Number))
   .option("--batch <number>", "how many share a commit and a cluster", Number, 100)
+  .option("--recordings <folder>", "keep what Argo CD did there, and use it again while a difference is mended")
   .option("--traits", "print how often each option and edit came up")
   .parse()
-  .opts<{ seed: number; count: number; from: number; only?: number[]; batch: number; traits?: boolean }>();
+  .opts<{
+    seed: number;
+    count: number;
+    from: number;
+    only?: number[];
+    batch: number;
+    recordings?: string;
+    traits?: boolean;
+  }>();
 
 await isolate();
 
@@ -55,16 +66,30 @@ async function playBatch(batch: PullRequest[], scratch: string): Promise<{ outco
   ];
 
   const base = commit([DEFINITIONS, ...batch.map((one) => one.base)]);
-  const argo = await startArgoCd({ applicationSets: base.roots.some(({ kind }) => kind === "ApplicationSet") });
-  let real;
-  try {
-    await deliver(argo, base.roots.slice(0, 1), [], base.id, []);
-    const before = await deliver(argo, base.roots, [], base.id, kinds);
-    const proposal = commit([DEFINITIONS, ...batch.map((one) => one.proposal)]);
-    real = { before, after: await deliver(argo, proposal.roots, base.roots, proposal.id, kinds), commit: proposal.id };
-  } finally {
-    await argo.stop();
+  const propose = () => commit([DEFINITIONS, ...batch.map((one) => one.proposal)]);
+
+  async function askArgoCd(): Promise<Pick<Sides, "before" | "after" | "commit">> {
+    const argo = await startArgoCd({ applicationSets: base.roots.some(({ kind }) => kind === "ApplicationSet") });
+    try {
+      await deliver(argo, base.roots.slice(0, 1), [], base.id, []);
+      const before = await deliver(argo, base.roots, [], base.id, kinds);
+      const proposal = propose();
+      return {
+        before,
+        after: await deliver(argo, proposal.roots, base.roots, proposal.id, kinds),
+        commit: proposal.id,
+      };
+    } finally {
+      await argo.stop();
+    }
   }
+  const recording = options.recordings && join(options.recordings, digestText(JSON.stringify(batch)));
+  const isRecorded = recording && existsSync(recording);
+  const real: Awaited<ReturnType<typeof askArgoCd>> = isRecorded
+    ? deserialize(readFileSync(recording))
+    : await askArgoCd();
+  if (isRecorded) propose();
+  else if (recording) writeFileSync(recording, serialize(real));
 
   let objects: ReadonlyMap<string, Manifest> = new Map();
   const { apps } = await gitopsDiff({

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { toYaml } from "../../../src/source/yaml-writer.ts";
@@ -65,14 +65,13 @@ test("a snapshot stands in for BASE, and BASE for what a snapshot cannot hold", 
     config("dropped"),
   ];
   await kubectl(["apply", "-f", "-"], { namespace, stdin: live.map((one) => `---\n${toYaml(one)}`).join("") });
-  const [sources, file] = [join(scratchFolder(), "base.yaml"), join(scratchFolder(), "snapshot.json")];
-  writeFileSync(sources, [...live, config("missing")].map((one) => `---\n${toYaml(one)}`).join(""));
-  const taken = await leadline(["snapshot", sources, "--stack", "any", "-n", namespace, "--out", file], {
-    kubeconfig: sharedKubeconfig(),
-  });
-  expect(taken.status, taken.stderr).toBe(0);
-
   const PATH = [dirname(await tool("helm", "kubernetes-helm=3")), process.env.PATH].join(delimiter);
+  const file = join(scratchFolder(), "snapshot.json");
+  const deployed = { cwd: checkoutOf(() => files(false)), env: { PATH }, kubeconfig: sharedKubeconfig() };
+  const taken = await leadline(["gitops", "snapshot", "apps", "--out", file], deployed);
+  expect(taken.status, taken.stderr).toBe(0);
+  expect(readFileSync(file, "utf8")).not.toContain(PASSWORD);
+
   const { app, told, diff, stdout } = await gitopsDiff(cwd, ["apps", "--snapshot", file], { PATH });
   expect(told("web")).toEqual([
     "syncs",

@@ -2,10 +2,11 @@
 import type { Answer } from "../../../cluster/cluster.ts";
 import { isCustom, kindOf } from "../../../kinds/kinds.ts";
 import { ROLES } from "../../../kinds/rbac.ts";
-import { LAST_APPLIED, withoutServerFields } from "../../../object/content.ts";
+import { LAST_APPLIED, tidy, withoutServerFields } from "../../../object/content.ts";
+import { parseFields, subset } from "../../../object/field-set.ts";
 import { entries, type Json, type JsonObject, jsonIn, listAt, stringifyJson, textAt } from "../../../object/json.ts";
 import { CLIENT_SIDE_APPLY } from "../../../object/managers.ts";
-import { describe, type Manifest } from "../../../object/manifest.ts";
+import { describe, type ManagedFields, type Manifest } from "../../../object/manifest.ts";
 import { carries } from "../../../object/overlay.ts";
 import { withValue } from "../../../object/path.ts";
 import type { Problem } from "../../../object/problem.ts";
@@ -53,9 +54,7 @@ export async function writeObject(app: Application, target: Target, destination:
     const message = `${describe(target.ref)} has Force=true and is applied server-side, and Argo CD cannot do both. Add Replace=true, or drop one of them.`;
     return { problems: [problemWith(target, "force-with-server-side", message)], warnings: [] };
   }
-  answer ??= await (isServerSide
-    ? destination.write(target, "apply", { manager: MANAGER })
-    : applyClientSide(target, force, destination));
+  answer ??= await (isServerSide ? applyServerSide(target, destination) : applyClientSide(target, force, destination));
   return { problems: await problemsIn(destination, target, answer), warnings: answer.ok ? answer.warnings : [] };
 }
 
@@ -98,13 +97,23 @@ function additionsTo(live: Manifest, manifest: Manifest): JsonObject {
   return { metadata: { labels: merged("labels"), annotations: merged("annotations") }, ...Object.fromEntries(lists) };
 }
 
+/** After a client-side apply, the first server-side one takes over its fields, and is then sent again to drop the old ones. */
+async function applyServerSide(target: Target, destination: Destination): Promise<Answer> {
+  const apply = () => destination.write(target, "apply", { manager: MANAGER });
+  const answer = await apply();
+  const isClientSide = ({ operation, fieldsV1 }: ManagedFields): boolean =>
+    operation === "Update" && subset(parseFields(fieldsV1), ANNOTATION) !== undefined;
+  if (answer.ok && (await takeOverFields(destination, target, MANAGER, isClientSide))) await apply();
+  return answer;
+}
+
 /** With `Force`, a refused patch deletes the object. If the new one is refused too, the old one is created again. */
 async function applyClientSide(target: Target, force: boolean, destination: Destination): Promise<Answer> {
   const options = { manager: MANAGER };
   const plain = withValue(target.manifest, ANNOTATION, undefined);
   const annotated = withManifest(target, withValue(plain, ANNOTATION, `${stringifyJson(plain)}\n`));
   const live = await destination.get(target.ref);
-  if (!live) return destination.write(annotated, "create", options);
+  if (!live) return destination.write(withManifest(target, tidy(annotated.manifest, undefined)), "create", options);
 
   const patch = await patchFor(annotated.manifest, live, destination);
   if (entries(patch).length === 0) return { ok: true, object: live, warnings: [] };

@@ -266,6 +266,7 @@ async function remediate(
   context: SyncContext,
   log: SyncLog,
 ): Promise<void> {
+  if (textAt(release.app.declared.manifest, `spec.${operation}.strategy.name`) === "RetryOnFailure") return;
   const remediation = dig(release.app.declared.manifest, `spec.${operation}.remediation`);
   const byDefault = operation === "upgrade" && (numberAt(remediation, "retries") ?? 0) !== 0;
   if ((dig(remediation, "remediateLastFailure") ?? byDefault) !== true) return;
