@@ -1,5 +1,4 @@
 /** From what a sync wrote to the changes of a plan. No secret value gets past this file. */
-import { isCrd } from "../../kinds/custom-resource.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { secretFieldsOf } from "../../kinds/secret.ts";
 import { content } from "../../object/content.ts";
@@ -10,7 +9,7 @@ import { type Path, valueAt } from "../../object/path.ts";
 import { type SecretTexts, secretCopiesIn } from "../../object/secret-copies.ts";
 import { secretsOf } from "../../object/secrets.ts";
 import { fieldChangesOf } from "../../plan/change.ts";
-import { type Change, HARMS, type Harm } from "../../plan/plan.ts";
+import { type Action, type Change, HARMS, type Harm } from "../../plan/plan.ts";
 import { TRACKING_ID } from "./argocd/tracking.ts";
 import type { Destination, JournalEntry } from "./destination/destination.ts";
 import { fromInert } from "./destination/inert.ts";
@@ -32,6 +31,7 @@ export async function changesOf(
   targets: Target[],
   destination: Destination,
   texts: SecretTexts,
+  isDropped: (object: Manifest) => boolean,
 ): Promise<Change[]> {
   const declared = new Map(targets.map((target) => [target.key, target]));
   const whyUnverified = unverifiedReasons(destination);
@@ -39,19 +39,9 @@ export async function changesOf(
   async function changeOf({ ref, before: stored, goesWith }: JournalEntry): Promise<Change[]> {
     const key = keyOf(ref);
     const target = declared.get(key);
-    const isStandIn = destination.standIns.has(key);
-    // A Namespace that BASE used was there. A CRD that stood in was not.
-    const [before, after] = [isStandIn && isCrd(ref) ? undefined : stored, destination.objects.get(key)].map(
-      (object) => object && fromInert(object),
-    );
+    const [before, after] = [stored, destination.objects.get(key)].map((object) => object && fromInert(object));
     if (!before && !after) return [];
-    const action = !before
-      ? "create"
-      : !after
-        ? "delete"
-        : before.metadata.uid === after.metadata.uid
-          ? "update"
-          : "replace";
+    const action = actionOf(before, after);
     const fields = before && after ? await fieldsOf(before, after, target) : undefined;
     const source = target?.declared && placeOf(target.declared.origin);
     if (action === "update" && fields?.length === 0) {
@@ -64,8 +54,8 @@ export async function changesOf(
     const held = journal
       .filter((entry) => entry.goesWith && keyOf(entry.goesWith) === key)
       .flatMap((entry) => entry.before ?? []);
-    const { harms, rollout, notes } = effectsOf({ before, after, held, isDeclared: target !== undefined });
-    const unverified = target?.unverified ?? (await whyUnverified(ref, action, harms));
+    const { harms, rollout, notes } = effectsOf({ before, after, held, isDropped, isDeclared: target !== undefined });
+    const unverified = target?.unverified ?? (await whyUnverified(ref, action, harms.has("data-loss")));
     const change: Change = {
       ...toRef(ref),
       action,
@@ -100,10 +90,15 @@ export async function changesOf(
   return changes.sort((a, b) => keyOf(a).localeCompare(keyOf(b), "en"));
 }
 
+function actionOf(before: Manifest | undefined, after: Manifest | undefined): Action {
+  if (!before || !after) return before ? "delete" : "create";
+  return before.metadata.uid === after.metadata.uid ? "update" : "replace";
+}
+
 /** The name of the app that an object is marked as belonging to. */
 function ownerOf(object: Manifest | undefined): string | undefined {
   const mark = OWNER_MARKS.map((path) => valueAt(object, path)).find((value) => typeof value === "string");
-  return mark?.split(":")[0];
+  return mark?.replace(/^[^:]*_|:.*/g, "");
 }
 
 export function forgotten(ref: ObjectRef, reason: string): Change {

@@ -17,6 +17,8 @@ export interface ObjectChange {
   after?: Manifest;
   /** What went with it, if it is a Namespace or a CRD that was deleted. */
   held: Manifest[];
+  /** Whether the proposal no longer declares one of those, so that it is meant to go. */
+  isDropped(object: Manifest): boolean;
   /** Whether the app still declares it. */
   isDeclared: boolean;
 }
@@ -27,7 +29,7 @@ export interface Effects {
   notes: string[];
 }
 
-export function effectsOf({ before, after, held, isDeclared }: ObjectChange): Effects {
+export function effectsOf({ before, after, held, isDropped, isDeclared }: ObjectChange): Effects {
   const harms = new Map<Harm, string>();
   if (!before) return { harms, notes: [] };
   const kind = kindOf(before);
@@ -53,17 +55,24 @@ export function effectsOf({ before, after, held, isDeclared }: ObjectChange): Ef
         after ? "its pods are deleted with it, before the new ones are ready" : "its pods go, and none come back",
       );
   }
-  const loss = kind.dataLoss?.(before) ?? lossOfContents(before, held);
+  const loss = kind.dataLoss?.(before) ?? lossOfContents(before, held, isDropped);
   if (loss) harms.set("data-loss", loss);
   const restarts = after && (runsPods || runsToCompletion(before));
   return { harms, notes, rollout: restarts ? { pods: numberAt(before, "spec.replicas") } : undefined };
 }
 
-function lossOfContents(container: Manifest, held: Manifest[]): string | undefined {
+function lossOfContents(
+  container: Manifest,
+  held: Manifest[],
+  isDropped: ObjectChange["isDropped"],
+): string | undefined {
   const names = (objects: Manifest[]): string => some(objects.map((object) => describe(refOf(object))));
   const holdsData = (object: Manifest): boolean =>
     kindOf(object).dataLoss?.(object) !== undefined || claimTemplates(object).length > 0;
   const data = isNamespace(container) ? held.filter(holdsData) : [];
   if (data.length > 0) return `the claims in it go with it, by way of ${names(data)}`;
-  return held.length > 0 ? `it holds objects that would not otherwise be deleted: ${names(held)}` : undefined;
+  const others = held.filter(
+    (object) => !isDropped(object) && !kindOf(container).contents?.isIncidental?.(object, held),
+  );
+  return others.length > 0 ? `it holds objects that would not otherwise be deleted: ${names(others)}` : undefined;
 }

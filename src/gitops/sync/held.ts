@@ -5,12 +5,10 @@ import type { Change } from "../../plan/plan.ts";
 import { type App, type AppId, appKey, type AppPair } from "../app.ts";
 import { isCreateOnly } from "./argocd/application-set.ts";
 import { dependenciesOf } from "./order.ts";
-import { type AppResult, describeApp } from "./result.ts";
+import { type AppResult, describeApp, type Verdict } from "./result.ts";
 
 /** The apps that have had their turn, by key. */
 export type Played = ReadonlyMap<string, { pair: AppPair; result: AppResult }>;
-
-export type Verdict = Pick<AppResult, "outcome" | "problems" | "warnings">;
 
 /** Nothing if the controller does act. */
 export function whyHeld(pair: AppPair, played: Played): Verdict | undefined {

@@ -2,30 +2,18 @@
 import { isNamespace } from "../../kinds/namespace.ts";
 import { placeOf } from "../../object/declaration.ts";
 import { groupBy } from "../../object/group.ts";
-import { keyOf, refOf } from "../../object/manifest.ts";
-import { type Problem, problemsOf } from "../../object/problem.ts";
-import { secretTextsOf, withoutSecretTexts } from "../../object/secret-copies.ts";
-import { type App, type AppChanges, type AppKind, appKey, type AppPair, toAppId } from "../app.ts";
+import { problemsOf } from "../../object/problem.ts";
+import { type App, type AppChanges, appKey, type AppPair, toAppId } from "../app.ts";
 import { withLostTraffic, withMoves } from "./across-apps.ts";
-import { application } from "./argocd/application.ts";
+import { listed, outcomeOf, resultOf } from "./app-result.ts";
 import { generateApplications } from "./argocd/application-set.ts";
-import { isHook } from "./argocd/hooks.ts";
-import { changesOf, forgotten } from "./changes.ts";
+import { appOf, type Base, baseOf, deployBase } from "./base.ts";
 import type { Destination } from "./destination/destination.ts";
-import { ageObjects } from "./destination/stand-ins.ts";
-import { helmRelease } from "./flux/helm-release.ts";
-import { kustomization } from "./flux/kustomization.ts";
-import { type Verdict, whyHeld } from "./held.ts";
+import { whyHeld } from "./held.ts";
 import { droppersFirst, inOrder } from "./order.ts";
-import { refusedPods } from "./pods.ts";
-import type { AppResult } from "./result.ts";
-import { objectsOf, type Strategy, type SyncContext, type SyncLog } from "./strategy.ts";
-
-const STRATEGIES: Partial<Record<AppKind, Strategy>> = {
-  Application: application,
-  Kustomization: kustomization,
-  HelmRelease: helmRelease,
-};
+import type { AppResult, Verdict } from "./result.ts";
+import { STRATEGIES } from "./strategies.ts";
+import type { SyncContext } from "./strategy.ts";
 
 export interface PlayOptions extends Pick<SyncContext, "scratch" | "signal"> {
   /** Lends the sandbox for one destination cluster: an empty one, or a copy of the real one. */
@@ -38,195 +26,114 @@ export interface PlayOptions extends Pick<SyncContext, "scratch" | "signal"> {
 
 type Played = Map<string, { pair: AppPair; result: AppResult }>;
 
+/** A sandbox on which BASE is deployed. */
+interface Rehearsal {
+  context: SyncContext;
+  base: Base;
+  /** The keys of what the apps that have had their turn declare. */
+  declared: Set<string>;
+}
+
 /** The destination clusters that need a sandbox. */
 export function clustersOf({ changed }: AppChanges): (string | undefined)[] {
-  return [
-    ...new Set(
-      changed
-        .map(appOf)
-        .filter(isPlayable)
-        .map(({ destination }) => destination.cluster),
-    ),
-  ];
+  const apps = changed.map(appOf).filter(isPlayable);
+  return [...new Set(apps.map(({ destination }) => destination.cluster))];
 }
 
 /** The result of each changed app, in the order of their turns. */
 export async function playApps(changes: AppChanges, options: PlayOptions): Promise<AppResult[]> {
   const { argoSettings, argoProjects } = changes;
+  const { scratch, signal, withDestination } = options;
   const played: Played = new Map();
   const pairs = inOrder(droppersFirst(changes.changed), appOf);
   for (const [cluster, group] of groupBy(pairs, (pair) => appOf(pair).destination.cluster)) {
     const needed = changes.needed.filter(({ destination }) => destination.cluster === cluster);
     const base = [...needed, ...group.flatMap((pair) => baseOf(pair) ?? [])];
-    const play = (destination?: Destination) => {
-      const context = destination && {
-        destination,
-        argoSettings,
-        argoProjects,
-        scratch: options.scratch,
-        signal: options.signal,
-      };
-      return playCluster(group, base, played, context);
-    };
-    await (group.some((pair) => isPlayable(appOf(pair))) ? options.withDestination(cluster, base, play) : play());
+    if (!group.some((pair) => isPlayable(appOf(pair)))) await playCluster(group, played);
+    else {
+      await withDestination(cluster, base, async (destination) => {
+        const context = { destination, argoSettings, argoProjects, scratch, signal };
+        await playCluster(group, played, {
+          context,
+          base: await deployBase(group, base, context),
+          declared: new Set(),
+        });
+      });
+    }
   }
   return pairs.flatMap(({ id }) => played.get(appKey(id))?.result ?? []);
-}
-
-function appOf({ before, after }: AppPair): App {
-  const app = after ?? before;
-  if (!app) throw new Error("An app is on at least one side.");
-  return app;
 }
 
 function isPlayable({ kind, content }: App): boolean {
   return STRATEGIES[kind] !== undefined && (content.type === "objects" || content.type === "release");
 }
 
-/** BASE's side of an app, if it wrote to the cluster that the app now writes to. */
-function baseOf(pair: AppPair): App | undefined {
-  return pair.before?.destination.cluster === appOf(pair).destination.cluster ? pair.before : undefined;
-}
-
-async function playCluster(pairs: AppPair[], base: App[], played: Played, context?: SyncContext): Promise<void> {
-  const undeployed = context ? await deployBase(pairs, base, context) : new Map<App, Problem[]>();
-  const before = new Map(context?.destination.objects);
-  const declared = new Set<string>();
+async function playCluster(pairs: AppPair[], played: Played, rehearsal?: Rehearsal): Promise<void> {
   for (const pair of pairs) {
-    const app = appOf(pair);
-    const found = whyHeld(pair, played) ?? (await playApp(pair, undeployed, declared, context));
-    const { cluster } = app.destination;
-    const { outcome, changes = [], ...rest }: Verdict & Partial<AppResult> = found;
-    const where = { destination: cluster === app.cluster ? undefined : cluster, source: placeOf(app.declared.origin) };
+    rehearsal?.context.signal?.throwIfAborted();
+    const { outcome, changes = [], ...rest } = whyHeld(pair, played) ?? (await playApp(pair, rehearsal));
+    const { cluster, destination, declared } = appOf(pair);
+    const where = {
+      destination: destination.cluster === cluster ? undefined : destination.cluster,
+      source: placeOf(declared.origin),
+    };
     played.set(appKey(pair.id), { pair, result: { ...toAppId(pair.id), outcome, ...where, changes, ...rest } });
   }
-  if (!context) return;
+  if (!rehearsal) return;
+  const { base, context, declared } = rehearsal;
   const entries = pairs.flatMap(({ id }) => played.get(appKey(id)) ?? []);
-  const results = withMoves(
-    withLostTraffic(
-      entries.map(({ result }) => result),
-      before,
-      context.destination.objects,
-      declared,
-    ),
-  );
-  for (const [index, entry] of entries.entries()) entry.result = results[index] ?? entry.result;
+  const alone = entries.map(({ result }) => result);
+  const together = withMoves(withLostTraffic(alone, base.objects, context.destination.objects, declared));
+  for (const [index, entry] of entries.entries()) entry.result = together[index] ?? entry.result;
 }
 
-/** Gives the apps that could not be deployed, each with the reason. */
-async function deployBase(pairs: AppPair[], apps: App[], context: SyncContext): Promise<Map<App, Problem[]>> {
-  const { destination } = context;
-  const manifestsOf = (some: (App | undefined)[]) => some.flatMap(objectsOf).map(({ manifest }) => manifest);
-  const undeployed = new Map<App, Problem[]>();
-  destination.proposed = manifestsOf(pairs.map(({ after }) => after));
-  destination.expected = manifestsOf(apps);
-  for (const app of inOrder(apps, (one) => one)) {
-    if ("problems" in app.content) undeployed.set(app, app.content.problems);
-    else
-      await STRATEGIES[app.kind]
-        ?.deploy(app, context)
-        .catch((error: unknown) => undeployed.set(app, problemsOf(error)));
-  }
-  await ageObjects(destination);
-  destination.isDeployingBase = false;
-  destination.takeJournal();
-  destination.expected = destination.proposed;
-  return undeployed;
-}
+async function playApp(pair: AppPair, rehearsal: Rehearsal | undefined): Promise<Verdict> {
+  const before = baseOf(pair);
+  const lacking =
+    before && ("problems" in before.content ? before.content.problems : rehearsal?.base.undeployed.get(before));
+  if (!lacking) return syncApp(pair, rehearsal);
+  const problems = lacking.map((problem) => ({ ...problem, message: `At BASE: ${problem.message}` }));
+  if (!pair.after) return { outcome: "deleted", problems };
+  if (before.content.type === "unknown") return { outcome: "unknown", problems };
 
-async function playApp(
-  pair: AppPair,
-  undeployed: ReadonlyMap<App, Problem[]>,
-  declared: Set<string>,
-  context: SyncContext | undefined,
-): Promise<Verdict & Partial<AppResult>> {
-  const [app, base] = [appOf(pair), baseOf(pair)];
-  const strategy = STRATEGIES[app.kind];
-  const lacking = base && (undeployed.get(base) ?? ("problems" in base.content && base.content.problems));
-  const ofBase = (lacking || []).map((problem) => ({ ...problem, message: `At BASE: ${problem.message}` }));
-  if (lacking && !pair.after) return { outcome: "deleted", problems: ofBase };
-  if (lacking && base?.content.type === "unknown") return { outcome: "unknown", problems: ofBase };
+  const verdict = await syncApp(pair, rehearsal);
   const message =
-    "BASE's version of this app does not render, so what it has in the cluster is not known. All of it is shown as new.";
-  const warnings = lacking ? [{ code: "base-not-rendered", message }] : [];
+    "BASE's version of this app does not render, so what it has in the cluster is not known. It is played as a new app.";
+  return { ...verdict, warnings: [{ code: "base-not-rendered", message }, ...(verdict.warnings ?? [])] };
+}
 
-  if (!strategy || !context) {
+async function syncApp(pair: AppPair, rehearsal: Rehearsal | undefined): Promise<Verdict> {
+  const app = appOf(pair);
+  const strategy = STRATEGIES[app.kind];
+  if (!strategy || !rehearsal) {
     const { changes, leftBehind } = generateApplications(pair);
-    return {
-      outcome: outcomeOf(pair, changes.length > 0),
-      changes,
-      leftBehind: listed(leftBehind),
-      problems: [],
-      warnings: listed(warnings),
-    };
+    return { outcome: outcomeOf(pair, changes.length > 0), changes, leftBehind: listed(leftBehind), problems: [] };
   }
+  const { context, base, declared } = rehearsal;
   const { destination } = context;
   const standIns = new Set(destination.standIns);
-  let log: SyncLog;
   try {
-    log = await (pair.after ? strategy.sync(app, base, context) : strategy.remove(app, context));
+    const log = await (pair.after ? strategy.sync(app, baseOf(pair), context) : strategy.remove(app, context));
+    assumeNamespaces(destination, standIns);
+    for (const { key } of log.targets) declared.add(key);
+    return await resultOf(pair, log, destination, base);
   } catch (error) {
     destination.takeJournal();
-    return { outcome: pair.after ? "unknown" : "deleted", problems: problemsOf(error) };
+    const problems = problemsOf(error);
+    // No controller could send such a name either.
+    const outcome = problems.every(({ code }) => code === "invalid-name") ? "fails" : "unknown";
+    return { outcome: pair.after ? outcome : "deleted", problems };
   }
-  assumeNamespaces(destination, standIns);
-  for (const { key } of log.targets) declared.add(key);
-  const result = await resultOf(pair, log, destination);
-  return { ...result, warnings: listed([...warnings, ...(result.warnings ?? [])]) };
 }
 
 /** A Namespace that BASE did not use, and that nothing creates, may or may not be in the cluster. */
 function assumeNamespaces({ standIns, objects, assumptions }: Destination, earlier: ReadonlySet<string>): void {
   for (const key of standIns) {
     const object = objects.get(key);
-    if (!earlier.has(key) && object && isNamespace(object))
-      assumptions.set(
-        key,
-        `nothing in the repository creates Namespace ${object.metadata.name}, and the sync fails unless the cluster has it`,
-      );
+    if (earlier.has(key) || !object || !isNamespace(object)) continue;
+    assumptions.set(
+      key,
+      `nothing in the repository creates Namespace ${object.metadata.name}, and the sync fails unless the cluster has it`,
+    );
   }
-}
-
-async function resultOf(pair: AppPair, log: SyncLog, destination: Destination): Promise<Verdict & Partial<AppResult>> {
-  const declared = new Set(log.targets.map(({ key }) => key));
-  const journal = destination.takeJournal().filter(({ ref, before, goesWith }) => {
-    const object = destination.objects.get(keyOf(ref)) ?? before;
-    return goesWith !== undefined || declared.has(keyOf(ref)) || (object !== undefined && !isHook(object));
-  });
-  const known = [
-    ...journal.flatMap(({ before }) => before ?? []),
-    ...log.targets.map(({ manifest }) => manifest),
-    ...objectsOf(pair.before).map(({ manifest }) => manifest),
-  ];
-  const texts = [...log.secretTexts, ...secretTextsOf(known)];
-  const changes = await changesOf(journal, log.targets, destination, texts);
-  const scrubbed = (problems: Problem[]) =>
-    problems.map((one) => ({ ...one, message: withoutSecretTexts(one.message, texts) }));
-
-  const stays = log.leftBehind.filter(({ ref }) => !declared.has(keyOf(ref)) && !destination.deleted.has(keyOf(ref)));
-  const abandoned = baseOf(pair) ? [] : objectsOf(pair.before).filter(({ manifest }) => !isHook(manifest));
-  const leftBehind = [
-    ...stays.map(({ ref, reason }) => forgotten(ref, reason)),
-    ...abandoned.map(({ manifest }) =>
-      forgotten(refOf(manifest), "it stays in the cluster that the app wrote to before"),
-    ),
-  ];
-  return {
-    outcome: log.problems.length > 0 ? "fails" : outcomeOf(pair, changes.length + log.hooks.length > 0),
-    changes,
-    leftBehind: listed(leftBehind),
-    hooks: listed(log.hooks),
-    notReached: listed(log.notReached),
-    problems: scrubbed(log.problems),
-    warnings: listed(scrubbed([...log.warnings, ...(await refusedPods(changes, journal, log.targets, destination))])),
-  };
-}
-
-function outcomeOf({ after }: AppPair, hasEffect: boolean): AppResult["outcome"] {
-  return !after ? "deleted" : hasEffect ? "syncs" : "unchanged";
-}
-
-/** An empty list is left out of the JSON. */
-function listed<T>(items: T[]): T[] | undefined {
-  return items.length > 0 ? items : undefined;
 }

@@ -39,6 +39,9 @@ export interface AppResult extends AppId {
   warnings?: Problem[];
 }
 
+/** What an app's turn comes to. */
+export type Verdict = Pick<AppResult, "outcome" | "problems"> & Partial<AppResult>;
+
 export interface SyncHook extends Change {
   /** As its controller names it, such as `PreSync` or `pre-upgrade`. */
   event: string;

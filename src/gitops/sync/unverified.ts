@@ -1,14 +1,14 @@
 /** Why the sandbox's verdict on a change may not be the real cluster's. */
 import { intercepts, isWebhookConfiguration } from "../../kinds/admission.ts";
-import { definitionName, DEFINITIONS } from "../../kinds/custom-resource.ts";
-import { isCustom, kindOf } from "../../kinds/kinds.ts";
+import { kindOf } from "../../kinds/kinds.ts";
 import { namespaceRef } from "../../kinds/namespace.ts";
 import { rehearsalOf } from "../../kinds/rehearsal.ts";
 import { dig, textAt } from "../../object/json.ts";
 import { describe, keyOf, type Manifest, type ObjectRef, refOf } from "../../object/manifest.ts";
-import type { Action, Harm } from "../../plan/plan.ts";
+import type { Action } from "../../plan/plan.ts";
+import { conversionLimitations } from "../../rehearsal/copy/related.ts";
 import type { Destination } from "./destination/destination.ts";
-import { isInert } from "./destination/inert.ts";
+import { fromInert, isInert } from "./destination/inert.ts";
 
 export const NO_DEFINITION =
   "its CustomResourceDefinition is not in the repository, so only the manifests were compared";
@@ -24,16 +24,19 @@ export function unverifiedReasons(destination: Destination) {
   const gates = [...all.filter(isWebhookConfiguration), ...policies.map(asWebhookConfiguration)];
   const quotas = snapshot ? [] : all.filter(({ kind }) => kind === "ResourceQuota");
 
-  return async (ref: ObjectRef, action: Action, harms: ReadonlyMap<Harm, string>): Promise<string | undefined> => {
+  return async (ref: ObjectRef, action: Action, losesData = false): Promise<string | undefined> => {
     const isRemoved = action === "delete" || action === "replace";
-    if (isRemoved && kindOf(ref).contents && !harms.has("data-loss"))
+    if (isRemoved && kindOf(ref).contents && !losesData)
       return "in the cluster it may hold others' objects, which would go with it";
     if (snapshot && !(await snapshot.covers(ref)))
       return "the snapshot does not hold it, so it is taken to be as BASE declares it";
     if (action === "delete") return undefined;
     const resource = destination.resourceOf(ref);
     if (assumptions.has(keyOf(ref)) || !resource) return assumptions.get(keyOf(ref));
-    if (isCustom(ref) && standIns.has(keyOf({ ...DEFINITIONS, name: definitionName(resource) }))) return NO_DEFINITION;
+    const definition = destination.definitionOf(ref);
+    if (definition && standIns.has(keyOf(refOf(definition)))) return NO_DEFINITION;
+    if (definition && conversionLimitations([fromInert(definition)]).length > 0)
+      return "its versions are converted by a webhook, which does not run in a rehearsal";
     const ofNamespace = ref.namespace && assumptions.get(keyOf(namespaceRef(ref.namespace)));
     if (ofNamespace) return ofNamespace;
 

@@ -55,7 +55,7 @@ export function findingsOf({ apps, warnings }: GitopsDiff, verbose: boolean): To
     const deleted = app.changes.filter(({ action }) => action === "delete");
     if (app.outcome !== "deleted" && deleted.length === 0) return [];
     const data = deleted.some(({ harms }) => harms?.["data-loss"]) ? ", and data goes with that" : "";
-    const none = app.problems.length > 0 ? "What goes with it is not known." : "None of its objects is deleted.";
+    const none = app.problems.length > 0 ? "What goes with it is not known." : "It deletes no object itself.";
     const said = deleted.length > 0 ? `It deletes ${names(deleted.map(describe))}${data}.` : none;
     return [
       appHeading(app),

@@ -86,6 +86,22 @@ function files(next: boolean): Files {
       "spec.syncPolicy.automated": {},
       "spec.destination.namespace": "argocd",
     }),
+    ...app("unquoted", [
+      config("a", value),
+      config("b", "1", { annotations: { "argocd.argoproj.io/sync-wave": next ? 1 : "1" } }),
+    ]),
+    ...app("broken", [config("a", value), deployment("web", { replicas: -1 })]),
+    ...app("restricted", [
+      object("Namespace", "restricted", {}, { labels: { "pod-security.kubernetes.io/enforce": "restricted" } }),
+      next && deployment("web"),
+    ]),
+    ...app("landlord", [config("a"), !next && object("Namespace", "tenant")]),
+    ...app("tenant", [config("a")], { "spec.syncPolicy.syncOptions": [] }),
+    ...app("twin", [config("a", value)]),
+    "apps/other-twin.yaml": [
+      application("twin", { "metadata.namespace": "team", "spec.source.path": "deploy/other-twin" }),
+    ],
+    "deploy/other-twin/objects.yaml": [config("b", value)],
     "deploy/child/objects.yaml": [claim("data")],
     "deploy/sibling/objects.yaml": [config("a")],
   };
@@ -156,6 +172,28 @@ test("no webhook is called", () => {
 test("an AppProject of the repository refuses what it does not permit", () => {
   expect(answer.told("limited")).toEqual(["fails"]);
   expect(answer.app("limited").problems).toMatchObject([{ code: "not-permitted" }]);
+});
+
+test("an annotation that is not text stops the whole sync", () => {
+  expect(answer.told("unquoted")).toEqual(["fails"]);
+  expect(answer.app("unquoted").problems[0]?.message).toContain("Put it in quotes");
+});
+
+test("a failure that BASE has too is said to be old", () => {
+  expect(answer.app("broken")).toMatchObject({ outcome: "fails", warnings: [{ code: "refused-at-base" }] });
+});
+
+test("a sync whose pods will be refused has a warning", () => {
+  expect(answer.app("restricted")).toMatchObject({ outcome: "syncs", warnings: [{ code: "pods-refused" }] });
+});
+
+test("a pruned Namespace takes the objects of an app that did not change", () => {
+  expect(answer.told("landlord")).toEqual(["syncs", "delete ConfigMap/a", "delete Namespace/tenant data-loss"]);
+});
+
+test("Applications of one name in two namespaces do not prune each other's objects", () => {
+  const twins = answer.diff.apps.filter(({ name }) => name === "twin");
+  expect(twins.flatMap(({ changes }) => changes.map(({ action }) => action))).toEqual(["update", "update"]);
 });
 
 test("each destination cluster is apart", () => {

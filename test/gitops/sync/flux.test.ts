@@ -63,6 +63,10 @@ describe("a Kustomization", () => {
         config("once", value, marker("ssa", "IfNotPresent")),
         config("off", value, marker("reconcile", "disabled")),
       ]),
+      ...kustomization("global", [object("NodePool karpenter.sh/v1", "spot", { spec: { value } })], {
+        targetNamespace: undefined,
+      }),
+      ...kustomization("namespaced", [object("NodePool karpenter.sh/v1", "spot", { spec: { value } })]),
       ...kustomization("suspended", [config("a", value)], { suspend: next }),
       ...kustomization("encrypted", [object("Secret", "login", sops)], { decryption: { provider: "sops" } }),
       ...(!next && kustomization("gone", [object("Namespace", "gone"), claim("data", marker("prune", "disabled"))])),
@@ -102,6 +106,10 @@ describe("a Kustomization", () => {
     expect(answer.app("pruned").leftBehind?.map(nameOf)).toEqual(["PersistentVolumeClaim/kept"]);
     expect(answer.told("marked")).toEqual(["unchanged"]);
     expect(answer.app("suspended")).toMatchObject({ outcome: "unchanged", warnings: [{ code: "suspended" }] });
+  });
+
+  test("a kind with no CRD may or may not have a namespace", () => {
+    for (const name of ["global", "namespaced"]) expect(answer.told(name)).toEqual(["syncs", "update NodePool/spot"]);
   });
 
   test("a SOPS Secret is judged with stand-in values", () => {
@@ -155,6 +163,15 @@ describe.each(["3", "4"])("a HelmRelease, by Helm %s", (helm) => {
       ),
       "chart/templates/storage.yaml": `{{ if .Values.storage }}\n${templates(claim("data"), kept)}{{ end }}`,
       ...kustomization(
+        "team",
+        [
+          config("a", "1", HOME),
+          !next && object("Namespace", "evicted"),
+          !next && release("evicted", { values: { storage: false } }),
+        ],
+        { targetNamespace: undefined },
+      ),
+      ...kustomization(
         "releases",
         [
           release("upgraded", {
@@ -200,6 +217,17 @@ describe.each(["3", "4"])("a HelmRelease, by Helm %s", (helm) => {
       "replace PersistentVolumeClaim/data data-loss",
       "replace Service/web downtime",
     ]);
+  });
+
+  test("one that is dropped with its Namespace goes with that, and no data is lost", () => {
+    expect(answer.told("team")).toEqual([
+      "syncs",
+      "delete Deployment/web",
+      "delete HelmRelease/evicted",
+      "delete Namespace/evicted",
+      "delete Service/web",
+    ]);
+    expect(answer.told("evicted")).toEqual(["deleted"]);
   });
 
   test("one that is pruned is uninstalled", () => {

@@ -25,11 +25,12 @@ function policyOf({ after }: Pick<AppPair, "after">): string {
 export function generateApplications(pair: AppPair): { changes: Change[]; leftBehind: Change[] } {
   const byKey = (objects: Declared[]) => new Map(objects.map((one) => [keyOf(refOf(one.manifest)), one]));
   const [before, after] = [byKey(objectsOf(pair.before)), byKey(objectsOf(pair.after))];
-  const written = [...after].flatMap(([key, { manifest, origin }]): Change[] => {
+  const written = [...after].flatMap(([key, { manifest, origin, secrets = [] }]): Change[] => {
     const common = { impact: "none", verified: false, unverified: NO_DEFINITION, source: placeOf(origin) } as const;
     const old = before.get(key)?.manifest;
     if (!old) return [{ ...refOf(manifest), action: "create", ...common }];
-    const fields = fieldChangesOf(diff(content(old), content(manifest)), secretsOf([], [], []));
+    const hidden = secretsOf([], [...secrets, ...(before.get(key)?.secrets ?? [])], [old, manifest]);
+    const fields = fieldChangesOf(diff(content(old), content(manifest)), hidden);
     if (fields.length === 0 || isCreateOnly(pair)) return [];
     return [{ ...refOf(manifest), action: "update", ...common, rollout: false, fields }];
   });

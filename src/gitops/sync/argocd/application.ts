@@ -1,39 +1,35 @@
-/** Argo CD's application controller: when it syncs an Application, what it prunes, and what goes when one is deleted. */
-import { definedKinds, isCrd } from "../../../kinds/custom-resource.ts";
-import { namespaceRef } from "../../../kinds/namespace.ts";
+/** Argo CD's application controller: when it syncs an Application, and what it writes and prunes then. */
+import { isCrd } from "../../../kinds/custom-resource.ts";
 import { placeOf } from "../../../object/declaration.ts";
 import { dig, equal, isObject, numberAt } from "../../../object/json.ts";
-import { describe, groupKindOf, keyOf, type Manifest, refOf } from "../../../object/manifest.ts";
+import { keyOf, type Manifest, refOf } from "../../../object/manifest.ts";
 import type { Problem } from "../../../object/problem.ts";
-import { some } from "../../../object/words.ts";
 import type { App } from "../../app.ts";
-import type { Destination } from "../destination/destination.ts";
-import { unknownKind } from "../destination/refusals.ts";
-import { prepareTargets } from "../destination/stand-ins.ts";
-import { problemWith, type Target, toTarget, withManifest } from "../destination/target.ts";
-import { hookRun } from "../hook-run.ts";
+import { type Target, toTarget, withManifest } from "../destination/target.ts";
 import { newLog, objectsOf, type Strategy, type SyncContext, type SyncLog } from "../strategy.ts";
 import { writeObject } from "./apply.ts";
 import { compareObject } from "./compare.ts";
-import { hasDeletePolicy, isHook, isSkipped, phasesOf, runsAt } from "./hooks.ts";
+import { awaitsConfirmation, deleteApplication } from "./deletion.ts";
+import { hasDeletePolicy, isHook, isSkipped } from "./hooks.ts";
 import { ignoredFieldsOf } from "./ignore-differences.ts";
 import { isGenerated, runWaves } from "./operation.ts";
+import { whyNotCompared, whyNotStarted } from "./preflight.ts";
 import { projectProblems } from "./project.ts";
-import { type Application, applicationOf, hasOption, MANAGER, optionFor, SYNC_OPTIONS, wordsOf } from "./settings.ts";
-import { isTracked, ownerOf, withTracking } from "./tracking.ts";
+import { type Application, applicationOf, MANAGER, optionFor, SYNC_OPTIONS, wordsOf } from "./settings.ts";
+import { isWritten, NAMESPACE_METADATA, namespaceToWrite, targetsOf } from "./targets.ts";
+import { isTracked } from "./tracking.ts";
 import { wavesOf } from "./waves.ts";
 
-const FINALIZER = "resources-finalizer.argocd.argoproj.io";
-const NAMESPACE_METADATA = "spec.syncPolicy.managedNamespaceMetadata";
-
-export const application: Strategy = { deploy, sync, remove };
+export const application: Strategy = { deploy, sync, remove: deleteApplication };
 
 async function deploy(source: App, context: SyncContext): Promise<void> {
   const { destination } = context;
   const app = applicationOf(source, context);
   const targets = await targetsOf(source, app, destination);
-  const isLeft = ({ manifest }: Target): boolean =>
-    !isHook(manifest) || !(isGenerated(manifest) || hasDeletePolicy(manifest, "HookSucceeded"));
+  const isLeft = ({ ref, manifest }: Target): boolean =>
+    isHook(manifest)
+      ? !isGenerated(manifest) && !hasDeletePolicy(manifest, "HookSucceeded")
+      : !destination.lacksNamespace(ref);
   const namespace = await namespaceToWrite(app, targets, destination);
   if (namespace) await writeObject(app, namespace, destination);
   const waves = wavesOf(app, targets.filter(isWritten).filter(isLeft), []).filter(({ phase }) => phase !== "SyncFail");
@@ -78,6 +74,8 @@ async function attempt(
   const targets = all.filter(({ manifest }) => !isHook(manifest));
   const ignored = ignoredFieldsOf(app);
   const log = newLog({ targets, warnings: optionWarnings(source, app, ignored.unsupported) });
+  log.problems.push(...whyNotCompared(all, destination));
+  if (log.problems.length > 0) return log;
 
   const declared = new Set(targets.map(({ key }) => key));
   const extraneous = [...destination.objects].flatMap(([key, live]) =>
@@ -94,7 +92,7 @@ async function attempt(
   const compared = targets.filter(isWritten);
   const comparisons = await Promise.all(compared.map((target) => compareObject(app, target, ignored, destination)));
   const outOfSync = new Set(compared.filter((_, index) => comparisons[index]?.differs));
-  log.problems.push(...comparisons.flatMap(({ problems }) => problems), ...missingNamespaces(all, destination));
+  log.problems.push(...comparisons.flatMap(({ problems }) => problems));
   if (log.problems.length > 0) return log;
 
   const isCounted = (live: Manifest): boolean =>
@@ -141,110 +139,11 @@ async function attempt(
   return { ...log, notReached: log.notReached.filter((ref) => pending.has(keyOf(ref))) };
 }
 
-async function remove(source: App, context: SyncContext): Promise<SyncLog> {
-  const { destination } = context;
-  const app = applicationOf(source, context);
-  const cascades = app.manifest.metadata.finalizers?.some((name) => name.split("/")[0] === FINALIZER) === true;
-  const targets = await targetsOf(source, app, destination);
-  const log = newLog();
-  const tracked = [...destination.objects.values()].filter((live) => isTracked(app, live));
-  const definitions = targets.filter(({ ref }) => isCrd(ref)).map(({ manifest }) => manifest);
-  const whyKept = (live: Manifest): string | undefined => {
-    if (!cascades) return `the Application has no ${FINALIZER} finalizer`;
-    if (isCrd(live)) return "Argo CD never deletes a CRD with its Application";
-    if (optionFor(app, live, "Delete") === "false") return "it has Delete=false";
-    return wordsOf(live, "helm.sh/resource-policy").includes("keep")
-      ? "it has helm.sh/resource-policy: keep"
-      : undefined;
-  };
-  const doomed = tracked.filter((live) => !whyKept(live));
-  for (const live of [...tracked, ...definitions].filter((one) => !isHook(one))) {
-    const reason = whyKept(live);
-    if (reason) log.leftBehind.push({ ref: refOf(live), reason });
-  }
-  const confirms = (live: Manifest): boolean =>
-    [optionFor(app, live, "Delete"), optionFor(app, live, "Prune")].includes("confirm");
-  log.warnings.push(...awaitsConfirmation(doomed.filter(confirms)));
-  await Promise.all(doomed.map((live) => destination.remove(refOf(live))));
-  for (const event of ["PreDelete", "PostDelete"] as const)
-    log.hooks.push(
-      ...targets.filter(({ manifest }) => runsAt(manifest, event)).map((target) => hookRun(target, event)),
-    );
-  return log;
-}
-
-async function targetsOf(source: App, app: Application, destination: Destination): Promise<Target[]> {
-  const createsNamespace = app.options.includes("CreateNamespace=true");
-  const targets = await prepareTargets(destination, objectsOf(source), { namespace: app.namespace, createsNamespace });
-  return targets.map((target) => withManifest(target, withTracking(app, target.manifest)));
-}
-
-function isWritten({ manifest }: Target): boolean {
-  return isHook(manifest) ? phasesOf(manifest).length > 0 : !isSkipped(manifest);
-}
-
-/** What `CreateNamespace=true` writes. It is not tracked. */
-async function namespaceToWrite(
-  app: Application,
-  targets: Target[],
-  destination: Destination,
-): Promise<Target | undefined> {
-  if (!app.namespace || !app.options.includes("CreateNamespace=true")) return undefined;
-  const { name, ...type } = namespaceRef(app.namespace);
-  const plain = toTarget({ manifest: { ...type, metadata: { name } } });
-  const managed = dig(app.manifest, NAMESPACE_METADATA);
-  if (targets.some(({ key }) => key === plain.key)) return undefined;
-  if (!isObject(managed)) return (await destination.get(plain.ref)) ? undefined : plain;
-  const annotations = {
-    ...(isObject(managed.annotations) && managed.annotations),
-    [SYNC_OPTIONS]: "ServerSideApply=true",
-  };
-  return withManifest(plain, { ...type, metadata: { name, labels: managed.labels, annotations } } as Manifest);
-}
-
-function missingNamespaces(targets: Target[], destination: Destination): Problem[] {
-  return targets
-    .filter(({ ref, manifest }) => !ref.namespace && !isHook(manifest) && destination.resourceOf(ref)?.namespaced)
-    .map((target) =>
-      problemWith(
-        target,
-        "namespace-missing",
-        `${describe(target.ref)} names no namespace, and neither does the Application's destination.`,
-      ),
-    );
-}
-
-/** What Argo CD checks before it writes anything. Its dry run is on the client, and so finds little else. */
-async function whyNotStarted(app: Application, targets: Target[], destination: Destination): Promise<Problem[]> {
-  const option = "SkipDryRunOnMissingResource=true";
-  const defined = new Set(targets.flatMap(({ manifest }) => definedKinds(manifest)).map(groupKindOf));
-  const unknown = targets.filter(
-    ({ ref, manifest }) =>
-      !destination.serves(ref) &&
-      !defined.has(groupKindOf(ref)) &&
-      !app.options.includes(option) &&
-      !hasOption(manifest, option),
-  );
-  const shared = (app.options.includes("FailOnSharedResource=true") ? targets : []).flatMap((target) => {
-    const live = destination.objects.get(target.key);
-    const owner = live && ownerOf(app, live);
-    const message = `${describe(target.ref)} belongs to Application ${owner}, and this one has FailOnSharedResource=true.`;
-    return owner && owner !== app.instance ? [problemWith(target, "shared-object", message)] : [];
-  });
-  return [...shared, ...(await Promise.all(unknown.map((target) => unknownKind(destination, target))))];
-}
-
 function whyNotPruned(app: Application, live: Manifest): string {
   if (optionFor(app, live, "Prune") === "false") return "it has Prune=false";
   return app.isAutomated
     ? "the Application's automatic sync does not prune"
     : "a sync by hand deletes it only if it is told to prune";
-}
-
-function awaitsConfirmation(objects: Manifest[]): Problem[] {
-  const names = some(objects.map((live) => describe(refOf(live))));
-  const message = `Argo CD waits until someone confirms the deletion of ${names}. What is shown happens once they do.`;
-  return objects.length > 0 ? [{ code: "awaits-confirmation", message }] : [];
 }
 
 function optionWarnings({ declared }: App, { options }: Application, expressions: string[]): Problem[] {

@@ -10,7 +10,7 @@ export const SYNC_OPTIONS = "argocd.argoproj.io/sync-options";
 
 export interface Application {
   manifest: Manifest;
-  /** What the tracking annotation calls it. */
+  /** What the tracking annotation calls it: `namespace_name` outside Argo CD's own namespace. */
   instance: string;
   /** Its destination's. */
   namespace?: string;
@@ -22,13 +22,16 @@ export interface Application {
   settings: Json;
 }
 
-export function applicationOf(app: App, { argoSettings }: SyncContext): Application {
+export function applicationOf(app: App, { argoSettings, destination }: SyncContext): Application {
   const { manifest } = app.declared;
   const automated = dig(manifest, "spec.syncPolicy.automated");
   const isAutomated = isObject(automated) && automated.enabled !== false;
+  // Only `argocd-cm` says where Argo CD is. Without it, a snapshot's objects are expected to have the usual short name.
+  const home =
+    textAt(argoSettings.get(app.cluster), "metadata.namespace") ?? (destination.snapshot ? app.namespace : "argocd");
   return {
     manifest,
-    instance: app.name,
+    instance: app.namespace === home ? app.name : `${app.namespace}_${app.name}`,
     namespace: app.destination.namespace,
     options: textsAt(manifest, "spec.syncPolicy.syncOptions"),
     isAutomated,

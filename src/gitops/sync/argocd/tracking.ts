@@ -36,10 +36,13 @@ export function ownerOf(app: Application, live: Manifest): string | undefined {
   if (!byAnnotation) return live.metadata.labels?.[label];
   const [, instance, kind, namespace, name] =
     /^([^:]*):([^:]*):([^/]*)\/(.*)$/.exec(live.metadata.annotations?.[TRACKING_ID] ?? "") ?? [];
-  // An Application outside Argo CD's own namespace is written as `namespace_name`.
-  return `${kind}:${namespace}/${name}` === placeOf(live, namespace) ? instance?.replace(/^.*_/, "") : undefined;
+  return `${kind}:${namespace}/${name}` === placeOf(live, namespace) ? instance : undefined;
 }
 
 export function isTracked(app: Application, live: Manifest): boolean {
-  return !live.metadata.ownerReferences?.length && ownerOf(app, live) === app.instance;
+  return !live.metadata.ownerReferences?.length && isNamedBy(app, ownerOf(app, live));
+}
+
+export function isNamedBy({ instance, manifest: { metadata } }: Application, owner: string | undefined): boolean {
+  return owner === instance || owner === `${metadata.namespace}_${metadata.name}`;
 }

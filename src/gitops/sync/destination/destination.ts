@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Address, Answer, Cluster, Discovery, WriteOptions } from "../../../cluster/cluster.ts";
 import { isOfTheNetwork } from "../../../cluster/status.ts";
-import { definedKinds, isCrd } from "../../../kinds/custom-resource.ts";
+import { definedKinds, definitionName, DEFINITIONS, isCrd } from "../../../kinds/custom-resource.ts";
 import type { Definition } from "../../../kinds/kind.ts";
 import { isCustom, kindOf } from "../../../kinds/kinds.ts";
 import { isNamespace } from "../../../kinds/namespace.ts";
@@ -13,6 +13,7 @@ import type { Schema } from "../../../object/schema.ts";
 import { whyTooOld } from "../../../rehearsal/newer-kinds.ts";
 import { REHEARSAL_MANAGER } from "../../../rehearsal/stand-ins.ts";
 import { MOST_POLLS, POLL_MS, waitForDefinitions } from "./definitions.ts";
+import { whyExcused } from "./excuses.ts";
 import type { Target } from "./target.ts";
 
 /** An apply is forced, and a create or an update drops unknown fields, as the controllers have it. */
@@ -57,6 +58,10 @@ export interface Destination {
   resourceOf(type: KindName): Definition | undefined;
   /** Whether a write of that kind can be played: it is served, or only the sandbox is too old for it. */
   serves(type: KindName): boolean;
+  /** Whether an object names no namespace though its kind needs one. The scope of a stand-in is only a guess. */
+  lacksNamespace(ref: ObjectRef): boolean;
+  /** The CRD of a custom kind, which may be a stand-in. */
+  definitionOf(type: KindName): Manifest | undefined;
   schemaOf(type: KindName): Promise<Schema | undefined>;
   get(ref: ObjectRef): Promise<Manifest | undefined>;
   /** What only the sandbox refuses, such as an address outside its network, counts as written. */
@@ -86,6 +91,7 @@ export async function openDestination(
   const absent = new Set<string>();
   /** The objects that the sandbox could not take, which are in memory only. */
   const unstored = new Set<string>();
+  const standIns = new Set<string>();
   const unsettled = new Set<string>();
   const journal = new Map<string, JournalEntry>();
   const assumptions = new Map<string, string>();
@@ -113,9 +119,20 @@ export async function openDestination(
   const isTooNew = (type: KindName): boolean =>
     !snapshot && !resourceOf(type) && whyTooOld(type, { version, discovery }) !== undefined;
 
+  function definitionOf(type: KindName): Manifest | undefined {
+    const [resource] = definitions.get(groupKindOf(type)) ?? [];
+    return resource && objects.get(keyOf({ ...DEFINITIONS, name: definitionName(resource) }));
+  }
+
+  function hasStandIn(type: KindName): boolean {
+    const definition = definitionOf(type);
+    return definition !== undefined && standIns.has(keyOf(refOf(definition)));
+  }
+
   /** An object can be read and deleted in any version. */
   function addressOf(ref: ObjectRef): Address | undefined {
     const resource = resourceOf(ref) ?? versionsOf(ref)[0];
+    if (resource?.namespaced && !ref.namespace) return undefined;
     return resource && { resource, namespace: ref.namespace, name: ref.name };
   }
 
@@ -141,7 +158,9 @@ export async function openDestination(
 
   async function note(ref: ObjectRef, goesWith?: ObjectRef): Promise<Manifest | undefined> {
     const before = await get(ref);
-    if (!journal.has(keyOf(ref))) journal.set(keyOf(ref), { ref, before, goesWith });
+    // A Namespace that BASE used was really there. A CRD that stood in was not, and now gives way to the real one.
+    const isNew = isCrd(ref) && standIns.delete(keyOf(ref));
+    if (!journal.has(keyOf(ref))) journal.set(keyOf(ref), { ref, before: isNew ? undefined : before, goesWith });
     return before;
   }
 
@@ -153,28 +172,28 @@ export async function openDestination(
   }
 
   async function write({ ref, key, manifest }: Target, request: Request, options: WriteOptions): Promise<Answer> {
-    if (await isProtected(ref)) return { ok: true, object: manifest, warnings: [] };
     const isOwn = options.manager === REHEARSAL_MANAGER.manager;
     const live = await (options.dryRun || isOwn ? get(ref) : note(ref));
+    if (await isProtected(ref)) return { ok: true, object: manifest, warnings: [] };
     if (isCustom(ref)) await settle();
     const at = unstored.has(key) || isTooNew(ref) ? undefined : addressOf(ref);
     // A CRD's status moves on after it is written, and an update must name the latest version.
     const latest = request === "update" ? (await fetch(ref))?.metadata.resourceVersion : undefined;
     const body = withValue(manifest, ["metadata", "resourceVersion"], latest);
-    let answer: Answer | undefined;
+    let answer = at && (await send(at, body, request, options));
     // The allocator learns of a new range of addresses a moment later.
-    for (let attempt = 1; at && !answer && attempt <= NETWORK_ATTEMPTS; attempt++) {
-      const given = await send(at, body, request, options);
-      if (given.ok || !isOfTheNetwork(given.refusal)) answer = given;
-      else await sleep(5 * POLL_MS);
-    }
-    if (!answer) {
+    for (
+      let attempt = 1;
+      at && answer?.ok === false && isOfTheNetwork(answer.refusal) && attempt < NETWORK_ATTEMPTS;
+      attempt++
+    )
+      answer = await sleep(5 * POLL_MS).then(() => send(at, body, request, options));
+    const excuse = at && answer?.ok === false ? whyExcused(answer.refusal, at.resource, objects) : undefined;
+    if (!answer || excuse) {
       const uid = live?.metadata.uid ?? crypto.randomUUID();
       answer = { ok: true, object: withValue(manifest, ["metadata", "uid"], uid), warnings: [] };
-      const why = isTooNew(ref)
-        ? `the sandbox runs Kubernetes ${version}, which is older than its kind`
-        : "it needs addresses or ports that the sandbox's network lacks";
-      assumptions.set(key, why);
+      const why = isTooNew(ref) ? `the sandbox runs Kubernetes ${version}, which is older than its kind` : excuse;
+      if (why) assumptions.set(key, why);
       if (!options.dryRun) unstored.add(key);
     }
     if (answer.ok && !options.dryRun) remember(ref, answer.object);
@@ -236,13 +255,15 @@ export async function openDestination(
     snapshot,
     isDeployingBase: true,
     objects,
-    standIns: new Set(),
+    standIns,
     deleted,
     expected: [],
     proposed: [],
     assumptions,
     resourceOf,
     serves: (type) => resourceOf(type) !== undefined || isTooNew(type),
+    lacksNamespace: (ref) => !ref.namespace && resourceOf(ref)?.namespaced === true && !hasStandIn(ref),
+    definitionOf,
     schemaOf: async (type) => (isCustom(type) ? resourceOf(type)?.schema : cluster.schema(type.apiVersion, type.kind)),
     get,
     write,

@@ -1,46 +1,23 @@
-/** Flux's helm-controller: when it upgrades or first uninstalls, its CRDs and hooks, and what it does after a failure. */
+/** Flux's helm-controller: when it upgrades or first uninstalls, and what it does after a failure. */
 import { namespaceRef } from "../../../kinds/namespace.ts";
-import { content as contentOf } from "../../../object/content.ts";
-import type { Declared, HookEvent } from "../../../object/declaration.ts";
 import { dig, equal, numberAt, textAt } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
-import { carries } from "../../../object/overlay.ts";
 import { type Problem, problemsOf } from "../../../object/problem.ts";
-import { stableDigest } from "../../../object/release.ts";
 import { scrub, secretsOf } from "../../../object/secrets.ts";
 import { secretFieldsOf } from "../../../kinds/secret.ts";
-import { some } from "../../../object/words.ts";
 import { REHEARSAL_MANAGER } from "../../../rehearsal/stand-ins.ts";
-import type { App, HelmReleaseContent } from "../../app.ts";
+import type { App } from "../../app.ts";
 import type { Destination } from "../destination/destination.ts";
 import { problemsIn, unknownKind } from "../destination/refusals.ts";
-import { createStandIns, prepareTargets } from "../destination/stand-ins.ts";
+import { createStandIns } from "../destination/stand-ins.ts";
 import { takeOverFields } from "../destination/take-over.ts";
-import { type Target, toTarget, withManifest } from "../destination/target.ts";
-import { hookRun } from "../hook-run.ts";
+import { type Target, toTarget } from "../destination/target.ts";
 import { newLog, type Strategy, type SyncContext, type SyncLog } from "../strategy.ts";
-import { helmUndo, helmUpgrade, type ReleaseName, releaseRecord } from "./helm.ts";
-import { withOwnerLabels } from "./labels.ts";
-import { renderRelease } from "./render-release.ts";
-
-const GROUP = "helm.toolkit.fluxcd.io";
-const OPTIONS = { manager: "helm" };
+import { runHooks, writeCrds } from "./crds-and-hooks.ts";
+import { HELM, helmUndo, helmUpgrade, releaseRecord } from "./helm.ts";
+import { createsNamespace, type Operation, type Release, renderRelease } from "./render-release.ts";
 
 const SECRETS = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
-
-type Operation = "install" | "upgrade";
-
-/** A HelmRelease with its chart rendered. */
-interface Release {
-  app: App;
-  content: HelmReleaseContent;
-  id: ReleaseName;
-  /** The same for two renders that differ only in their random values. */
-  digests: string[];
-  objects: Target[];
-  crds: Target[];
-  hooks: (Pick<Required<Declared>, "hook"> & { target: Target })[];
-}
 
 export const helmRelease: Strategy = { deploy, sync, remove };
 
@@ -49,7 +26,7 @@ const deployed = new WeakMap<App, Release>();
 
 async function deploy(app: App, context: SyncContext): Promise<void> {
   const { destination } = context;
-  const release = await render(app, destination.snapshot ? "upgrade" : "install", context);
+  const release = await renderRelease(app, destination.snapshot ? "upgrade" : "install", context);
   await (destination.snapshot
     ? adoptFromSnapshot(release, destination)
     : perform(release, "install", context, newLog()));
@@ -66,7 +43,7 @@ async function sync(app: App, before: App | undefined, context: SyncContext): Pr
     await uninstall(old, context, log);
   }
   const operation = old && !moved ? "upgrade" : "install";
-  const release = await render(app, operation, context).catch((error: unknown) => {
+  const release = await renderRelease(app, operation, context).catch((error: unknown) => {
     // A chart that Helm cannot render fails in Flux too. Any other problem is Leadline's own.
     if (problemsOf(error).some(({ code }) => code !== "helm-failed")) throw error;
     log.problems.push(...problemsOf(error));
@@ -93,33 +70,11 @@ async function remove(app: App, context: SyncContext): Promise<SyncLog> {
   return log;
 }
 
-async function render(app: App, operation: Operation, context: SyncContext): Promise<Release> {
-  const { content } = app;
-  if (content.type !== "release") throw new Error("Only a HelmRelease with a chart is rendered.");
-  const namespace = app.destination.namespace ?? app.namespace;
-  const declared = await renderRelease(app, content, operation === "upgrade", context);
-  const defaults = { namespace, createsNamespace: createsNamespace(app) };
-  const all = await prepareTargets(context.destination, declared, defaults);
-  const labelled = all.map((target) => ({
-    ...target.declared,
-    target: withManifest(target, withOwnerLabels(target.manifest, GROUP, app)),
-  }));
-  return {
-    app,
-    content,
-    id: { name: content.releaseName, namespace },
-    digests: declared.map(({ manifest, random }) => stableDigest(manifest, random)).sort(),
-    objects: labelled.filter(({ hook, isSharedCrd }) => !hook && !isSharedCrd).map(({ target }) => target),
-    crds: labelled.filter(({ isSharedCrd }) => isSharedCrd).map(({ target }) => target),
-    hooks: labelled.flatMap(({ hook, target }) => (hook ? [{ hook, target }] : [])),
-  };
-}
-
 /** A copy of a cluster has a release's objects, but not Helm's record of them, which is in a Secret. */
 async function adoptFromSnapshot(release: Release, destination: Destination): Promise<void> {
   await createNamespaceFor(release, destination);
   for (const target of [...release.crds, ...release.objects].filter(({ ref }) => destination.serves(ref)))
-    await destination.write(target, "apply", OPTIONS);
+    await destination.write(target, "apply", HELM);
   const record = releaseRecord(
     release.id,
     release.objects.map(({ manifest }) => manifest),
@@ -137,18 +92,12 @@ function whatMoved({ app: old, content: was }: Release, app: App): string | unde
   return was.chartName !== content.chartName && !upgradesInPlace ? "chart's name" : undefined;
 }
 
-function createsNamespace({ declared: { manifest } }: App): boolean {
-  return (
-    dig(manifest, "spec.install.createNamespace") === true && textAt(manifest, "spec.targetNamespace") !== undefined
-  );
-}
-
 /** Helm keeps its record in the release's namespace, so there must be one even if no object is in it. */
 async function createNamespaceFor({ app, id: { namespace } }: Release, destination: Destination): Promise<void> {
   const { name, ...type } = namespaceRef(namespace);
   const target = toTarget({ manifest: { ...type, metadata: { name, labels: { name } } } });
   if (!createsNamespace(app)) await createStandIns(destination, [target.manifest]);
-  else if (!(await destination.get(target.ref))) await destination.write(target, "create", OPTIONS);
+  else if (!(await destination.get(target.ref))) await destination.write(target, "create", HELM);
 }
 
 async function perform(
@@ -170,13 +119,13 @@ async function perform(
 
   // Helm would fail on what only the sandbox cannot take, so that is written past it.
   const services = release.objects.filter(({ ref }) => ref.kind === "Service" || !destination.resourceOf(ref));
-  await Promise.all(services.map((target) => destination.write(target, "apply", { ...OPTIONS, dryRun: true })));
+  await Promise.all(services.map((target) => destination.write(target, "apply", { ...HELM, dryRun: true })));
   const apart = services.filter(({ key }) => destination.assumptions.has(key));
-  await Promise.all(apart.map((target) => destination.write(target, "apply", OPTIONS)));
+  await Promise.all(apart.map((target) => destination.write(target, "apply", HELM)));
 
   // Flux runs Helm under another name.
   for (const target of release.objects)
-    await takeOverFields(destination, target, OPTIONS.manager, ({ manager }) => manager === "helm-controller");
+    await takeOverFields(destination, target, HELM.manager, ({ manager }) => manager === "helm-controller");
   const method = textAt(spec, "upgrade.serverSideApply") ?? "auto";
   const options = {
     isServerSide:
@@ -195,58 +144,11 @@ async function perform(
   log.notReached.push(...dropped.map(({ ref }) => ref));
 }
 
-async function writeCrds(
-  { app, crds }: Release,
-  operation: Operation,
-  destination: Destination,
-  log: SyncLog,
-): Promise<void> {
-  const { spec } = app.declared.manifest;
-  const byDefault = operation === "install" && dig(spec, "install.skipCRDs") !== true ? "Create" : "Skip";
-  const policy = textAt(spec, `${operation}.crds`) ?? byDefault;
-  const skipped: string[] = [];
-  const writing = crds.map(async (target) => {
-    const live = await destination.get(target.ref);
-    if (policy === "CreateReplace" || (policy === "Create" && (!live || destination.standIns.has(target.key))))
-      log.problems.push(...(await problemsIn(destination, target, await destination.write(target, "apply", OPTIONS))));
-    else if (operation === "upgrade" && !(live && carries(contentOf(live).spec, target.manifest.spec ?? {})))
-      skipped.push(target.ref.name);
-  });
-  await Promise.all(writing);
-  const message = `The chart's crds/ has changes to ${some(skipped.sort())}, which Flux does not apply. To have them applied, set spec.upgrade.crds to CreateReplace.`;
-  if (skipped.length > 0) log.warnings.push({ code: "crds-skipped", message });
-}
-
-/** Helm would wait for a Job that no controller runs, so the hooks are written here, and taken to succeed. */
-async function runHooks(
-  { app, hooks }: Release,
-  event: HookEvent,
-  destination: Destination,
-  log: SyncLog,
-): Promise<void> {
-  const stage = event.endsWith("-delete") ? "uninstall" : event.replace(/^\w+-/, "");
-  if (dig(app.declared.manifest, `spec.${stage}.disableHooks`) === true) return;
-  const due = hooks
-    .filter(({ hook }) => hook.events.includes(event))
-    .sort((a, b) => a.hook.weight - b.hook.weight || a.target.ref.name.localeCompare(b.target.ref.name, "en"));
-  for (const { hook, target } of due) {
-    const live = await destination.get(target.ref);
-    if (hook.deletePolicies.includes("before-hook-creation")) await destination.remove(target.ref);
-    if (!destination.serves(target.ref)) log.problems.push(await unknownKind(destination, target));
-    else
-      log.problems.push(...(await problemsIn(destination, target, await destination.write(target, "apply", OPTIONS))));
-    if (log.problems.length > 0) break;
-    log.hooks.push(hookRun(target, event, live, await destination.get(target.ref)));
-  }
-  for (const { hook, target } of due)
-    if (hook.deletePolicies.includes("hook-succeeded")) await destination.remove(target.ref);
-}
-
 /** Helm gives its failure as one text, which may quote a Secret. The server is asked again, for the object and the field. */
 async function explainFailure({ objects }: Release, error: string, destination: Destination): Promise<Problem[]> {
   const named = objects.filter(({ ref }) => error.includes(ref.name));
   const asking = named.map(async (target) =>
-    problemsIn(destination, target, await destination.write(target, "apply", { ...OPTIONS, dryRun: true })),
+    problemsIn(destination, target, await destination.write(target, "apply", { ...HELM, dryRun: true })),
   );
   const problems = (await Promise.all(asking)).flat();
   if (problems.length > 0) return problems;
@@ -283,6 +185,8 @@ async function remediate(
 
 async function uninstall(release: Release, context: SyncContext, log: SyncLog): Promise<void> {
   const { destination } = context;
+  // A release whose Namespace has just been deleted is gone with it.
+  if (!(await destination.get(namespaceRef(release.id.namespace)))) return;
   await runHooks(release, "pre-delete", destination, log);
   const error = await destination.watching(
     release.objects.map(({ ref }) => ref),

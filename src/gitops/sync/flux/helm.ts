@@ -26,6 +26,9 @@ export interface UpgradeOptions {
   cleanupOnFail: boolean;
 }
 
+/** The field manager of what a release writes. */
+export const HELM = { manager: "helm" };
+
 const CHART = { apiVersion: "v2", name: "rehearsal", version: "1.0.0" };
 const TEMPLATE = `{{ range $path, $_ := .Files.Glob "objects/*" }}\n---\n{{ $.Files.Get $path }}\n{{ end }}\n`;
 

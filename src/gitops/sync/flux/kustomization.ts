@@ -25,7 +25,9 @@ export const kustomization: Strategy = { deploy, sync, remove };
 
 async function deploy(app: App, { destination }: SyncContext): Promise<void> {
   for (const stage of stagesOf(await targetsOf(app, destination))) {
-    const written = stage.filter(({ ref, manifest }) => destination.serves(ref) && !isExcluded(manifest));
+    const written = stage.filter(
+      ({ ref, manifest }) => destination.serves(ref) && !destination.lacksNamespace(ref) && !isExcluded(manifest),
+    );
     await Promise.all(written.map((target) => destination.write(target, "apply", OPTIONS)));
   }
 }
@@ -85,7 +87,7 @@ async function dryRun(
   const live = await destination.get(ref);
   if (isExcluded(manifest) || isExcluded(live) || (live && hasMarker(manifest, "ssa", "IfNotPresent"))) return {};
   if (!destination.serves(ref)) return { problems: [await unknownKind(destination, declared)] };
-  if (!ref.namespace && destination.resourceOf(ref)?.namespaced) {
+  if (destination.lacksNamespace(ref)) {
     const message = `${describe(ref)} names no namespace. Give it one, or set the Kustomization's targetNamespace.`;
     return { problems: [problemWith(declared, "namespace-missing", message)] };
   }

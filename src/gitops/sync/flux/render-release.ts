@@ -10,8 +10,58 @@ import { ALREADY_INSTALLED } from "../../../source/options.ts";
 import { toYaml } from "../../../source/yaml-writer.ts";
 import type { App, HelmReleaseContent } from "../../app.ts";
 import type { SyncContext } from "../strategy.ts";
+import { dig, textAt } from "../../../object/json.ts";
+import { stableDigest } from "../../../object/release.ts";
+import { prepareTargets } from "../destination/stand-ins.ts";
+import { type Target, withManifest } from "../destination/target.ts";
+import type { ReleaseName } from "./helm.ts";
+import { withOwnerLabels } from "./labels.ts";
 
-export async function renderRelease(
+const GROUP = "helm.toolkit.fluxcd.io";
+
+export type Operation = "install" | "upgrade";
+
+/** A HelmRelease with its chart rendered. */
+export interface Release {
+  app: App;
+  content: HelmReleaseContent;
+  id: ReleaseName;
+  /** The same for two renders that differ only in their random values. */
+  digests: string[];
+  objects: Target[];
+  crds: Target[];
+  hooks: (Pick<Required<Declared>, "hook"> & { target: Target })[];
+}
+
+export async function renderRelease(app: App, operation: Operation, context: SyncContext): Promise<Release> {
+  const { content } = app;
+  if (content.type !== "release") throw new Error("Only a HelmRelease with a chart is rendered.");
+  const namespace = app.destination.namespace ?? app.namespace;
+  const declared = await renderObjects(app, content, operation === "upgrade", context);
+  const defaults = { namespace, createsNamespace: createsNamespace(app) };
+  const all = await prepareTargets(context.destination, declared, defaults);
+  const labelled = all.map((target) => ({
+    ...target.declared,
+    target: withManifest(target, withOwnerLabels(target.manifest, GROUP, app)),
+  }));
+  return {
+    app,
+    content,
+    id: { name: content.releaseName, namespace },
+    digests: declared.map(({ manifest, random }) => stableDigest(manifest, random)).sort(),
+    objects: labelled.filter(({ hook, isSharedCrd }) => !hook && !isSharedCrd).map(({ target }) => target),
+    crds: labelled.filter(({ isSharedCrd }) => isSharedCrd).map(({ target }) => target),
+    hooks: labelled.flatMap(({ hook, target }) => (hook ? [{ hook, target }] : [])),
+  };
+}
+
+export function createsNamespace({ declared: { manifest } }: App): boolean {
+  return (
+    dig(manifest, "spec.install.createNamespace") === true && textAt(manifest, "spec.targetNamespace") !== undefined
+  );
+}
+
+async function renderObjects(
   app: App,
   content: HelmReleaseContent,
   isUpgrade: boolean,
