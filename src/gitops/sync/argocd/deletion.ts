@@ -7,7 +7,7 @@ import type { App } from "../../app.ts";
 import { hookRun } from "../hook-run.ts";
 import { newLog, type SyncContext, type SyncLog } from "../strategy.ts";
 import { isHook, runsAt } from "./hooks.ts";
-import { type Application, applicationOf, optionFor, wordsOf } from "./settings.ts";
+import { applicationOf, optionFor, wordsOf } from "./settings.ts";
 import { isTracked } from "./tracking.ts";
 import { targetsOf } from "./targets.ts";
 
