@@ -47,8 +47,8 @@ export function entryOf(
   const { digest, terms, tainted, input } = plan;
   const survivors = earlier?.survivors?.until === "ready" ? earlier.survivors : undefined;
   return {
-    ...plan.object.ref,
     uid: object?.metadata.uid ?? earlier?.uid,
+    ...plan.object.ref,
     manifest: digest,
     state: object && (input || object !== plan.object.live) ? ownedState(object, manager) : earlier?.state,
     terms,
@@ -91,6 +91,7 @@ export function createRecordWriter(
       const { hook, ...earlier }: Entry = entries.get(key) ?? ref;
       const carried = "write" in plan ? plan.write.carried : undefined;
       entries.set(key, {
+        uid: earlier.uid,
         ...earlier,
         ...originOf(plan),
         ...(isNew && { pending: true, manifest: undefined }),

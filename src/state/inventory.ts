@@ -43,7 +43,7 @@ export function inventoryOf(record: StackRecord, applied: readonly AppliedObject
   const closedReleases = new Set(closed.map(({ release }) => release && releaseKeyOf(release)));
 
   function entryOf({ manifest, state, carried: _, ...entry }: Entry): Entry {
-    return open.has(keyOf(entry)) && !entry.secrets && isSettled ? { ...entry, manifest, state } : entry;
+    return open.has(keyOf(entry)) && !entry.secrets && isSettled ? { manifest, state, ...entry } : entry;
   }
   function releaseOf(release: RecordedRelease): RecordedRelease {
     if (isSettled && !closedReleases.has(releaseKeyOf(release))) return release;

@@ -11,6 +11,7 @@ import type { ServerHealth } from "./health.ts";
 import type { AdaptiveLimiter } from "./limiter.ts";
 import { type RequestPolicy, SHORTEST_RETRY_MS } from "./policy.ts";
 import { classifyError, classifyReply, pauseBefore, RETRY_RULES, type RetryReason, silenceLimit } from "./retry.ts";
+import { following } from "./signals.ts";
 import type { Request, Transport } from "./transport.ts";
 
 export interface Call extends Request, Sending {
@@ -186,7 +187,7 @@ function judgeReply({ context, health, limiter }: ClientState, reply: Reply, sen
 }
 
 function cancelSignal({ signal }: ClientState, { unless }: Call): AbortSignal {
-  return AbortSignal.any(unless ? [signal, unless] : [signal]);
+  return unless ? following(unless, signal) : signal;
 }
 
 function throwIfCancelled({ signal }: ClientState, { unless }: Call): void {

@@ -5,6 +5,7 @@ import { isLoopback } from "./address.ts";
 import { type ExchangeOptions, exchange, type Reply, type StreamOptions } from "./exchange.ts";
 import { createPool, type Pool } from "./pool.ts";
 import { redirectOf } from "./redirect.ts";
+import { following } from "./signals.ts";
 
 export interface Request {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -67,8 +68,7 @@ export function createTransport(
     const { method, body, stream } = request;
     const path = request.path + queryText(request.query);
     const headers = headersOf(request, credentials);
-    // A signal of its own, since Node warns of many listeners on one that is shared.
-    const unless = request.unless && AbortSignal.any([request.unless]);
+    const unless = request.unless && following(request.unless);
     const options = { stoppers, signal: method === "GET" ? unless : undefined, stream, ...limits };
     const wanted = {
       certificate: credentials.certificate,

@@ -158,7 +158,15 @@ function withDecision(
     "write" in decision ? withValue(decision.future, ["metadata", "managedFields"], undefined) : decision.future;
   const secrets = secretsOf(secretFieldsOf(ref), masked, [known.manifest, known.input.manifest, live, future]);
   const found = problemsOf?.({ ref, origin: declared.origin, secrets, isOfChart: declared.release !== undefined });
-  return Object.assign({}, known, decision, { future, tainted, secrets, problems: known.problems.concat(found ?? []) });
+  return {
+    rollout: undefined,
+    ...known,
+    ...decision,
+    future,
+    tainted,
+    secrets,
+    problems: known.problems.concat(found ?? []),
+  };
 }
 
 /** What the record and the rest of the deploy add to the server's decision. */
