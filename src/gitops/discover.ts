@@ -5,6 +5,7 @@
  */
 import { definedKinds } from "../kinds/custom-resource.ts";
 import type { Declared } from "../object/declaration.ts";
+import { groupBy } from "../object/group.ts";
 import { lazy } from "../object/lazy.ts";
 import { LeadlineError, type Problem } from "../object/problem.ts";
 import { type App, appKey, type Capabilities, type RenderOptions, toAppId } from "./app.ts";
@@ -136,7 +137,7 @@ export class Discovery {
     const folders = new Set(ofFlux.flatMap(({ root }) => CLUSTER_FOLDER.exec(folderOf(root)) ?? []));
     if (folders.size > 1) for (const folder of folders) this.apart.add(folder);
     if (this.apart.size > count) return true;
-    for (const pair of this.sides.flatMap(({ collisions }) => collisions)) {
+    for (const pair of this.sides.flatMap((side) => [...side.collisions, ...namesakes(side)])) {
       const isOneFolder = folderOf(pair[0]) === folderOf(pair[1]);
       for (const root of pair) this.apart.add(isOneFolder ? root.path : folderOf(root));
     }
@@ -197,6 +198,14 @@ export class Discovery {
     }));
     return [...skipped, ...links];
   }
+}
+
+/** Top Applications of one name in different namespaces belong to different Argo CDs, which mark their objects alike. */
+function namesakes({ nodes }: Side): [Root, Root][] {
+  const tops = [...nodes.values()].filter(({ id, parent }) => id.kind === "Application" && !parent);
+  return [...groupBy(tops, ({ id }) => `${id.cluster}/${id.name}`).values()].flatMap(([first, ...others]) =>
+    others.filter(({ root }) => root !== first.root).map(({ root }): [Root, Root] => [first.root, root]),
+  );
 }
 
 function folderOf({ type, path }: Root): string {

@@ -195,6 +195,17 @@ describe("parents and roots", () => {
     ).toEqual(["roots/prod.yaml web: objects → objects", "roots/test.yaml web: objects → objects"]);
   });
 
+  test("so are top Applications of one name in different namespaces", async () => {
+    const root = application("root", { path: "web" });
+    const files = {
+      "prod/root.yaml": root,
+      "test/root.yaml": { ...root, metadata: { name: "root", namespace: "argocd-test" } },
+      "web/a.yaml": configMap("a"),
+    };
+    const { changed } = await changesOf(files, { "web/a.yaml": configMap("b") });
+    expect(changed.map(({ after }) => after?.destination.cluster)).toEqual(["prod", "test"]);
+  });
+
   test("a root may be outside the checkout, and limits what is followed", async () => {
     const root = `${folderOf({ "root.yaml": application("mine", { path: "web" }) })}/root.yaml`;
     const changes = await changesOf(nested, { "web/a.yaml": configMap("b") }, { roots: [root] });
