@@ -4,7 +4,7 @@ import type { Declared, Release } from "./declaration.ts";
 import { entries, isObject, type Json } from "./json.ts";
 import { keptIn } from "./lazy.ts";
 import { groupKindOf, type Manifest } from "./manifest.ts";
-import { distinct, formatPath, type Path } from "./path.ts";
+import { distinct, formatPath, type Path, pathsWhere } from "./path.ts";
 import { releasesIn } from "./release.ts";
 import { type SecretSearch, searchFor, withoutSecrets } from "./secret-search.ts";
 
@@ -62,6 +62,10 @@ export function secretCopiesIn(object: Manifest, texts: SecretTexts): Path[] {
   const { labels, annotations } = metadata;
   search({ metadata: { labels, annotations }, ...(!isSecret(object) && content) }, []);
   return found;
+}
+
+export function holdsSecretText(value: Json, texts: SecretTexts): boolean {
+  return pathsWhere(value, (one) => typeof one === "string" && searchOf(texts)(one)).length > 0;
 }
 
 const searches = new WeakMap<SecretTexts, SecretSearch>();

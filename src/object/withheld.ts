@@ -1,7 +1,7 @@
 /** Objects with their secret values taken out, for an inventory or a snapshot that people without those secrets may read. */
-import { entries, isObject, type Json, own } from "./json.ts";
+import { entries, isObject, type Json, own, textAt } from "./json.ts";
 import type { Manifest } from "./manifest.ts";
-import { type Path, valueAt, withValue } from "./path.ts";
+import { type Path, pathsWhere, valueAt, withValue } from "./path.ts";
 
 /** Stands where a value was. It is valid base64 too, so an API server can still read the object. */
 export const WITHHELD = "LeadlineWithheld";
@@ -32,10 +32,42 @@ export function pathsWithheldIn(other: Json | undefined, manifest: Json | undefi
   });
 }
 
-/** The annotations, at any depth, that hold what looks like a hash. Charts put one of a Secret there to restart pods. */
-export function checksumsIn(value: Json | undefined, path: Path = []): Path[] {
-  if (typeof value === "string") return path.at(-2) === "annotations" && /^[\da-f]{32,}$/.test(value) ? [path] : [];
-  return entries(value).flatMap(([key, child]) => checksumsIn(child, [...path, key]));
+/** The paths, each cut short at a list whose entry it names by a value that `open` withholds. */
+export function withoutWithheldNames(paths: readonly Path[], open: Manifest | undefined): Path[] {
+  return paths.map((path) => {
+    const end = path.findIndex((step, at) => isObject(step) && valueAt(open, path.slice(0, at + 1)) === undefined);
+    return end < 0 ? path : path.slice(0, end);
+  });
+}
+
+/** As `htpasswd`, `bcrypt` and `crypt` write them. */
+const PASSWORD_HASH = /\$(?:2[abxy]\$\d\d|apr1|[156]|argon2\w+)\$[\w./+$=,]{20}|\{S?SHA\}[\w+/]{27}/;
+const HASH_NAME = /checksum|hash|digest|md5|sha(?:1|256|512)/i;
+/** These are hashes of something else, or are keyed. */
+const OTHER_HASH_NAME = /^leadline\/|commit|git|image|(?:template|revision)-hash$/i;
+const SECRET_NAME = /secret|passw|credential|token/i;
+
+/**
+ * The fields that may hold a hash of a secret value. Charts put one into an annotation, a label or a variable, to restart
+ * pods. In a stack that has no secrets of its own, only one whose name speaks of a secret counts.
+ */
+export function checksumsIn(object: Json | undefined, hasSecrets = true): Path[] {
+  return pathsWhere(object ?? null, (value, path) => {
+    if (typeof value !== "string") return false;
+    if (PASSWORD_HASH.test(value)) return true;
+    const name = settingName(object, path);
+    if (name === undefined || !(hasSecrets || SECRET_NAME.test(name))) return false;
+    if (path.at(-2) === "annotations" && /^[\da-f]{32,}$/.test(value)) return true;
+    return HASH_NAME.test(name) && !OTHER_HASH_NAME.test(name) && /[\da-f]{7}|^[\w+/]{20,}=$/i.test(value);
+  });
+}
+
+/** The name of the annotation, the label or the environment variable whose value is at this path. */
+function settingName(object: Json | undefined, path: Path): string | undefined {
+  const [key, map] = [path.at(-1), path.at(-2)];
+  if (key === "value" && path.at(-3) === "env") return textAt(valueAt(object, path.slice(0, -1)), "name");
+  const isSetting = map === "annotations" || map === "labels" || map === "matchLabels";
+  return isSetting && typeof key === "string" ? key : undefined;
 }
 
 /** What tools act on. Any other annotation of a Secret may hold a copy of its data. */

@@ -4,6 +4,7 @@ import { secretFieldsOf } from "../kinds/secret.ts";
 import type { FieldChange } from "../object/field-change.ts";
 import { managerOf } from "../object/managers.ts";
 import { describe, keyOf, type ObjectRef, toRef } from "../object/manifest.ts";
+import { valueAt } from "../object/path.ts";
 import type { Problem } from "../object/problem.ts";
 import { secretsOf } from "../object/secrets.ts";
 import { fieldChangesOf } from "../plan/change.ts";
@@ -51,20 +52,25 @@ export function drift(options: NamingOptions): Promise<Drift> {
 
 export async function driftIn(session: Session): Promise<Drift> {
   const { record } = await existingRecord(session, readRecordOrInventory);
-  const [items, applied] = await Promise.all([
+  const [found, applied] = await Promise.all([
     takeInventory(session, record),
     readLastApplied(session, record).then(({ objects }) => objects),
   ]);
+  const isWithheld = (ref: ObjectRef): boolean => isInventory(record) && lacksNames(applied.get(keyOf(ref)));
+  const items = found.map((item): InventoryItem => {
+    const unreadable = "The public inventory withholds too much of it.";
+    return isWithheld(item.entry) && "live" in item && item.live ? { entry: item.entry, unreadable } : item;
+  });
   const manager = managerOf(session.stack);
   const objects = await Promise.all(items.map((one) => driftOf(one, applied.get(keyOf(one.entry)), manager)));
-  const unchecked = items.flatMap(({ entry, ...found }): Problem[] => {
-    if (!("unreadable" in found)) return [];
-    const message = `${describe(entry)} was not checked. ${found.unreadable}`;
+  const unchecked = items.flatMap(({ entry, ...item }): Problem[] => {
+    if (!("unreadable" in item)) return [];
+    const message = `${describe(entry)} was not checked. ${item.unreadable}`;
     return [{ code: "not-checked", message, object: toRef(entry) }];
   });
   // Whoever goes by the inventory does so for the lack of that very right.
   const isForeseen = ({ object }: Problem): boolean =>
-    isInventory(record) && object !== undefined && secretFieldsOf(object).length > 0;
+    isInventory(record) && object !== undefined && (secretFieldsOf(object).length > 0 || isWithheld(object));
   const last = record.history.at(-1);
   const message = `Revision ${last?.revision} has not succeeded, so some of what differs may be its own work.`;
   return {
@@ -77,6 +83,11 @@ export async function driftIn(session: Session): Promise<Drift> {
       ...unchecked.filter(isForeseen),
     ],
   };
+}
+
+/** Whether the inventory withholds the names of a list's entries, so that they cannot be matched with the live ones. */
+function lacksNames(applied: AppliedObject | undefined): boolean {
+  return applied?.secrets?.some((path) => Array.isArray(valueAt(applied.manifest, path))) === true;
 }
 
 async function driftOf(

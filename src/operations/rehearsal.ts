@@ -58,7 +58,9 @@ export async function withRehearsals<T>(options: Options, use: (rehearsals: Rehe
     if (!isReadOnly && options.kubernetes === undefined)
       return { ...session, planner: (input) => rehearsal.afterDryRuns(input, planner) };
 
-    const { stored, state } = snapshot ? stackIn(snapshot, stack, file) : await readableRecord(session);
+    const { stored: found, state } = snapshot ? stackIn(snapshot, stack, file) : await readableRecord(session);
+    // An inventory has no key, and a hash of a Secret that is made with none could be guessed against.
+    const stored = { ...found, record: { ...found.record, key: found.record.key || newRecord().key } };
     const guessed = new Set<string>();
     const cluster = withGuessedSecrets(await rehearsal.target(), lastKnown(stack, stored.record), (name) =>
       guessed.add(name),

@@ -8,7 +8,7 @@ import type { Declared } from "../object/declaration.ts";
 import { entries, equal } from "../object/json.ts";
 import { managerOf, type StackId } from "../object/managers.ts";
 import { describe, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
-import { overlaps, type Path, valueAt, withValue } from "../object/path.ts";
+import { distinct, overlaps, type Path, valueAt, withValue } from "../object/path.ts";
 import { checksumsIn, pathsWithheldIn, WITHHELD, withoutSecretValues } from "../object/withheld.ts";
 import { prepare } from "../plan/decide/decision.ts";
 import { configHashPath } from "../plan/references/links.ts";
@@ -61,15 +61,21 @@ export function unreadLimitations(own: readonly StackObject[]): Limitation[] {
 /** What could not be read is never said to be unchanged, nor, where a snapshot merely lacks it, to be new. */
 export function withUnreadDeferred(changes: Change[], own: readonly StackObject[]): Change[] {
   const refusals = new Map(
-    own.flatMap(({ key, refusal, declared }) => (refusal && declared ? [[key, { refusal, declared }]] : [])),
+    own.flatMap(({ key, refusal, declared, entry }) =>
+      refusal && declared ? [[key, { refusal, declared, entry }]] : [],
+    ),
   );
   return changes.map((change) => {
-    const { refusal, declared } = refusals.get(keyOf(change)) ?? {};
+    const { refusal, declared, entry } = refusals.get(keyOf(change)) ?? {};
     const isUncovered =
       change.action === "create" &&
       refusal?.category === "not-asked" &&
       declared &&
       secretFieldsOf(declared.manifest).length === 0;
+    // What the inventory withholds would be compared too, and seem to change.
+    const isCompared = change.action === "update" || change.action === "deferred";
+    if (refusal && entry?.secrets && isCompared && secretFieldsOf(change).length === 0)
+      return { ...change, action: "deferred", fields: [], rollout: undefined, pods: undefined };
     return refusal && (change.action === "unchanged" || isUncovered) ? { ...change, action: "deferred" } : change;
   });
 }
@@ -113,7 +119,7 @@ function makeUnknown(declared: Declared, paths: Path[]): void {
   if (paths.length === 0) return;
   const value = { sources: [], compute: () => null, unknownWithout: "a plan that may read Secrets" };
   const others = declared.inputs?.filter((input) => !paths.some((path) => overlaps(path, input.path))) ?? [];
-  declared.inputs = [...others, ...paths.map((path) => ({ path, value }))];
+  declared.inputs = [...others, ...distinct(paths).map((path) => ({ path, value }))];
   // What stands in for an unknown value is the live one, which may be a secret.
   declared.secrets = [...(declared.secrets ?? []), ...paths];
 }

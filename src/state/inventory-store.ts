@@ -40,7 +40,7 @@ export async function readInventory(location: StateLocation, isRetry = false): P
   const record = unpack(
     Buffer.concat(parts.map((part) => Buffer.from(textAt(part, "binaryData.gzip") ?? "", "base64"))),
   );
-  if (isRecord(record) && areAppliedObjects(own(record, "applied"))) return { record, version };
+  if (isRecord(record) && areAppliedObjects(own(record, "applied"))) return { record: distrusted(record), version };
   // An apply may have been between two parts.
   if (!isRetry) return readInventory(location, true);
   const name = `The stack's inventory, ConfigMap ${location.stack.namespace}/${head.metadata.name},`;
@@ -49,6 +49,15 @@ export async function readInventory(location: StateLocation, isRetry = false): P
       ? { code: "record-too-new", message: `${name} is of a newer format. Upgrade Leadline.` }
       : { code: "record-damaged", message: `${name} is damaged. Delete it, and the next apply writes it again.` },
   );
+}
+
+/** More people may write a ConfigMap than a Secret. None of them may have a reader run a kubeconfig's programs. */
+function distrusted(record: StackRecord): StackRecord {
+  const clusters = record.clusters.map(({ reach, ...cluster }) => ({
+    ...cluster,
+    reach: reach && "from" in reach ? { ...reach, trusted: false } : reach,
+  }));
+  return { ...record, clusters };
 }
 
 /** What is there, for one who is about to write or delete it. It is nothing where that user may not read ConfigMaps. */

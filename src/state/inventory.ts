@@ -6,9 +6,9 @@ import { isCrd } from "../kinds/custom-resource.ts";
 import { secretFieldsOf } from "../kinds/secret.ts";
 import { groupKindOf, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
 import { releaseKeyOf } from "../object/release.ts";
-import { secretCopiesIn, secretTextsOf } from "../object/secret-copies.ts";
-import { checksumsIn, withheldAt, withoutSecretValues } from "../object/withheld.ts";
-import type { AppliedObject, Entry, RecordedRelease, StackRecord } from "./record.ts";
+import { holdsSecretText, secretCopiesIn, secretTextsOf } from "../object/secret-copies.ts";
+import { checksumsIn, withheldAt, withoutSecretValues, withoutWithheldNames } from "../object/withheld.ts";
+import type { AppliedObject, Entry, RecordedOutput, RecordedRelease, StackRecord } from "./record.ts";
 
 /** `applied` are the manifests of the record's last revision, its hooks included. */
 export function inventoryOf(record: StackRecord, applied: readonly AppliedObject[]): StackRecord {
@@ -17,7 +17,7 @@ export function inventoryOf(record: StackRecord, applied: readonly AppliedObject
   const hasSecrets = applied.some(({ manifest, secrets }) => isSecret(manifest) || secrets?.length);
 
   const objects = applied.map(({ manifest, cluster, hook, release, isSharedCrd, secrets = [] }) => {
-    const checksums = hasSecrets && !isCrd(manifest) ? checksumsIn(manifest) : [];
+    const checksums = isCrd(manifest) ? [] : checksumsIn(manifest, hasSecrets);
     const withheld = [...secrets, ...secretCopiesIn(manifest, texts), ...checksums];
     const open = withheldAt(isSecret(manifest) ? withoutSecretValues(manifest) : manifest, withheld);
     const { namespace = "", name = "", chart = "", renderedRevision = 1 } = release ?? {};
@@ -26,7 +26,7 @@ export function inventoryOf(record: StackRecord, applied: readonly AppliedObject
       cluster,
       hook,
       isSharedCrd,
-      ...(secrets.length > 0 && { secrets }),
+      ...(secrets.length > 0 && { secrets: withoutWithheldNames(secrets, open) }),
       ...(release && { release: { namespace, name, chart, cluster: release.cluster, renderedRevision, digest: "" } }),
     };
     return { object, isOpen: open === manifest };
@@ -34,16 +34,21 @@ export function inventoryOf(record: StackRecord, applied: readonly AppliedObject
 
   // What has no manifest to go by counts as holding a secret.
   const openOnes = objects.filter(({ isOpen }) => isOpen).map(({ object }) => object);
-  const open = new Set(
-    openOnes.filter(({ hook }) => !hook).map(({ manifest, cluster }) => keyOf(refOf(manifest, cluster))),
-  );
+  const keyOfApplied = ({ manifest, cluster }: AppliedObject): string => keyOf(refOf(manifest, cluster));
+  const open = new Set(openOnes.filter(({ hook }) => !hook).map(keyOfApplied));
+  const manifests = new Map(objects.map(({ object }) => [keyOfApplied(object), object.manifest]));
   const nameOf = (ref: ObjectRef): string => `${groupKindOf(ref)} ${ref.name}`;
   const closed = objects.filter(({ isOpen }) => !isOpen).map(({ object }) => object);
   const closedHooks = new Set(closed.map(({ manifest }) => nameOf(refOf(manifest))));
   const closedReleases = new Set(closed.map(({ release }) => release && releaseKeyOf(release)));
 
   function entryOf({ manifest, state, carried: _, ...entry }: Entry): Entry {
-    return open.has(keyOf(entry)) && !entry.secrets && isSettled ? { manifest, state, ...entry } : entry;
+    if (entry.secrets) return { ...entry, secrets: withoutWithheldNames(entry.secrets, manifests.get(keyOf(entry))) };
+    return open.has(keyOf(entry)) && isSettled ? { manifest, state, ...entry } : entry;
+  }
+  function outputOf(output: RecordedOutput): RecordedOutput {
+    const isOpen = !output.secret && !holdsSecretText(output.value, texts);
+    return isOpen ? output : { ...output, secret: true, value: null };
   }
   function releaseOf(release: RecordedRelease): RecordedRelease {
     if (isSettled && !closedReleases.has(releaseKeyOf(release))) return release;
@@ -73,7 +78,7 @@ export function inventoryOf(record: StackRecord, applied: readonly AppliedObject
     key: "",
     entries: record.entries.map(entryOf),
     clusters: record.clusters,
-    outputs: record.outputs.map((output) => (output.secret ? { ...output, value: null } : output)),
+    outputs: record.outputs.map(outputOf),
     releases: record.releases?.map(releaseOf),
     history: record.history,
     applied: objects.map(({ object }) => object),

@@ -1,10 +1,11 @@
 /** Takes every secret value out of what was read for a snapshot. */
 import { isCrd } from "../../kinds/custom-resource.ts";
+import { isCustom } from "../../kinds/kinds.ts";
 import { secretFieldsOf } from "../../kinds/secret.ts";
 import { LAST_APPLIED } from "../../object/content.ts";
-import { entries, type Json, listAt } from "../../object/json.ts";
+import { entries, type Json, jsonIn, listAt } from "../../object/json.ts";
 import { groupKindOf, keyOf, type KindName, type Manifest, refOf } from "../../object/manifest.ts";
-import { type Path, withValue } from "../../object/path.ts";
+import { formatPath, type Path, pathsWhere, valueAt, withValue } from "../../object/path.ts";
 import { secretCopiesIn, type SecretTexts, secretTextsOf } from "../../object/secret-copies.ts";
 import { checksumsIn, withheldAt } from "../../object/withheld.ts";
 import type { StackObject } from "../copy/stack-objects.ts";
@@ -21,23 +22,48 @@ export function redact(contents: SnapshotContents, own: readonly StackObject[], 
   );
   const hasSecrets = texts.length > 0 || own.some(({ key, ref }) => isSecret(ref) || derived.get(key)?.length);
 
-  function withoutSecrets(object: Manifest): Manifest {
-    const paths = derived.get(keyOf(refOf(object))) ?? [];
-    const copies: Path[] = paths.length > 0 ? [["metadata", "annotations", LAST_APPLIED]] : [];
-    const checksums = hasSecrets && !isCrd(object) ? checksumsIn(object) : [];
-    return withheldAt(object, [...paths, ...copies, ...secretCopiesIn(object, texts), ...checksums]);
+  function secretsIn(object: Manifest): Path[] {
+    const checksums = (value: Json | undefined): Path[] => (isCrd(object) ? [] : checksumsIn(value, hasSecrets));
+    const paths = [
+      ...(derived.get(keyOf(refOf(object))) ?? []),
+      ...secretCopiesIn(object, texts),
+      ...checksums(object),
+    ];
+    // kubectl's annotation has the whole object once more, perhaps with earlier values.
+    const isCopied =
+      paths.length > 0 || checksums(jsonIn(object.metadata.annotations?.[LAST_APPLIED] ?? "")).length > 0;
+    return isCopied ? [...paths, ["metadata", "annotations", LAST_APPLIED]] : paths;
   }
+  const withoutSecrets = (object: Manifest): Manifest => withheldAt(object, secretsIn(object));
+  const canBeKept = (object: Manifest): boolean => !isSecret(object) && takesStandIns(object, secretsIn(object));
 
   function redactList(list: SnapshotList): SnapshotList {
-    const reduce = list.detail === "names" || isSecret(list) ? namesOf : REDUCED.get(groupKindOf(list));
+    const reduce =
+      list.detail === "names" || isSecret(list)
+        ? namesOf
+        : (REDUCED.get(groupKindOf(list)) ?? (list.items.every(canBeKept) ? undefined : namesOf));
     const detail = reduce === namesOf ? "names" : reduce ? "reduced" : "whole";
     return { ...list, detail, items: list.items.map((item) => withoutSecrets(reduce ? reduce(item) : item)) };
   }
   return {
     ...contents,
-    objects: contents.objects.filter((object) => !isSecret(object)).map(withoutSecrets),
+    objects: contents.objects.filter(canBeKept).map(withoutSecrets),
     lists: contents.lists.map(redactList),
   };
+}
+
+/** Where a built-in object takes any text. */
+const FREE_TEXT = /\.(?:annotations|labels)[.[]|^(?:data|binaryData)[.[]|\]\.value$|\.(?:args|command)\[\d+\]$/;
+
+/**
+ * Whether the object is still one that a server reads and accepts when these fields are withheld. A quantity or a number
+ * has no stand-in, and the name of a list's entry is also in the field managers.
+ */
+function takesStandIns(object: Manifest, paths: Path[]): boolean {
+  const isUnfit = (value: Json, path: Path): boolean =>
+    typeof value !== "object" &&
+    (typeof value !== "string" || !(FREE_TEXT.test(formatPath(path)) || (isCustom(object) && path.at(-1) !== "name")));
+  return paths.every((path) => pathsWhere(valueAt(object, path) ?? null, isUnfit, path).length === 0);
 }
 
 /** What tells whose an object is, and whether it goes with another. A Secret's annotations may hold all its data. */
