@@ -1,8 +1,9 @@
 /** Tells a kind that the sandbox is too old for from one that is misspelt, removed or a CRD's. */
 import type { Discovery } from "../cluster/cluster.ts";
+import { resourceOf } from "../cluster/discovery.ts";
 import { isCustom } from "../kinds/kinds.ts";
 import { successorOf } from "../kinds/retired.ts";
-import { describe, groupKindOf, type ObjectRef } from "../object/manifest.ts";
+import { describe, groupKindOf, type ObjectRef, toRef } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import { suggestion } from "../object/suggest.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -61,16 +62,18 @@ export function explainNewerKinds(plan: Plan, sandbox: SandboxApis): Plan {
   return { ...plan, problems: plan.problems.map(explained), warnings: plan.warnings.map(explained) };
 }
 
-/** For a plan against another `version` than the cluster's own, which still serves what that one has removed. */
-export function explainVersion(plan: Plan, version: string): Plan {
+/** For a plan against another version than the cluster's `own`, which still serves what that one has removed. */
+export function explainVersion(plan: Plan, { version, discovery }: SandboxApis, own: Discovery): Plan {
   const minor = /\d+\.\d+/.exec(version)?.[0] ?? version;
   const explained = (problem: Problem): Problem => {
-    const { code, object } = problem;
-    if (!object || (code !== "unknown-kind" && code !== "unserved-version") || isCustom(object)) return problem;
-    const successor = successorOf(object.apiVersion, object.kind);
+    const { code, object: named } = problem;
+    if (!named || (code !== "unknown-kind" && code !== "unserved-version") || isCustom(named)) return problem;
+    const object = resourceOf(own, named)?.namespaced === false ? toRef({ ...named, namespace: undefined }) : named;
+    const sibling = discovery.resources.find((other) => groupKindOf(other) === groupKindOf(object));
+    const successor = successorOf(object.apiVersion, object.kind) ?? sibling?.apiVersion;
     const way = successor ? ` Use ${successor}.` : "";
     const message = `Kubernetes ${minor} does not serve ${object.kind} in ${object.apiVersion}, which ${describe(object)} is written in.${way}`;
-    return { ...problem, message };
+    return { ...problem, object, message };
   };
   return { ...plan, problems: plan.problems.map(explained) };
 }

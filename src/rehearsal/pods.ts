@@ -7,7 +7,7 @@ import { type Amounts, amountsOf, QUOTAS, usageOf } from "../kinds/quota.ts";
 import { livePodCountOf, makesFinitePods, podCountOf, podOf, surgesFirst } from "../kinds/workload-pods.ts";
 import { groupBy } from "../object/group.ts";
 import { dig, equal } from "../object/json.ts";
-import { describe, type Manifest } from "../object/manifest.ts";
+import { describe, groupKindOf, type Manifest } from "../object/manifest.ts";
 import { without } from "../object/path.ts";
 import type { Problem } from "../object/problem.ts";
 import { type About, problemAbout } from "../plan/problems.ts";
@@ -55,7 +55,7 @@ export async function checkPods(copy: Cluster, workloads: Workload[]): Promise<P
 type Asked = Workload & { next?: Admission; last?: Admission };
 
 async function admit(copy: Cluster, workload: Manifest | undefined): Promise<Admission | undefined> {
-  let pod = workload && podOf(workload);
+  let pod = workload && ownedPodOf(workload);
   const missing: string[] = [];
   while (pod) {
     const place = { resource: PODS, namespace: pod.metadata.namespace };
@@ -70,6 +70,21 @@ async function admit(copy: Cluster, workload: Manifest | undefined): Promise<Adm
     pod = without(pod, need.checkedAt ?? []);
   }
   return undefined;
+}
+
+/** The kinds that make their pods through another. */
+const OWNERS = new Map([
+  ["Deployment.apps", "ReplicaSet"],
+  ["CronJob.batch", "Job"],
+]);
+
+/** Policies tell a controller's pods from bare ones by their owner. */
+function ownedPodOf(workload: Manifest): Manifest | undefined {
+  const { apiVersion, metadata } = workload;
+  const kind = OWNERS.get(groupKindOf(workload)) ?? workload.kind;
+  const owner = { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "unknown", controller: true };
+  const pod = podOf(workload);
+  return pod && { ...pod, metadata: { ...pod.metadata, ownerReferences: [owner] } };
 }
 
 function refusalsOf({ about, after, next, makesPods }: Asked): PodRefusal[] {

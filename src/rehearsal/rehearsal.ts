@@ -5,6 +5,7 @@ import { lazy } from "../object/lazy.ts";
 import { keyOf, refOf } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import type { PlanInput } from "../plan/input.ts";
+import type { LocatedObject } from "../plan/object-plan.ts";
 import { hasChanges, type Plan, type RehearsalSummary } from "../plan/plan.ts";
 import { type ExecutablePlan, type Planner, planStack } from "../plan/planner.ts";
 import { isInventory } from "../state/inventory.ts";
@@ -15,10 +16,10 @@ import { readStackObjects, type StackObject } from "./copy/stack-objects.ts";
 import type { Limitation } from "./limitation.ts";
 import { explainVersion } from "./newer-kinds.ts";
 import { askingCopy, onVersionOf, withoutDryRuns } from "./planning.ts";
-import { withoutOtherClusters } from "./other-clusters.ts";
+import { aroundClosedClusters, withoutOtherClusters } from "./other-clusters.ts";
 import { play } from "./play.ts";
 import { lastKnown, unreadLimitations, withholdValues, withUnreadDeferred } from "./unreadable.ts";
-import { isLeftOutBy, withVerdicts } from "./verdicts.ts";
+import { excusedProblems, isLeftOutBy, withVerdicts } from "./verdicts.ts";
 
 /**
  * One copy of one cluster, on which any number of stacks are played, each after those before it. The copy starts only
@@ -88,12 +89,16 @@ export function createRehearsal(source: Cluster, options: RehearsalOptions): Reh
       ...staged.limitations,
       ...webhookLimitations(executable, contents.webhooks, contents.namespaces),
     ];
-    const isLeftOut = isLeftOutBy(limitations);
+    // A refusal that may be the copy's alone does not keep the rest of the deploy from being played.
+    const excused = plannedBy === "rehearsal" ? excusedProblems(executable, limitations) : [];
+    const refused = new Set(excused.map(({ object }) => object && keyOf(object)));
+    const isNotAsked = isLeftOutBy(limitations);
+    const isLeftOut = (object: LocatedObject): boolean => refused.has(object.key) || isNotAsked(object);
     const related = contents.objects
       .map(({ object }) => object)
       .filter((one) => !executable.plans.has(keyOf(refOf(one))));
     const context = { copy: copy.cluster, planner, isLeftOut, related, signal: options.signal };
-    const played = isPlayable(executable.plan)
+    const played = isPlayable(executable.plan, excused)
       ? { ...(await play(input, executable, context)), copy: copy.cluster }
       : undefined;
     const plan = await withVerdicts(executable, { plannedBy, limitations, played });
@@ -137,7 +142,7 @@ export function createRehearsal(source: Cluster, options: RehearsalOptions): Reh
         cluster: askingCopy(cluster, { stack, own, unread }, copy),
         connect: async (name, way) => withoutDryRuns(await given.connect(name, way)),
       };
-      const executable = await planner(input);
+      const executable = await aroundClosedClusters(input, planner);
       const staged = isStarted ? await ready() : undefined;
       const plan = await conclude(input, executable, { planner, plannedBy: "rehearsal", staged, unread });
       const shown = {
@@ -145,7 +150,10 @@ export function createRehearsal(source: Cluster, options: RehearsalOptions): Reh
         changes: withUnreadDeferred(plan.changes, own),
         cluster: { ...plan.cluster, version: await source.version() },
       };
-      return { ...executable, plan: options.version ? explainVersion(shown, cluster.version) : shown };
+      return {
+        ...executable,
+        plan: options.version ? explainVersion(shown, cluster, await source.discovery()) : shown,
+      };
     },
 
     async stop() {
@@ -159,9 +167,9 @@ export function createRehearsal(source: Cluster, options: RehearsalOptions): Reh
 }
 
 /** A lack of consent keeps no write from being played. After any other problem, the apply would not start. */
-function isPlayable(plan: Plan): boolean {
+function isPlayable(plan: Plan, excused: Problem[] = []): boolean {
   const isOfConsent = ({ allow, code }: Problem): boolean => allow !== undefined || code === "mass-delete";
-  return hasChanges(plan) && plan.problems.every(isOfConsent);
+  return hasChanges(plan) && plan.problems.every((problem) => isOfConsent(problem) || excused.includes(problem));
 }
 
 /** An inventory may be older than the record. What it lacks is the stack's all the same if it has the stack's manager. */

@@ -25,16 +25,14 @@ export interface Evidence {
 
 const NO_EVIDENCE: Played = { written: new Set(), decided: new Map(), problems: [], pods: [] };
 
-export async function withVerdicts(executable: ExecutablePlan, evidence: Evidence): Promise<Plan> {
-  const { plan, plans } = executable;
-  const { plannedBy, limitations } = evidence;
-  const { written, decided, pods, ...played } = evidence.played ?? NO_EVIDENCE;
+/** Finds the limitations that bear on the writes of a plan, and those that may be the cause of a problem. */
+function limitationsIn(executable: ExecutablePlan, limitations: readonly Limitation[]) {
   const requests = new Map<string, AdmissionRequest>([
     ...executable.hooks.map(({ object, manifest, isInPlace }) => {
       const action = !object.live ? "create" : isInPlace ? "update" : "replace";
       return [object.key, requestOf(object, action, manifest)] as const;
     }),
-    ...[...plans].map(([key, one]) => {
+    ...[...executable.plans].map(([key, one]) => {
       const action = one.type === "dropped" ? "delete" : expectedAction(one);
       const after = one.type === "dropped" ? undefined : without(one.future, one.invented);
       return [key, requestOf(one.object, action, after)] as const;
@@ -44,6 +42,22 @@ export async function withVerdicts(executable: ExecutablePlan, evidence: Evidenc
     request && !request.ref.cluster ? limitations.filter(({ affects }) => affects(request)) : [];
   const excuseFor = (problem: Problem, request = problem.object && requests.get(keyOf(problem.object))) =>
     limitationsOf(request).find(({ excuses }) => excuses?.(problem));
+  return { requests, limitationsOf, excuseFor };
+}
+
+/** The problems of a plan that was made on the copy which the cluster itself may not have. */
+export function excusedProblems(executable: ExecutablePlan, limitations: readonly Limitation[]): Problem[] {
+  const { problems } = executable.plan;
+  if (problems.length === 0) return [];
+  const { excuseFor } = limitationsIn(executable, limitations);
+  return problems.filter((problem) => excuseFor(problem));
+}
+
+export async function withVerdicts(executable: ExecutablePlan, evidence: Evidence): Promise<Plan> {
+  const { plan, plans } = executable;
+  const { plannedBy, limitations } = evidence;
+  const { written, decided, pods, ...played } = evidence.played ?? NO_EVIDENCE;
+  const { requests, limitationsOf, excuseFor } = limitationsIn(executable, limitations);
 
   // The cluster's own refusals stand. One of the copy's may come from what the copy lacks.
   const ofCopy = [...(plannedBy === "rehearsal" ? plan.problems : []), ...played.problems];

@@ -5,6 +5,7 @@ import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import type { Plan } from "../../src/index.ts";
 import { eventually } from "../support/run.ts";
+import { sopsWithKey } from "../support/sops.ts";
 import { tool } from "../support/tools.ts";
 import { configMap, deployment, manifestUnder, NO_COPY, ownCluster, verdictsOf } from "./support.ts";
 
@@ -131,6 +132,33 @@ test("without the right to read Secrets, their changes are unverified, and nothi
   expect(await stack.kubectl(["get", "configmaps", "-oname"])).toBe("configmap/kube-root-ca.crt\n");
 });
 
+test("a workload that is secret throughout, and a Secret in another cluster, are left unchecked and stop nothing", async () => {
+  const stack = await cluster.stack();
+  const [reader, sops] = [await cluster.userWith(READER, stack.namespace), await sopsWithKey()];
+  const container = "image: app:1, resources: {limits: {cpu: 100m}}";
+  writeFileSync(stack.file, await sops.encrypt(deployment("web", { container }).replace("name: app", "name: hidden")));
+  writeFileSync(
+    join(stack.folder, "stack.ts"),
+    `import { stack } from "leadline";
+    export default stack("shop", (s) => {
+      s.cluster("other", { context: "sandbox" }).add({ apiVersion: "v1", kind: "Secret", metadata: { name: "far" } });
+    });`,
+  );
+  const [sources, how] = [[stack.file, "stack.ts"], { ...reader, env: sops.env }];
+  await stack.succeed(["apply", ...sources, "--yes", "--no-wait"], { env: sops.env });
+  await stack.succeed(["snapshot", ...sources, "--out", "taken"], how);
+  expect(readFileSync(join(stack.folder, "taken"), "utf8")).not.toContain("hidden");
+
+  const offline: Plan = JSON.parse(
+    (await stack.succeed(["plan", ...sources, "--snapshot", "taken", "--json"], how)).stdout,
+  );
+  expect(offline.changes[0]).toMatchObject({ name: "web", action: "deferred", verified: false, fields: [] });
+  const { stdout } = await stack.succeed(["plan", ...sources, "--read-only", "--json"], how);
+  expect(verdictsOf(JSON.parse(stdout))).toEqual({ "Secret/far": expect.stringMatching(/^deferred/) });
+  const drift = JSON.parse((await stack.run(["drift", "--json"], reader)).stdout);
+  expect([drift.objects, drift.problems, drift.warnings.length]).toEqual([[], [], 2]);
+});
+
 test("a chart that keeps its password by lookup is planned without it, and its hooks are played", async () => {
   const stack = await cluster.stack();
   const reader = await cluster.userWith(READER, stack.namespace);
@@ -199,9 +227,10 @@ test("what a snapshot does not cover is not taken for absent, and a wrong file i
   stack.declare(configMap("ours"));
   await stack.apply();
   await stack.succeed(["snapshot", stack.file, "--out", "taken"]);
-  expect((await stack.succeed(["plan", stack.file, "--snapshot", "taken"], NO_COPY)).stdout).toMatch(
-    /snapshot that is \d+ seconds? old/,
-  );
+  for (const format of [[], ["--format", "markdown"], ["--format", "html"]]) {
+    const { stdout } = await stack.succeed(["plan", stack.file, "--snapshot", "taken", ...format], NO_COPY);
+    expect(stdout).toMatch(/snapshot that is \d+ seconds? old/);
+  }
 
   stack.declare(
     configMap("ours"),

@@ -152,3 +152,48 @@ webhooks:
   });
   expect(calls).toBe(0);
 });
+
+test.skipIf(!HAS_POLICIES)(
+  "the copy passes nothing for its own user's sake, and refuses nothing for what it lacks",
+  async () => {
+    const stack = await cluster.stack();
+    const deny = (resource: string, spec: string) =>
+      policy
+        .replaceAll("{name: $NS}", `{name: $NS-${resource}}`)
+        .replace("policyName: $NS", `policyName: $NS-${resource}`)
+        .replace("[configmaps]", `[${resource}]`)
+        .replace(/validations: .*/, spec)
+        .replaceAll("$NS", stack.namespace);
+    const policies = [
+      deny("pods", `validations: [{expression: "has(object.metadata.ownerReferences)"}]`),
+      deny("serviceaccounts", `validations: [{expression: "request.userInfo.username == 'deployer'"}]`),
+      deny(
+        "configmaps",
+        `validations: [{expression: "object.metadata.name != 'bad'"}]
+  matchConditions: [{name: exempt, expression: "!('system:masters' in request.userInfo.groups)"}]`,
+      ),
+    ];
+    await cluster.admin(["apply", "-f-"], policies.join("\n---\n"));
+    stack.declare(
+      deployment("web", { pod: "priorityClassName: absent" }),
+      configMap("bad"),
+      "{apiVersion: v1, kind: ServiceAccount, metadata: {name: app}}",
+      "{apiVersion: v1, kind: Service, metadata: {name: low}, spec: {type: NodePort, ports: [{port: 80, nodePort: 8080}]}}",
+    );
+    // With a version, the copy starts before the sources are read.
+    const plan = await stack.plan(["--read-only", "--kubernetes", cluster.version()]);
+    expect([verdictsOf(plan), plan.problems]).toEqual([
+      {
+        "Deployment/web": "create: rehearsal",
+        "ConfigMap/bad": expect.stringContaining("judges it by who deploys"),
+        "ServiceAccount/app": expect.stringContaining("judges it by who deploys"),
+        "Service/low": expect.stringContaining("outside the usual range"),
+      },
+      [],
+    ]);
+    // Only a deploy that was played to its end has its pods checked.
+    expect(plan.warnings.map(({ code }) => code)).toEqual(
+      expect.arrayContaining(["refused-in-rehearsal", "pods-lack-object"]),
+    );
+  },
+);

@@ -77,7 +77,7 @@ export function ownCluster(options: SandboxOptions = {}) {
     return { kubeconfig, username, verbs: () => [...new Set(verbs())].sort() };
   }
 
-  return { stack, userWith, admin };
+  return { stack, userWith, admin, version: () => sandbox.version };
 }
 
 export function manifestUnder(heading: string): string {

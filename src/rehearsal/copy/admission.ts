@@ -12,7 +12,7 @@ import { isCustom } from "../../kinds/kinds.ts";
 import { PODS } from "../../kinds/pod.ts";
 import { podOf } from "../../kinds/workload-pods.ts";
 import { groupBy } from "../../object/group.ts";
-import { dig, stringifyJson, textAt } from "../../object/json.ts";
+import { dig, listAt, stringifyJson, textAt } from "../../object/json.ts";
 import { selects } from "../../object/labels.ts";
 import { describe, groupKindOf, keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { withValue } from "../../object/path.ts";
@@ -22,7 +22,15 @@ import type { ExecutablePlan } from "../../plan/planner.ts";
 import { isBefore } from "../../plan/releases/release-plan.ts";
 import type { StoredObject } from "../../sandbox/etcd.ts";
 import { isDenial, type Limitation } from "../limitation.ts";
-import { joined, readAll, readDefinitions, readNamed, type Related, resourceNamed } from "./related.ts";
+import {
+  conversionLimitations,
+  joined,
+  readAll,
+  readDefinitions,
+  readNamed,
+  type Related,
+  resourceNamed,
+} from "./related.ts";
 import type { StackObject } from "./stack-objects.ts";
 
 type Namespaces = ReadonlyMap<string, ObjectChange>;
@@ -95,10 +103,7 @@ function lacksParameters(bound: Bound, namespaces: Namespaces): Limitation {
   return { reason, affects: (request) => mayJudge(bound, request, namespaces), excuses: isDenial };
 }
 
-/**
- * The copy's user is an administrator, and not the one who deploys. A policy that only picks whom it judges is like RBAC,
- * which a rehearsal takes for granted too.
- */
+/** The copy's user is an administrator, and not the one who deploys. */
 function dependsOnUser(bound: Bound, namespaces: Namespaces): Limitation[] {
   if (!readsUser(bound.policy)) return [];
   return [
@@ -106,9 +111,27 @@ function dependsOnUser(bound: Bound, namespaces: Namespaces): Limitation[] {
       reason: `${describe(refOf(bound.policy))} judges it by who deploys`,
       affects: (request) => mayJudge(bound, request, namespaces),
       excuses: (problem) => isDenial(problem) && problem.message.includes(`'${bound.policy.metadata.name}'`),
-      trustsAcceptance: !readsUser(withValue(bound.policy, ["spec", "matchConditions"], undefined)),
+      trustsAcceptance: !readsUser(withoutHarmlessConditions(bound.policy)),
     },
   ];
+}
+
+/**
+ * Conditions that let the copy's user off no more easily than a deployer: they exempt others, or single out users by name,
+ * as RBAC does, which a rehearsal takes for granted too.
+ */
+const HARMLESS_CONDITIONS = [
+  /^request\.userInfo\.username(?:[=!]='(?!admin')[^']*'|in\[(?:'(?!admin')[^']*',?)*\])$/,
+  /^!\('(?!system:masters'|system:authenticated')[^']*'inrequest\.userInfo\.groups\)$/,
+  /^!request\.userInfo\.username\.startsWith\('system:[^']*'\)$/,
+];
+
+function withoutHarmlessConditions(policy: Manifest): Manifest {
+  const rest = listAt(policy, "spec.matchConditions").filter((condition) => {
+    const expression = (textAt(condition, "expression") ?? "").replace(/\s/g, "").replaceAll('"', "'");
+    return !HARMLESS_CONDITIONS.some((pattern) => pattern.test(expression));
+  });
+  return withValue(policy, ["spec", "matchConditions"], rest);
 }
 
 export function readsUser(policy: Manifest): boolean {
@@ -133,7 +156,9 @@ async function readParameters(source: Cluster, { policy, binding }: Bound, judge
   );
   const { objects, limitations } = joined(await Promise.all(reads));
   const selected = objects.filter(({ object }) => selects(dig(reference, "selector"), object.metadata.labels));
-  return joined([await readDefinitions(source, [resource]), { objects: selected, limitations }]);
+  const definitions = await readDefinitions(source, [resource]);
+  const converted = conversionLimitations(definitions.objects.map(({ object }) => object));
+  return joined([definitions, { objects: selected, limitations: [...limitations, ...converted] }]);
 }
 
 /** One for each webhook configuration among the `live` objects, and for each that the deploy writes. */

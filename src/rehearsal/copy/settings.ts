@@ -5,10 +5,8 @@ import { ifAllowed, RefusedError } from "../../cluster/status.ts";
 import { runProgram } from "../../io/programs.ts";
 import { MiB } from "../../io/read.ts";
 import { isCustom } from "../../kinds/kinds.ts";
-import { reservationsOf } from "../../kinds/reservations.ts";
 import { listAt, textAt } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
-import { valueAt } from "../../object/path.ts";
 import type { ServerSettings } from "../../sandbox/programs.ts";
 import type { Limitation } from "../limitation.ts";
 import { ACCOUNTS, newReservations, readAll, type Related, resourceNamed } from "./related.ts";
@@ -52,18 +50,12 @@ export async function readSettings(
     source.discovery(),
   ]);
   const served = new Set(resources.filter((resource) => !isCustom(resource)).map(({ apiVersion }) => apiVersion));
-  const ports = objects.flatMap((object) =>
-    reservationsOf(object).flatMap(({ paths: [path = []], uncertainty }) =>
-      uncertainty ? Number(valueAt(object, path)) : [],
-    ),
-  );
-  const usable = ports.filter((port) => port > 0 && port < MOST_PORT);
   return {
     objects: network.objects,
     limitations: [...network.limitations, UNUSUAL_PORT],
     server: {
       serviceRanges: network.ranges,
-      nodePorts: { first: Math.min(30000, ...usable), last: Math.max(32767, ...usable) },
+      nodePorts: NODE_PORTS,
       apiVersions: [...served].filter((apiVersion) => /alpha|beta/.test(apiVersion)),
       checksAccounts: account !== false,
       callsWebhooks: false,
@@ -71,8 +63,8 @@ export async function readSettings(
   };
 }
 
-/** The ports above this one stand in for others in dry runs. */
-const MOST_PORT = 65_000;
+/** The cluster's range may be any. The ports above these stand in for others in dry runs. */
+const NODE_PORTS = { first: 1, last: 65_000 };
 
 const UNUSUAL_PORT: Limitation = {
   reason: "it asks for a node port outside the usual range, and the cluster's own range cannot be read",
@@ -88,14 +80,20 @@ async function readServiceRanges(source: Cluster, objects: Manifest[]): Promise<
 
   const apiServer = await ifAllowed(source.get({ resource: SERVICES, namespace: "default", name: "kubernetes" }));
   const services = [apiServer ?? [], objects.filter(({ kind }) => kind === SERVICES.kind)].flat();
+  const ranges = rangesAround(services.flatMap((service) => textsIn(service, "spec.clusterIPs")));
+  const families: string[] =
+    ranges.length > 0 ? ranges.map((range) => (range.includes(":") ? "IPv6" : "IPv4")) : ["IPv4"];
+  const needsOtherFamily = (service: Manifest | undefined): boolean =>
+    service?.kind === SERVICES.kind &&
+    (textsIn(service, "spec.ipFamilies").some((family) => !families.includes(family)) ||
+      (families.length < 2 && textAt(service, "spec.ipFamilyPolicy") === "RequireDualStack"));
   const limitation: Limitation = {
     reason: "it names a cluster IP or an IP family, and the cluster's range of addresses could not be read",
     affects: (request) =>
       newReservations(request).some(({ escapesDryRun }) => escapesDryRun) ||
-      (!request.before && textAt(request.after, "spec.ipFamilyPolicy") === "RequireDualStack"),
+      (request.after !== undefined && [request.before, request.after].some(needsOtherFamily)),
     excuses: ({ code }) => code === "invalid-object",
   };
-  const ranges = rangesAround(services.flatMap((service) => textsIn(service, "spec.clusterIPs")));
   return { objects: [], limitations: [limitation], ...(ranges.length > 0 && { ranges }) };
 }
 

@@ -7,7 +7,7 @@ import { hookLines } from "../view/hooks.ts";
 import { outline, type Section } from "../view/outline.ts";
 import { problemParagraphs } from "../view/problems.ts";
 import { projectRehearsalLines, stackLines } from "../view/project.ts";
-import { revisionSpan, summary, unverifiedLines } from "../view/summary.ts";
+import { rehearsalLines, revisionSpan, summary, unverifiedLines } from "../view/summary.ts";
 import { count, some } from "../../object/words.ts";
 import { code, row } from "./code.ts";
 import { commentOf, type Part } from "./page.ts";
@@ -26,6 +26,7 @@ function heading(plan: Plan): string[] {
   return [
     `### Plan for stack ${code(stack)}`,
     `Namespace ${code(namespace)}, cluster ${code(cluster.context)}, ${revisionSpan(plan).text}.`,
+    ...(plan.rehearsal ? rehearsalLines(plan.rehearsal) : []).map(({ spans }) => `${textOf(spans)}.`),
     `**${textOf(summary(plan))}**`,
   ];
 }
