@@ -95,7 +95,7 @@ function reducedService(service: Manifest): Manifest {
 
 function reducedPod(pod: Manifest): Manifest {
   const uses = (container: Json): Json => ({
-    ...pick(container, "name", "resources", "restartPolicy", "envFrom"),
+    ...pick(container, "resources", "restartPolicy", "envFrom"),
     env: listAt(container, "env").map((variable) => pick(variable, "name", "valueFrom")),
   });
   const spec = {
