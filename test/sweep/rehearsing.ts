@@ -1,6 +1,6 @@
 /** Leadline with a rehearsal before each apply. The oracle then holds the rehearsed plan to what happens on the real server. */
 import pLimit from "p-limit";
-import { type Change, LeadlineError, type Plan } from "../../src/index.ts";
+import { type ApplyOptions, type Change, LeadlineError, type Plan } from "../../src/index.ts";
 import type { Tool } from "./stack.ts";
 
 /** Each rehearsal starts an API server. */
@@ -20,16 +20,21 @@ export function rehearsing(
     if (problems.length === 0) changes.filter(({ verified }) => !verified).forEach(onUnverified);
   }
 
+  async function rehearseAndApply(options: ApplyOptions) {
+    const onPlan = async (shown: Plan) => (check(shown), options.onPlan?.(shown));
+    if (mode === "rehearse") return apply({ ...options, rehearse: true, onPlan });
+    const shown = await plan({ ...options, readOnly: true });
+    await onPlan(shown);
+    if (shown.problems.length > 0) throw new LeadlineError(shown.problems);
+    return apply({ ...options, onPlan: undefined });
+  }
+
   return {
     plan,
-    apply: (options = {}) =>
-      inTurn(async () => {
-        const onPlan = async (shown: Plan) => (check(shown), options.onPlan?.(shown));
-        if (mode === "rehearse") return apply({ ...options, rehearse: true, onPlan });
-        const shown = await plan({ ...options, readOnly: true });
-        await onPlan(shown);
-        if (shown.problems.length > 0) throw new LeadlineError(shown.problems);
-        return apply({ ...options, onPlan: undefined });
-      }),
+    async apply(options = {}) {
+      // What the cluster's own dry runs refuse stays refused, so it is not worth a copy.
+      const isRefused = mode === "rehearse" && (await plan(options)).problems.length > 0;
+      return isRefused ? apply(options) : inTurn(rehearseAndApply, options);
+    },
   };
 }
