@@ -65,7 +65,8 @@ async function admit(copy: Cluster, workload: Manifest | undefined): Promise<Adm
     const need = kindOf(pod)
       .needs?.(pod)
       .find((one) => one.checkedAt?.length && refusal.category === "denied" && mentionsKind(refusal, one.kind));
-    if (!need || missing.includes(describe(need))) return { pod, refusal, missing };
+    if (!need) return { pod, refusal, missing };
+    if (missing.includes(describe(need))) return { pod, missing };
     missing.push(describe(need));
     pod = without(pod, need.checkedAt ?? []);
   }

@@ -99,9 +99,12 @@ test("quota that a delete frees is counted, beside what others use", async () =>
   await stack.apply();
   await eventually("the quota", isCounted("2"));
 
-  stack.declare(service("new"));
+  stack.declare(service("new"), deployment("web", { pod: "serviceAccountName: absent" }));
   expect(verdictsOf(await stack.plan([]))["Service/new"]).toContain("only once the same deploy has made room");
-  expect(verdictsOf(await stack.plan(["--rehearse"]))).toEqual({
+  const plan = await stack.plan(["--rehearse"]);
+  expect([plan.problems, plan.warnings.map(({ code }) => code)]).toEqual([[], ["pods-lack-object"]]);
+  expect(verdictsOf(plan)).toEqual({
+    "Deployment/web": "create: cluster",
     "Service/new": "create: rehearsal",
     "Service/old": "delete: cluster",
   });

@@ -14,6 +14,7 @@ import { groupBy } from "../../object/group.ts";
 import { dig, listAt } from "../../object/json.ts";
 import type { StackId } from "../../object/managers.ts";
 import { describe, groupKindOf, keyOf, type Manifest, type ObjectRef } from "../../object/manifest.ts";
+import { without } from "../../object/path.ts";
 import type { StoredObject } from "../../sandbox/etcd.ts";
 import { isDenial, type Limitation } from "../limitation.ts";
 import type { StackObject } from "./stack-objects.ts";
@@ -180,7 +181,14 @@ function readLookedUp(source: Cluster, discovery: Discovery, manifests: Manifest
         .needs?.(manifest)
         .filter(({ checkedAt }) => checkedAt)) ??
     [];
-  const addresses = manifests.flatMap(needsOf).flatMap(({ namespace, name, ...type }) => {
+  // A pod that lacks one of those is judged again without it, and so with the `default` account.
+  const unnamed = manifests.map((manifest) =>
+    without(
+      manifest,
+      needsOf(manifest).flatMap(({ checkedAt = [] }) => checkedAt),
+    ),
+  );
+  const addresses = [...manifests, ...unnamed].flatMap(needsOf).flatMap(({ namespace, name, ...type }) => {
     const resource = resourceNamed(discovery, groupKindOf(type));
     return resource ? { resource, namespace, name } : [];
   });
