@@ -126,5 +126,10 @@ await withScratch(async (scratch) => {
     `${times(whole / ours.seconds)} as long`,
     `at least 3: ${verdict(whole >= 3 * ours.seconds)}`,
   );
-  printRow("Argo CD, given only the changed app", time(alone), `${times(alone / ours.seconds)} as long`, "none");
+  printRow(
+    "Argo CD, given only the changed app and a running cluster",
+    time(alone),
+    `${times(alone / ours.seconds)} as long`,
+    "none",
+  );
 });

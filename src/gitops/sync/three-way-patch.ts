@@ -41,13 +41,15 @@ function listPatch(name: string, last: Json[], declared: Json[], live: Json[], s
   const stubOf = (entry: Json): Json => (key ? { [key]: own(entry, key) ?? null } : entry);
   const [lastById, declaredById, liveById] = [byId(last, stubOf), byId(declared, stubOf), byId(live, stubOf)];
 
+  const dropped = [...lastById].flatMap(([id, entry]) => (declaredById.has(id) ? [] : [entry]));
   const changed = [...declaredById].flatMap(([id, entry]): Json[] => {
+    // To drop one of two entries with the same key deletes both.
+    if (key && dropped.some((other) => equal(stubOf(other), stubOf(entry)))) return [];
     if (!liveById.has(id)) return [entry];
     if (!key || !isObject(entry)) return [];
     const inner = mapPatch(lastById.get(id), entry, liveById.get(id), schema.items, hasStrategy(schema, "retainKeys"));
     return entries(inner).length > 0 ? [{ ...inner, [key]: own(entry, key) }] : [];
   });
-  const dropped = [...lastById].flatMap(([id, entry]) => (declaredById.has(id) ? [] : [entry]));
   const order = declared.map(stubOf);
   const position = (entry: Json): number => order.findIndex((stub) => equal(stub, stubOf(entry)));
   changed.sort((a, b) => position(a) - position(b));

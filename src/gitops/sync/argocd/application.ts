@@ -5,6 +5,7 @@ import { dig, equal, isObject, numberAt } from "../../../object/json.ts";
 import { keyOf, type Manifest, refOf } from "../../../object/manifest.ts";
 import type { Problem } from "../../../object/problem.ts";
 import type { App } from "../../app.ts";
+import type { Destination } from "../destination/destination.ts";
 import { type Target, toTarget, withManifest } from "../destination/target.ts";
 import { newLog, objectsOf, type Strategy, type SyncContext, type SyncLog } from "../strategy.ts";
 import { writeObject } from "./apply.ts";
@@ -19,6 +20,8 @@ import { type Application, applicationOf, MANAGER, optionFor, SYNC_OPTIONS, word
 import { isWritten, NAMESPACE_METADATA, namespaceToWrite, targetsOf } from "./targets.ts";
 import { isTracked } from "./tracking.ts";
 import { wavesOf } from "./waves.ts";
+
+const DEFAULT_RETRIES = 5;
 
 export const application: Strategy = { deploy, sync, remove: deleteApplication };
 
@@ -52,8 +55,12 @@ async function sync(source: App, before: App | undefined, context: SyncContext):
   let log = await attempt(source, app, targets, { hasNewMetadata }, context);
   // An automatic sync that fails is tried again, which helps where one write was waiting for another.
   const retry = dig(app.manifest, "spec.syncPolicy.retry");
-  if (log.problems.length > 0 && (retry ? numberAt(retry, "limit") : app.isAutomated))
-    log = await attempt(source, app, targets, { isRetry: true }, context);
+  const limit = retry ? numberAt(retry, "limit") : app.isAutomated && DEFAULT_RETRIES;
+  if (log.problems.length > 0 && limit) {
+    const spent = limit === 1 && log.hooks.length > 0 ? hooksThatSpendRetry(app, targets, context.destination) : [];
+    for (const { ref } of spent) await context.destination.remove(ref);
+    if (spent.length === 0) log = await attempt(source, app, targets, { isRetry: true }, context);
+  }
 
   const declared = new Set(targets.map(({ key }) => key));
   for (const { manifest } of objectsOf(before).filter(({ manifest }) => isCrd(manifest))) {
@@ -61,6 +68,23 @@ async function sync(source: App, before: App | undefined, context: SyncContext):
     if (!declared.has(key)) log.leftBehind.push({ ref, reason: "Argo CD does not track or prune a CRD" });
   }
   return log;
+}
+
+/**
+ * A retry whose first step only deletes earlier runs of hooks records no result. Argo CD then reads those of the failed
+ * attempt, and gives up with the hooks deleted. Only a further retry gets any farther.
+ */
+function hooksThatSpendRetry(app: Application, targets: Target[], { objects }: Destination): Target[] {
+  const declared = new Set(targets.map(({ key }) => key));
+  const extraneous = [...objects].flatMap(([key, live]) =>
+    !declared.has(key) && isTracked(app, live) && !isHook(live) ? [live] : [],
+  );
+  const [first] = wavesOf(app, targets.filter(isWritten), extraneous);
+  if (!first || first.prunes.length > 0 || dig(app.manifest, NAMESPACE_METADATA)) return [];
+  const hooks = first.writes
+    .flat()
+    .filter(({ key, manifest }) => isHook(manifest) && !isGenerated(manifest) && objects.has(key));
+  return hooks.filter(({ manifest }) => hasDeletePolicy(manifest, "BeforeHookCreation"));
 }
 
 async function attempt(
