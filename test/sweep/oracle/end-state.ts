@@ -82,7 +82,9 @@ export function differencesFromFresh(
     if (isKeptByControllers(after, path)) return true;
     // An empty list may be stored as null. With keys, it still takes others' entries.
     if (declared.get(path) === "a list" && fresh.get(path) === "null" && holdsHandEdit(path)) return true;
-    if (isDeclared(path) && fresh.has(path)) return false;
+    // A list that is declared empty is not stored. What admission would put in it is judged entry by entry, below.
+    const isUnstored = declared.get(path) === "a list" && declaresNothingIn(path) && !is.has(path);
+    if (isDeclared(path) && fresh.has(path) && !isUnstored) return false;
     // A value that is owned whole is the editor's as it stands, with none of what a default would hold.
     if (!is.has(path) && isKept(path) && theirs.some((whole) => is.get(whole) === ATOMIC && isWithin(path, whole)))
       return true;

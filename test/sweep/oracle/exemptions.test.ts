@@ -69,6 +69,15 @@ test("a list that was replaced by hand need not hold the default's entries, and 
   expect(differencesFromFresh(historyOf(first), next, first.fresh, short)).toHaveLength(1);
 });
 
+test("a list that is declared empty may lack what admission gave it only if someone took that away", () => {
+  const schema = { properties: { spec: { properties: { guards: { "x-kubernetes-list-type": "set" } } } } };
+  const [first, next] = [version({}, { guards: ["given"] }), version({ guards: [] }, { guards: ["given"] })];
+  const faults = (history: History, before: Manifest) =>
+    differencesFromFresh({ ...history, kind: { schema } } as History, next, before, object({}));
+  expect(faults(historyOf(first, {}), object({}))).toEqual([]);
+  expect(faults(historyOf(first), first.fresh)).toHaveLength(1);
+});
+
 test("a forbidden PUT excuses only a refusal that gives the same reason", async () => {
   const refusal = { status: 403, message: 'things "one" is forbidden: its class cannot grow', causes: [] };
   const refuse = async () => ({ ok: false, refusal });
