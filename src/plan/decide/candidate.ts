@@ -63,9 +63,9 @@ export function updateCandidateOf(input: DecideInput, live: Manifest): UpdateCan
   const { held, absorbed, others } = ownership;
   const theirs = union(others.map(({ fields }) => fields));
   const { manifest, left } = leaveToOthers(input, live, theirs);
-  const sides = { live, manifest, held, theirs };
-  const { carried, kept, stale, isOutdated } = undeclaredValues(input, sides, left);
-  const { removals, dropped } = removalsFor(schema, sides, stale, kept);
+  const sides = { live, manifest, held };
+  const { carried, kept, stale, isOutdated } = undeclaredValues(input, sides, theirs, left);
+  const { removals, dropped } = removalsFor(schema, sides, theirs, stale, kept);
 
   const candidate: UpdateCandidate = {
     live,
@@ -88,16 +88,8 @@ export function updateCandidateOf(input: DecideInput, live: Manifest): UpdateCan
   return candidate;
 }
 
-/** An object as it is and as it is declared, with the stack's fields and those of all others. */
-interface Sides {
-  live: Manifest;
-  manifest: Manifest;
-  held: FieldSet;
-  theirs: FieldSet;
-}
-
 /** Those of the paths that the live object has and the manifest lacks. */
-function undeclared({ live, manifest }: Sides, paths: Path[] = []): Path[] {
+function undeclared({ live, manifest }: Pick<UpdateCandidate, "live" | "manifest">, paths: Path[] = []): Path[] {
   return paths.filter((path) => valueAt(manifest, path) === undefined && valueAt(live, path) !== undefined);
 }
 
@@ -106,8 +98,13 @@ function isAmong(ancestors: Path[], path: Path): boolean {
 }
 
 /** Which undeclared values stay, and which are `stale`, and so go even if the stack does not own them. */
-function undeclaredValues(input: DecideInput, sides: Sides, left: Path[]) {
-  const { live, manifest, held, theirs } = sides;
+function undeclaredValues(
+  input: DecideInput,
+  sides: Pick<UpdateCandidate, "live" | "manifest" | "held">,
+  theirs: FieldSet,
+  left: Path[],
+) {
+  const { live, manifest, held } = sides;
   const kind = kindOf(live);
   const carried = undeclared(sides, isScalable(input) && manifest.spec ? [...left, REPLICAS] : left);
   const moved = undeclared(sides, reassigned(live, manifest));
@@ -131,8 +128,14 @@ function undeclaredValues(input: DecideInput, sides: Sides, left: Path[]) {
 }
 
 /** What is taken out of the live object, and the single fields within that. */
-function removalsFor(schema: Schema | undefined, sides: Sides, stale: Path[], kept: Path[]) {
-  const { live, manifest, theirs } = sides;
+function removalsFor(
+  schema: Schema | undefined,
+  sides: Pick<UpdateCandidate, "live" | "manifest" | "held">,
+  theirs: FieldSet,
+  stale: Path[],
+  kept: Path[],
+) {
+  const { live, manifest } = sides;
   if (stale.every((path) => isAmong(kept, path)) && isCoveredBy(sides.held, manifest))
     return { removals: [], dropped: [] };
   const held = filterFields(union([sides.held, fieldsAt(stale)]), (path) => !isAmong(kept, path));
