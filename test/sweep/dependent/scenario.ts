@@ -168,7 +168,8 @@ async function applyWithLeastConsent(
     const seen: Pick<Attempt, "plan" | "problems" | "crash"> = { problems: [] };
     const allow = CONSENTS.filter((consent) => !withheld.includes(consent));
     try {
-      await tool.apply({ ...options, allow, onPlan: (plan) => void (seen.plan = plan) });
+      // A deferred change is shown again once it is known. The promise was made by the first plan.
+      await tool.apply({ ...options, allow, onPlan: (plan) => void (seen.plan ??= plan) });
     } catch (error) {
       if (isLeadlineError(error)) seen.problems = error.problems;
       else seen.crash = error instanceof Error ? (error.stack ?? error.message) : String(error);
