@@ -19,7 +19,7 @@ export function starterFiles(name: string): Record<string, string> {
         strict: true,
         target: "es2023",
         module: "preserve",
-        types: ["*"],
+        types: ["node"],
         allowImportingTsExtensions: true,
         skipLibCheck: true,
         noEmit: true,

@@ -13,6 +13,8 @@ describe("leadline init", () => {
     const folder = join(cwd, "2 Café_Shop");
     project({ "env.ts": "export const token: string | undefined = process.env.TOKEN;" }, folder);
     expect(await compile(folder, { ownConfig: true })).toEqual([]);
+    // TypeScript 5, which many editors bring, takes each entry for a package's name.
+    expect(JSON.parse(readFileSync(join(folder, "tsconfig.json"), "utf8")).compilerOptions.types).toEqual(["node"]);
     const { stack, objects } = await load(folder);
     expect([stack, ...objects.map(({ manifest }) => manifest.kind)]).toEqual(["cafe-shop", "Deployment", "Service"]);
   });
