@@ -200,6 +200,11 @@ test.each<[string, () => Record<string, string>, string]>([
     () => ({ "a.yaml": encrypted, "kustomization.yaml": "secretGenerator: [{ name: a, files: [a.yaml] }]" }),
     ".",
   ],
+  [
+    "base64 that is broken into lines",
+    () => ({ "a.yaml": configMap("a", `binaryData: { a: "${btoa(encrypted).replace(/.{12}/g, "$&\\n")}" }`) }),
+    "a.yaml",
+  ],
   ...["", "x", "xx"].map((prefix): [string, () => Record<string, string>, string] => [
     `a chart's own values, in base64 after ${JSON.stringify(prefix)}`,
     () =>

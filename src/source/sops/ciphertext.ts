@@ -8,8 +8,11 @@ import type { Problem } from "../../object/problem.ts";
 
 const START = "ENC[AES256_GCM,data:";
 const CIPHERTEXT = /ENC\[AES256_GCM,data:[\w+/=]*,iv:[\w+/=]+,tag:[\w+/=]+,type:(?!comment)(\w+)\]/;
-/** `START` as it is, and in base64 at each of its three alignments. */
-const SIGN = /ENC\[AES256_GCM,data:|RU5DW0FFUzI1Nl9HQ00s|VOQ1tBRVMyNTZfR0NN|FTkNbQUVTMjU2X0dDTS/;
+/** `START` in base64 at each of its three alignments. Kustomize and `base64` break lines anywhere in it. */
+const ENCODED = ["RU5DW0FFUzI1Nl9HQ00s", "VOQ1tBRVMyNTZfR0NN", "FTkNbQUVTMjU2X0dDTS"].map((start) =>
+  start.split("").join("\\s*"),
+);
+const SIGN = new RegExp(["ENC\\[AES256_GCM,data:", ...ENCODED].join("|"));
 
 /** A quick test, which spares a plain file all further work. */
 export function mayHoldCiphertext(text: string): boolean {
