@@ -61,7 +61,7 @@ releases:
   const imported = jsonOf<ImportedHelmfile>(await it.cli("import", "--helmfile", "--json"));
   expect(imported.leftOut).toEqual([{ address: "web-v2: values absent.yaml", reason: "there is no such file" }]);
   expect(imported.warnings).toEqual([expect.stringContaining("dependsOn")]);
-  expect(it.project()).toMatchObject({ stacks: { "web-v2": { dependsOn: ["db-shop"] } } });
+  expect(it.project()).toMatchObject({ stacks: { "web-v2": { dependsOn: ["db-shop"] }, cache: { enabled: false } } });
 
   const valuesIn = (text: string) =>
     Object.fromEntries(

@@ -41,6 +41,7 @@ interface Output {
 type Stacks = Map<string, JsonObject>;
 
 const DEFAULT = "default";
+const OFF: JsonObject = { enabled: false };
 const VALUES_FOLDER = "leadline-values";
 
 export async function importHelmfile(options: HelmfileImportOptions): Promise<ImportedHelmfile> {
@@ -205,17 +206,23 @@ function withEnvironments(projects: Map<string, Stacks>): JsonObject {
     [...projects.values()].flatMap((stacks) => [...stacks]),
     ([name]) => name,
   );
-  const common = new Map(
+  const common = new Map<string, JsonObject>(
     [...byStack].map(([name, versions]) => {
       const shared = entries(versions[0][1]).filter(([key, value]) =>
         versions.every(([, other]) => equal(other[key], value)),
       );
-      return [name, Object.fromEntries(shared)];
+      // Without --env, helmfile deploys its default environment, and so nothing that only the others have.
+      const ofDefault = projects.get(DEFAULT);
+      const isOff = ofDefault && (ofDefault.get(name) ?? OFF).enabled === false;
+      return [name, { ...Object.fromEntries(shared), ...(isOff && OFF) }];
     }),
   );
   function differencesOf(stacks: Stacks): JsonObject | null {
     const differing = [...common].flatMap(([name, shared]) => {
-      const own = entries(stacks.get(name) ?? { enabled: false }).filter(([key]) => !(key in shared));
+      const stack = stacks.get(name) ?? OFF;
+      const isOn = stack.enabled !== false;
+      const own = entries({ ...stack, enabled: undefined }).filter(([key]) => !(key in shared));
+      if (isOn !== (shared.enabled !== false)) own.push(["enabled", isOn]);
       return own.length > 0 ? [[name, Object.fromEntries(own)] as const] : [];
     });
     return differing.length > 0 ? { stacks: Object.fromEntries(differing) } : null;
