@@ -105,6 +105,13 @@ environments:
   expect(Object.fromEntries(shop?.variables ?? [])).toEqual({ tag: "3", zone: "b", size: "large", host: "shop.b" });
 });
 
+test("a patch's file and target take variables, and its text keeps them for the objects", async () => {
+  const list = '[{ path: "${vars.tier}.yaml" }, { target: { name: "web-${vars.tier}" }, patch: "a: ${vars.tier}" }]';
+  const cwd = projectIn(`variables: { tier: prod }\nsources: [{ path: k8s, patches: ${list} }]\npatches: ${list}`);
+  const patches = [{ path: "prod.yaml" }, { target: { name: "web-prod" }, patch: "a: ${vars.tier}" }];
+  expect(await loadProject({ cwd })).toMatchObject({ sources: [{ patches }], patches });
+});
+
 test.each([
   ["environments: { a: { namespace: a }, b: { namespace: b } }", true],
   ["environments: { a: { namespace: a }, b: { context: b } }", false],

@@ -6,6 +6,7 @@ import type { Json } from "../../object/json.ts";
 import type { Path } from "../../object/path.ts";
 import { LeadlineError } from "../../object/problem.ts";
 import { toHelmValues, toPatches, toSource } from "../entry/read.ts";
+import type { PatchEntry } from "../entry/shape.ts";
 import { type HelmOptions, mergeHelmOptions, type Patch, type Source } from "../options.ts";
 import { type Constant, expand, type Variables, withConstants } from "../variables.ts";
 import type { StackEntry } from "./shape.ts";
@@ -72,8 +73,10 @@ export async function settingsOf(
     const [[values], [set]] = [given("values", true, [layer]), given("set", true, [layer])];
     return values || set ? toHelmValues({ values: values?.value, set: set?.value }, folder) : [];
   });
-  // A patch is YAML in a string, so its variables are filled in later, in the objects, where no value can break it.
-  const patches = given("patches", false).flatMap(({ value, at }) => toPatches(value, folder, at));
+  const writtenPatches = given("patches", false);
+  const patches = given("patches").flatMap(({ value, at }, index) =>
+    toPatches(withTextsOf(writtenPatches[index]?.value, value), folder, at),
+  );
   const images = new Map(
     given("images").flatMap(({ value, at }) =>
       Object.entries(value).map(([name, image]) => [name, { setting: `${name}=${image}`, source: at([name]) }]),
@@ -100,9 +103,14 @@ export async function settingsOf(
 type SourceEntry = NonNullable<StackEntry["sources"]>[number];
 
 function withPatchesOf(written: SourceEntry | undefined, filled: SourceEntry): SourceEntry {
-  return typeof written === "object" && typeof filled === "object" && written.patches
-    ? { ...filled, patches: written.patches }
+  return typeof written === "object" && typeof filled === "object" && filled.patches
+    ? { ...filled, patches: withTextsOf(written.patches, filled.patches) }
     : filled;
+}
+
+/** A patch is YAML in a string, so its variables are filled in later, in the objects, where no value can break it. */
+function withTextsOf(written: PatchEntry[] | undefined, filled: PatchEntry[]): PatchEntry[] {
+  return filled.map((one, index) => (one.patch === undefined ? one : { ...one, patch: written?.[index]?.patch }));
 }
 
 /** The variables of these layers, with those that one of them uses filled in. */
