@@ -12,6 +12,7 @@ import { readLastApplied, readRecord, type Stored } from "../state/store.ts";
 import { refuseWithoutEnvironment, resolveConfig, type ResolvedConfig } from "./config.ts";
 import { declareFor } from "./declaration.ts";
 import type { CommandOptions, PlanOptions } from "./options.ts";
+import { secretsOfOtherStacks } from "./other-stack-secrets.ts";
 import { type Session, withSessionIn } from "./session.ts";
 import { withUninstalls } from "./uninstall.ts";
 
@@ -94,6 +95,7 @@ export async function planInputFor(
     connect: async (name, options) => connectedCluster(await session.open(name, options), name),
     lastApplied: lazy(async () => (await readLastApplied(session, stored.record)).objects),
     lastHooks: lazy(() => lastHooksOf(session, stored.record)),
+    secretsPutBy: secretsOfOtherStacks(session.cluster),
   };
 }
 

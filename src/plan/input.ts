@@ -4,6 +4,7 @@ import type { ConnectedCluster } from "../cluster/connected.ts";
 import type { ClusterSelector } from "../io/printed-command.ts";
 import type { Declaration } from "../object/declaration.ts";
 import type { StackId } from "../object/managers.ts";
+import type { Path } from "../object/path.ts";
 import type { AppliedObject } from "../state/record.ts";
 import type { Stored } from "../state/store.ts";
 import type { OtherStacks } from "./other-stacks.ts";
@@ -29,6 +30,8 @@ export interface PlanInput {
   lastApplied(): Promise<ReadonlyMap<string, AppliedObject>>;
   /** The hooks as the last apply that succeeded declared them; none where that cannot be read. */
   lastHooks(): Promise<AppliedObject[]>;
+  /** Where another stack, as `namespace/name`, has put secret values in the object with this key. */
+  secretsPutBy(stack: string, key: string): Promise<Path[]>;
 }
 
 /** What the user consents to, and which part of the stack is meant. */

@@ -102,7 +102,9 @@ async function undecided(
     earlier: earlier.map((manifest) => prepare(manifest, base.schema, base.manager)),
     replace: ending ?? (live && context.mustReplace(ref) ? "--replace names it" : undefined),
   };
-  return { ownership, input, ...known };
+  const inherited =
+    ownership?.whose === "another stack's" ? await context.input.secretsPutBy(ownership.stack, object.key) : [];
+  return { ownership, input, ...known, tainted: known.tainted.concat(inherited) };
 }
 
 /** Puts an object to the server, unless it is plainly wrong or lacks a value. `secret` has its secret inputs. */

@@ -17,9 +17,13 @@ const isSecret = (object: KindName): boolean => secretFieldsOf(object).length > 
 export function redact(contents: SnapshotContents, own: readonly StackObject[], known: SecretTexts): SnapshotContents {
   const read = [...contents.objects, ...contents.lists.flatMap(({ items }) => items)];
   const texts = [...new Set([...known, ...secretTextsOf(read.filter(isSecret))])];
-  const derived = new Map(
-    own.map(({ key, entry, declared }) => [key, [...(entry?.secrets ?? []), ...(declared?.secrets ?? [])]]),
-  );
+  // An object that moves between stacks is there once for each.
+  const derived = new Map<string, Path[]>();
+  for (const { key, entry, declared } of own)
+    derived.set(
+      key,
+      [derived.get(key), entry?.secrets, declared?.secrets].flatMap((paths) => paths ?? []),
+    );
   const hasSecrets = texts.length > 0 || own.some(({ key, ref }) => isSecret(ref) || derived.get(key)?.length);
 
   function secretsIn(object: Manifest): Path[] {
