@@ -6,9 +6,17 @@ import type { Plan, ProjectPlan } from "../../src/plan/plan.ts";
 import { actionsOf, deployment, jsonOf, object, stream } from "../commands/support.ts";
 import { chartYaml, folderWith, refusal } from "../source/support.ts";
 import { leadline } from "../support/cli.ts";
-import { freshNamespace, kubectl, sharedKubeconfig, tryKubectl, uniqueName } from "../support/cluster.ts";
+import {
+  freshNamespace,
+  kubeconfigWith,
+  kubectl,
+  sharedKubeconfig,
+  tryKubectl,
+  uniqueName,
+} from "../support/cluster.ts";
 import { startFaultProxy } from "../support/fault-proxy.ts";
 import { scratchFolder } from "../support/run.ts";
+import { sopsWithKey } from "../support/sops.ts";
 import { tool } from "../support/tools.ts";
 import {
   type Applied,
@@ -280,6 +288,93 @@ test("a chart that moves to another stack is neither uninstalled nor installed",
   const moved = await applyWithChartIn("b");
   expect(pendingIn(moved)).toEqual(["a: ConfigMap/app forget", "b: ConfigMap/app unchanged"]);
   expect(eventsOf(moved)).toEqual([]);
+});
+
+test("a stack spares what another declares, through whichever context and in whichever way", async () => {
+  const namespace = await freshNamespace();
+  const { crd } = widgets(`${namespace}.example.com`);
+  const { cwd, write } = projectFolder();
+  const kubeconfig = kubeconfigWith({});
+  const config = (...args: string[]) => kubectl(["config", ...args], { kubeconfig });
+  const { cluster, user } = JSON.parse(await config("view", "--minify", "-o", "json")).contexts[0].context;
+  await config("set-context", "alias", `--cluster=${cluster}`, `--user=${user}`);
+  await config("set-cluster", "far", "--server=https://127.0.0.1:1");
+  await config("set-context", "far", "--cluster=far", `--user=${user}`);
+  const env = { PATH: [dirname(await tool("helm")), process.env.PATH].join(delimiter) };
+  const cli = (...args: string[]) => leadline([...args, "--stack", "a", "--json"], { cwd, env, kubeconfig });
+  write({ a: { objects: [configMap("a"), configMap("moved"), crd] } }, { namespace });
+  jsonOf(await cli("apply", "--yes"));
+
+  const chart = folderWith({
+    "Chart.yaml": chartYaml("chart"),
+    "crds/widgets.yaml": stream(crd),
+    "templates/all.yaml": stream(configMap("moved")),
+  });
+  for (const [ofA, ofB, flags, action] of [
+    [undefined, "alias", [], "forget"],
+    ["elsewhere", "elsewhere", ["--context", "alias"], "forget"],
+    [undefined, "far", [], "delete"],
+  ] as const) {
+    write({ a: { objects: [configMap("a")], context: ofA }, b: { sources: [chart], context: ofB } }, { namespace });
+    const actions = jsonOf<Plan>(await cli("plan", ...flags)).changes.map(({ action }) => action);
+    expect(actions.sort()).toEqual([action, action, "unchanged"]);
+  }
+});
+
+test("destroying a renamed stack spares its chart, before the new one is applied and after", async () => {
+  const namespace = await freshNamespace();
+  const hook = (event: string) => configMap(event, {}, { annotations: { "helm.sh/hook": event } });
+  const chart = folderWith({
+    "Chart.yaml": chartYaml("chart"),
+    "templates/all.yaml": stream(configMap("app"), hook("pre-install"), hook("pre-delete")),
+  });
+  const { write, cli } = projectFolder({ PATH: [dirname(await tool("helm")), process.env.PATH].join(delimiter) });
+  const named = (name: string) =>
+    write({ [name]: { sources: [{ chart, release: "app" }] } }, { namespace, project: namespace });
+  async function destroyed(name: string, ...flags: string[]) {
+    const made = jsonOf<Plan>(await cli("destroy", "--stack", name, "-n", namespace, "--yes", "--json", ...flags));
+    return [...made.changes.map(({ name, action }) => `${name} ${action}`).sort(), ...(made.hooks ?? [])];
+  }
+  named("first");
+  jsonOf(await cli("apply", "--yes", "--json"));
+  named("second");
+  jsonOf(await cli("apply", "--yes", "--json"));
+  expect(await destroyed("first")).toEqual(["app forget", "pre-install forget"]);
+  named("third");
+  expect(await destroyed("second")).toEqual(["app forget"]);
+});
+
+test("a secret value stays masked when its object moves to another stack, which has other values", async () => {
+  const namespace = await freshNamespace();
+  const sops = await sopsWithKey();
+  const { cwd, write, cli } = projectFolder(sops.env);
+  const encrypted = await sops.encrypt(stream(configMap("moved", { old: "hunter2-canary" })), { only: "^data$" });
+  writeFileSync(join(cwd, "moved.yaml"), encrypted);
+  write({ a: { sources: ["moved.yaml"] }, b: { objects: [configMap("b")] } }, { namespace });
+  jsonOf(await cli("apply", "--yes", "--json"));
+
+  write({ a: { objects: [configMap("a")] }, b: { objects: [configMap("moved", { next: "1" })] } }, { namespace });
+  jsonOf(await cli("snapshot", "--out", "cluster.json", "--json"));
+  expect(readFileSync(join(cwd, "cluster.json"), "utf8")).not.toContain("hunter2");
+  const fieldsOfMoved = async () =>
+    jsonOf<Plan>(await cli("plan", "--stack", "b", "--json")).changes.find(({ name }) => name === "moved")?.fields;
+  const masked = expect.objectContaining({ path: "data.old", before: "(secret)" });
+  expect(await fieldsOfMoved()).toContainEqual(masked);
+  jsonOf(await cli("apply", "--stack", "a", "--yes", "--json"));
+  expect(await fieldsOfMoved()).toContainEqual(masked);
+});
+
+test("a saved plan is applied with the apply's flags, and drift does not pass for lack of --env", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli } = projectFolder();
+  write(
+    { a: { objects: [configMap("a")] }, b: { objects: [deployment("never-ready")] } },
+    { environments: { prod: { namespace } } },
+  );
+  jsonOf(await cli("plan", "--env", "prod", "--out", "all.plan", "--json"));
+  jsonOf(await cli("apply", "--plan", "all.plan", "--no-wait", "--message", "Hello", "--json"));
+  expect((await cli("history", "--stack", "b", "--env", "prod")).stdout).toContain("Hello");
+  expect(jsonOf(await cli("drift", "--json"), 1).problems).toMatchObject([{ code: "no-environment" }]);
 });
 
 test("small stacks share a connection, discovery and lists, and --image and --target need match in only one", async () => {

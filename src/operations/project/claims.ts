@@ -1,10 +1,11 @@
 /** Which stack of a project declares an object. That decides what is handed over, and what is declared twice. */
 import { sameCluster } from "../../cluster/identity.ts";
+import { selectContext } from "../../cluster/kubeconfig/select.ts";
 import { isCrd } from "../../kinds/custom-resource.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { type Declaration, type Declared, placeOf } from "../../object/declaration.ts";
 import { groupBy } from "../../object/group.ts";
-import { keptIn } from "../../object/lazy.ts";
+import { keptIn, lazy } from "../../object/lazy.ts";
 import type { StackId } from "../../object/managers.ts";
 import { describe, groupKindOf, type ObjectRef, refOf } from "../../object/manifest.ts";
 import { LeadlineError, type Problem, problemsOf } from "../../object/problem.ts";
@@ -17,6 +18,7 @@ import { ALREADY_INSTALLED } from "../../source/options.ts";
 import type { ProjectStack } from "../../source/project.ts";
 import { configOf } from "../config.ts";
 import { declareFor } from "../declaration.ts";
+import type { PlanOptions } from "../options.ts";
 import type { GatheredStack } from "./gather.ts";
 import { allOf, type ProjectSession } from "./sessions.ts";
 
@@ -28,6 +30,8 @@ export interface Claims {
   refs: ObjectRef[];
   /** A CRD of a chart's `crds/` is no claim, since any number of stacks may have it. */
   find(ref: ObjectRef): Declared | undefined;
+  /** Whether it declares the object in any way, also as such a CRD or as a hook. No other stack may then delete it. */
+  needs(ref: ObjectRef): boolean;
 }
 
 export interface Neighbours {
@@ -78,36 +82,52 @@ export async function neighboursOf(
     const isUnchosen = (other: ProjectStack): boolean =>
       other.isEnabled &&
       !project.chosen.includes(other) &&
-      (stack.options.sandbox === true || other.context === stack.settings.context);
+      (stack.options.sandbox === true || other.context === stack.settings.context || leadsToServerOf(stack, other));
     return {
       chosen,
       claimsOf,
-      async others() {
+      others: lazy(async () => {
         const unchosen = project.all
           .filter(isUnchosen)
           .map((other) => keptIn(read, other, () => readUnchosen(other, stack)));
         return [...chosen.filter((other) => other !== stack).map(claimsOf), ...(await allOf(unchosen)).flat()];
-      },
+      }),
     };
   };
 }
 
+/** Two contexts may lead to one cluster. Only the kubeconfig is asked, since the other's may be out of reach. */
+function leadsToServerOf({ session, options }: GatheredStack, { context }: ProjectStack): boolean {
+  if ((options as PlanOptions).snapshot !== undefined) return false;
+  try {
+    const serverOf = (name?: string) =>
+      selectContext({ kubeconfig: session.access.kubeconfig, context: name }).endpoint.server;
+    return serverOf(context) === serverOf(session.cluster.context);
+  } catch (error) {
+    problemsOf(error);
+    return false;
+  }
+}
+
 function claimsIn(id: StackId, { objects }: Declaration, isChosen: boolean): Claims {
-  const claimed = objects
-    .filter(({ cluster, hook, isSharedCrd }) => !cluster && !hook && !isSharedCrd)
+  const needed = objects
+    .filter(({ cluster, release }) => !cluster && release?.operation !== "delete")
     .map((declared) => {
       const ref = refOf(declared.manifest);
-      return { declared, ref: ref.namespace ? ref : { ...ref, namespace: id.namespace } };
+      const isClaim = !declared.hook && !declared.isSharedCrd;
+      return { declared, isClaim, ref: ref.namespace ? ref : { ...ref, namespace: id.namespace } };
     });
   const nameOf = (ref: ObjectRef): string => `${groupKindOf(ref)}/${ref.name}`;
-  const byName = groupBy(claimed, ({ ref }) => nameOf(ref));
+  const byName = groupBy(needed, ({ ref }) => nameOf(ref));
+  const matching = (ref: ObjectRef) =>
+    byName.get(nameOf(ref))?.filter((one) => !ref.cluster && (!ref.namespace || one.ref.namespace === ref.namespace)) ??
+    [];
   return {
     id,
     isChosen,
-    refs: claimed.map(({ ref }) => ref),
-    find: (ref) =>
-      byName.get(nameOf(ref))?.find((one) => !ref.cluster && (!ref.namespace || one.ref.namespace === ref.namespace))
-        ?.declared,
+    refs: needed.filter(({ isClaim }) => isClaim).map(({ ref }) => ref),
+    find: (ref) => matching(ref).find(({ isClaim }) => isClaim)?.declared,
+    needs: (ref) => matching(ref).length > 0,
   };
 }
 

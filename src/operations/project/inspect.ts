@@ -1,6 +1,6 @@
 /** `status`, `drift` and `render` for several stacks. */
 import type { Declared } from "../../object/declaration.ts";
-import { type Problem, problemsOf } from "../../object/problem.ts";
+import { LeadlineError, type Problem, problemsOf } from "../../object/problem.ts";
 import { setImages } from "../../source/images.ts";
 import { readRecord } from "../../state/store.ts";
 import { configOf } from "../config.ts";
@@ -24,11 +24,14 @@ export interface ProjectReport<Report> {
   warnings: Problem[];
 }
 
-export function inspectProject<Report>(
+export async function inspectProject<Report>(
   selection: Selection,
   options: NamingOptions & CommandOptions,
   inspect: (session: Session) => Promise<Report>,
 ): Promise<ProjectReport<Report>> {
+  // In the context's namespace no stack would be found, and so no drift.
+  const unplaced = selection.chosen.find(({ needsEnvironment }) => needsEnvironment)?.needsEnvironment;
+  if (unplaced) throw new LeadlineError(unplaced);
   return withProjectSession(selection, options, async (project) => {
     const findings = project.chosen.map(async (stack) => {
       try {

@@ -147,7 +147,7 @@ function plannerIn(surroundings: Surroundings): Planner {
       prefetched: (ref) => live.get(keyOf(ref)),
       outputOf: async ({ stack: from, name }) => outputs.get(from)?.get(name),
       async claimantOf(ref) {
-        const claims = (await neighbours.others()).find((other) => other.find(ref));
+        const claims = (await neighbours.others()).find((other) => other.needs(ref));
         return claims && { stack: claims.id.name, isApplied: claims.isChosen };
       },
     };

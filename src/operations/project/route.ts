@@ -42,7 +42,7 @@ export async function routeApply(given: Given<ApplyOptions>): Promise<Route<Appl
 }
 
 export async function routeDestroy(given: Given<DestroyOptions>): Promise<Route<ApplyResult, StackOutcome[]>> {
-  const selection = await selectStacks(given);
+  const selection = await selectStacks(given, { mayHaveLeft: true });
   if (!selection) return { one: async (how) => (await import("../destroy.ts")).destroy({ ...given, ...how }) };
   const { destroyProject, destroyStack } = await import("./commands.ts");
   if (selection.isSingle) return { one: (how) => destroyStack(selection, { ...given, ...how }) };
@@ -93,8 +93,9 @@ async function routeSaved(file: string, given: Given<ApplyOptions>): Promise<Rou
   }
   return {
     async several(how) {
+      const { wait, timeoutMs, message } = how;
       // These were for the project as a whole, and each stack's part of the file has what came of them.
-      const common = { ...given, namespace: undefined, images: undefined };
+      const common = { ...given, wait, timeoutMs, message, namespace: undefined, images: undefined };
       const plans = new Map(content.stacks.map((part) => [part.request.stack, openPlan(part, file, common)]));
       const options = { ...[...plans.values()][0]?.options, stack: undefined, namespace: undefined };
       const selection = await selectStacks({ ...options, sources: [], stacks: [...plans.keys()] });

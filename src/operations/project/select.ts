@@ -28,9 +28,13 @@ export interface Selection {
 
 /**
  * Nothing where the command is about a stack that is no project's one of several. A command that reads no sources may
- * name a stack that is switched off, or that has left the file.
+ * name a stack that is switched off, or that has left the file. With `mayHaveLeft` that counts as one of the project's,
+ * so that the others' claims on its objects hold.
  */
-export async function selectStacks(options: SelectionOptions): Promise<Selection | undefined> {
+export async function selectStacks(
+  options: SelectionOptions,
+  { mayHaveLeft = false } = {},
+): Promise<Selection | undefined> {
   const cwd = resolve(options.cwd ?? ".");
   const project = await projectOf(options, cwd);
   const { selectors = [], withDependencies = false } = options;
@@ -39,18 +43,22 @@ export async function selectStacks(options: SelectionOptions): Promise<Selection
     const message = `${withDependencies ? "--with-dependencies" : "--selector"} chooses among the stacks of a project file, and none are listed here. Leave it out, or run from the project's folder.`;
     throw new LeadlineError({ code: "no-project", message });
   }
-  const { stacks } = project;
   const names = splitAtCommas(options.stacks ?? (options.stack === undefined ? [] : [options.stack]));
   const isSingle = names.length === 1 && !names.join().includes("*") && selectors.length === 0 && !withDependencies;
   if (options.sources?.length && !isSingle) {
     const message = `${project.file} lists several stacks, and sources on the command line are for one. Name it with --stack, or leave them out.`;
     throw new LeadlineError({ code: "no-stack", message });
   }
-  const isListed = stacks.some(({ stack }) => stack === names[0]);
-  if (isSingle && !isListed && options.sources?.length !== 0) return undefined;
+  const isUnlisted = isSingle && !project.stacks.some(({ stack }) => stack === names[0]);
+  const hasLeft = isUnlisted && mayHaveLeft && !options.sources?.length;
+  if (isUnlisted && !hasLeft && options.sources?.length !== 0) return undefined;
+  const stacks = hasLeft ? [...project.stacks, leftStack(names.join(), project)] : project.stacks;
 
-  const needsSources = options.sources !== undefined;
-  const named = names.length > 0 ? names.flatMap((name) => matching(name, project, needsSources)) : stacks.filter(isOn);
+  const needsSources = options.sources !== undefined && !hasLeft;
+  const named =
+    names.length > 0
+      ? names.flatMap((name) => matching(name, { ...project, stacks }, needsSources))
+      : stacks.filter(isOn);
   const tests = splitAtCommas(selectors).map(labelTest);
   const picked = new Set(named.filter(({ labels }) => tests.every((test) => test(labels))));
   if (picked.size === 0) throw nothingChosen(project, selectors);
@@ -60,6 +68,12 @@ export async function selectStacks(options: SelectionOptions): Promise<Selection
   const all = stacks.map((one) => withFlags(one, [...picked], isSingle, options));
   const chosen = all.filter((_, index) => picked.has(stacks[index] as ProjectStack));
   return { cwd, project, all, chosen, isSingle, isWhole: names.length === 0 && selectors.length === 0 };
+}
+
+/** It has the file's defaults. Where those give the others a namespace, `-n` says only where this one is. */
+function leftStack(stack: string, { stacks: _, ...defaults }: Project): ProjectStack {
+  const has = { namespace: defaults.namespace !== undefined, context: false };
+  return { ...defaults, stack, dependsOn: [], labels: {}, isEnabled: false, has, source: defaults.file };
 }
 
 /** All that a stack depends on, directly or through others, in dependency order. */
@@ -113,7 +127,9 @@ function nothingChosen({ file }: Project, selectors: string[]): LeadlineError {
 /** For one stack a flag wins over the file. For several it takes the place of the file's default. */
 function withFlags(one: ProjectStack, picked: ProjectStack[], isSingle: boolean, options: StackOptions): ProjectStack {
   const valueOf = (key: "namespace" | "context"): string | undefined => {
-    if (isSingle && picked.includes(one)) return options[key] ?? one[key];
+    // Another machine may have another name for the context, which is then that of all the stacks in it.
+    const isBeside = key === "context" && one.context === picked[0]?.context;
+    if (isSingle && (picked.includes(one) || isBeside)) return options[key] ?? one[key];
     return one.has[key] || (isSingle && picked[0]?.has[key]) ? one[key] : (options[key] ?? one[key]);
   };
   const [namespace, context] = [valueOf("namespace"), valueOf("context")];
