@@ -9,7 +9,7 @@ import type { DeployVerdict } from "./dependent/scenario.ts";
 import { storyOfDeploy } from "./dependent/story.ts";
 import { SUBJECTS, sweepDependent } from "./dependent/sweep.ts";
 import type { Fault } from "./oracle/judge.ts";
-import { rehearsing } from "./rehearsing.ts";
+import { onSharedCopies, rehearsing } from "./rehearsing.ts";
 import type { Tool } from "./stack.ts";
 import { storyOf } from "./story.ts";
 import { isChange, sweep } from "./sweep.ts";
@@ -61,9 +61,9 @@ function tell(name: string, summary: string, faults: Fault[], story: (title: str
   writeFileSync(join(options.stories, `${name}.yaml`), text);
 }
 
-function toolFor(mode: Parameters<typeof rehearsing>[1]) {
+function toolFor(rehearse: Parameters<typeof rehearsing>[1]) {
   if (!options.rehearse) return tool;
-  return rehearsing(tool, mode, (change) => {
+  return rehearsing(tool, rehearse, (change) => {
     total.disagreements++;
     console.log(`${describe(change)}, ${change.action}\n  unverified: ${change.unverified}`);
   });
@@ -113,7 +113,7 @@ async function runSingle(sandbox: Sandbox, count: number): Promise<void> {
   const { verdicts, unseeded } = await sweep(sandbox, {
     ...options,
     count,
-    tool: toolFor("read-only"),
+    tool: toolFor((given) => tool.plan({ ...given, readOnly: true })),
     // Each rehearsal starts an API server, however few objects it is for.
     ...(options.rehearse && { stackSize: 500 }),
     onBatch(batch) {
@@ -134,7 +134,7 @@ async function runDependent(sandbox: Sandbox, count: number): Promise<void> {
   const { verdicts, unserved } = await sweepDependent(sandbox, {
     seed: options.seed,
     count,
-    tool: toolFor("rehearse"),
+    tool: toolFor(onSharedCopies(tool, sandbox.kubeconfig)),
     subjects: SUBJECTS.filter(({ name }) => options.subjects?.includes(name) ?? true),
     onSubject(batch) {
       for (const verdict of batch.filter(disagrees)) {

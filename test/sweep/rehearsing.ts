@@ -1,40 +1,67 @@
 /** Leadline with a rehearsal before each apply. The oracle then holds the rehearsed plan to what happens on the real server. */
-import pLimit from "p-limit";
+import { connect } from "../../src/cluster/connect.ts";
 import { type ApplyOptions, type Change, LeadlineError, type Plan } from "../../src/index.ts";
+import { gather, planFor } from "../../src/operations/plan.ts";
+import { withSession } from "../../src/operations/session.ts";
+import { createRehearsal, type Rehearsal } from "../../src/rehearsal/rehearsal.ts";
 import type { Tool } from "./stack.ts";
 
-/** Each rehearsal starts an API server. */
-const AT_ONCE = 3;
+type Rehearse = (options: ApplyOptions) => Promise<Plan>;
 
 /**
- * With `read-only`, every dry run of the plan is made on the copy, and the apply that follows plans for itself, unseen.
- * `onUnverified` is told of each change that a plan with no problem leaves unverified.
+ * The apply that follows the rehearsal plans for itself, unseen. `onUnverified` is told of each change that a plan with no
+ * problem leaves unverified.
  */
-export function rehearsing(
-  { plan, apply }: Tool,
-  mode: "rehearse" | "read-only",
-  onUnverified: (change: Change) => void,
-): Tool {
-  const inTurn = pLimit(AT_ONCE);
-  function check({ problems, changes }: Plan): void {
-    if (problems.length === 0) changes.filter(({ verified }) => !verified).forEach(onUnverified);
-  }
-
-  async function rehearseAndApply(options: ApplyOptions) {
-    const onPlan = async (shown: Plan) => (check(shown), options.onPlan?.(shown));
-    if (mode === "rehearse") return apply({ ...options, rehearse: true, onPlan });
-    const shown = await plan({ ...options, readOnly: true });
-    await onPlan(shown);
-    if (shown.problems.length > 0) throw new LeadlineError(shown.problems);
-    return apply({ ...options, onPlan: undefined });
-  }
-
+export function rehearsing(tool: Tool, rehearse: Rehearse, onUnverified: (change: Change) => void): Tool {
   return {
-    plan,
+    plan: tool.plan,
     async apply(options = {}) {
-      // What the cluster's own dry runs refuse stays refused, so it is not worth a copy.
-      const isRefused = mode === "rehearse" && (await plan(options)).problems.length > 0;
-      return isRefused ? apply(options) : inTurn(rehearseAndApply, options);
+      const shown = await rehearse(options);
+      if (shown.problems.length === 0) shown.changes.filter(({ verified }) => !verified).forEach(onUnverified);
+      await options.onPlan?.(shown);
+      if (shown.problems.length > 0) throw new LeadlineError(shown.problems);
+      return tool.apply({ ...options, onPlan: undefined });
     },
   };
+}
+
+/** How long a copy waits for one more deploy. */
+const GATHER_MS = 1_500;
+
+/**
+ * What `--rehearse` does, but the deploys that come at about the same time share a copy, as a project's stacks do. An API
+ * server for each would be most of the sweep's time.
+ */
+export function onSharedCopies(tool: Tool, kubeconfig: string): Rehearse {
+  let waiting: ((rehearsal: Rehearsal) => Promise<void>)[] = [];
+  let timer: NodeJS.Timeout | undefined;
+
+  async function playWaiting(): Promise<void> {
+    const batch = waiting;
+    waiting = [];
+    const cluster = await connect({ kubeconfig });
+    const rehearsal = createRehearsal(cluster, { summary: { mode: "rehearse" } });
+    await Promise.all(batch.map((play) => play(rehearsal)));
+    await rehearsal.stop();
+    cluster.close();
+  }
+
+  return async (options) => {
+    // What the cluster's own dry runs refuse stays refused.
+    const plain = await tool.plan(options);
+    if (plain.problems.length > 0) return plain;
+    return new Promise((resolve, reject) => {
+      waiting.push((rehearsal) => planOn(rehearsal, options).then(resolve, reject));
+      clearTimeout(timer);
+      timer = setTimeout(() => void playWaiting(), GATHER_MS);
+    });
+  };
+}
+
+function planOn(rehearsal: Rehearsal, options: ApplyOptions): Promise<Plan> {
+  return withSession(options, async (session) => {
+    const { declaration, stored } = await gather(session, options);
+    const rehearsed = { ...session, planner: rehearsal.afterDryRuns.bind(rehearsal) };
+    return (await planFor(rehearsed, declaration, stored, options)).plan;
+  });
 }
