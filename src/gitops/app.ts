@@ -55,8 +55,9 @@ export interface HelmReleaseContent {
   storageNamespace: string;
   /** The chart's folder, with its dependencies and `valuesFiles` in place. It lasts as long as the scratch folder. */
   chart: string;
-  /** The name in its `Chart.yaml`. */
+  /** The name and the version in its `Chart.yaml`. */
   chartName: string;
+  chartVersion: string;
   /** `valuesFrom` and `values`, merged. They may be secret. */
   values: JsonObject;
   /** The texts among the values that came from Secrets. */
@@ -65,6 +66,8 @@ export interface HelmReleaseContent {
   postRender?: (manifests: string) => Promise<string>;
   /** The objects of a first install, with no cluster. It throws a `LeadlineError`. */
   template(): Promise<Declared[]>;
+  /** What `template` gave, once it has. */
+  templated?: Declared[];
 }
 
 /** One app at BASE and in the proposal. A new app has no `before`, and one that is dropped has no `after`. */
@@ -85,7 +88,7 @@ export interface AppChanges {
   unchanged: AppId[];
   /**
    * Those of `unchanged` that bear on the changed apps: what these name in `dependsOn`, what holds their CRDs and
-   * namespaces, and what has objects in a Namespace or a CRD that they drop.
+   * namespaces, what has objects in a Namespace or a CRD that they drop, and what already has an object that they add.
    */
   needed: App[];
   /** Argo CD's `argocd-cm`, by the `cluster` that holds it, where the proposal declares one. */

@@ -6,6 +6,7 @@ import { some } from "../object/words.ts";
 import { type App, type AppChanges, type AppContent, type AppPair, appKey, type RenderOptions } from "./app.ts";
 import { argoSettings } from "./argocd/settings.ts";
 import { Discovery, toApp } from "./discover.ts";
+import { whyNeverReady } from "./flux/depends-on.ts";
 import { findNeeded } from "./needed.ts";
 import { appKindOf } from "./recipe.ts";
 import { looseObjects } from "./roots/load.ts";
@@ -34,15 +35,18 @@ async function changedPairs(base: Side, proposal: Side): Promise<AppPair[]> {
     if (isDeclaredAlike && old.recipe.fingerprint === now.recipe.fingerprint && !now.hidesApps) return [];
     const [before, after] = await Promise.all([old && toApp(old), now && toApp(now)]);
     if (isDeclaredAlike && before && after && isSameContent(before.content, after.content)) return [];
-    return [{ id, before: before ?? (now && after && (await unseenAtBase(now, after, base))), after }];
+    const content = after?.content.type === "invalid" ? undefined : whyNeverReady(key, base.nodes, proposal.nodes);
+    const atBase = before ?? (now && after && (await unseenAtBase(now, after, base)));
+    return [{ id, before: atBase, after: after && content ? { ...after, content } : after }];
   });
   return (await Promise.all(pairs)).flat();
 }
 
+/** An app that moves to another parent may be deleted on the way, and its descendants with it. */
 function isSameDeclaration(old: AppNode, now: AppNode): boolean {
   const describe = ({ declared, parent, destination }: AppNode) => [
     declared.manifest,
-    parent ? appKey(parent.id) : "",
+    lineageOf(parent).map(({ id }) => appKey(id)),
     { ...destination },
   ];
   return equal(describe(old), describe(now));

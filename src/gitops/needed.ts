@@ -1,12 +1,13 @@
 /** Finds the unchanged apps that a rehearsal of the changed ones cannot do without. Most are ruled out by their text. */
 import { definedKinds } from "../kinds/custom-resource.ts";
 import { isCustom } from "../kinds/kinds.ts";
+import { clusterScopedAmong } from "../kinds/scope.ts";
 import { groupBy } from "../object/group.ts";
-import { listAt } from "../object/json.ts";
-import { groupKindOf, groupOf, type Manifest } from "../object/manifest.ts";
+import { equal, type Json } from "../object/json.ts";
+import { groupKindOf, groupOf, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
 import { type App, type AppPair, appKey } from "./app.ts";
 import { toApp } from "./discover.ts";
-import { scalarAt } from "./fields.ts";
+import { dependenciesOf } from "./flux/depends-on.ts";
 import { objectsOf } from "./recipe.ts";
 import { type AppNode, lineageOf } from "./walk.ts";
 
@@ -18,25 +19,33 @@ const OF_CONTROLLERS = /^argoproj\.io\/v1alpha1 App|\.fluxcd\.io\//;
 interface Footprint {
   declared: Set<string>;
   used: Set<string>;
+  /** Each object, with the namespace that it gets if it names none. */
+  objects: Map<string, ObjectRef>;
 }
 
 export async function findNeeded(changed: AppPair[], unchanged: AppNode[]): Promise<App[]> {
-  const dependencies = dependenciesOf(changed, unchanged);
+  const dependencies = awaitedBy(changed, unchanged);
+  const recreated = mayBeRecreated(changed);
   const needed = new Set(dependencies);
   for (const [cluster, pairs] of groupBy(changed, ({ before, after }) => (after ?? before)?.destination.cluster)) {
-    const before = footprintOf(pairs.map((pair) => pair.before));
     // An app that cannot be rendered drops nothing.
-    const after = footprintOf(
-      pairs.map((pair) => (pair.after && pair.after.content.type !== "objects" ? pair.before : pair.after)),
-    );
+    const proposed = ({ before, after }: AppPair) => (after && "problems" in after.content ? before : after);
+    const [before, after, lasting] = await Promise.all([
+      footprintOf(pairs.map((pair) => pair.before)),
+      footprintOf(pairs.map(proposed)),
+      footprintOf(pairs.filter(({ id }) => !recreated.has(appKey(id))).map(proposed)),
+    ]);
     const wanted = [...after.used].filter(
       (each) => !after.declared.has(each) && !(isNamespace(each) && before.used.has(each)),
     );
-    const dropped = [...before.declared].filter((each) => !after.declared.has(each));
+    const dropped = [...before.declared].filter((each) => !lasting.declared.has(each));
+    const added = new Map([...after.objects].filter(([key]) => !before.objects.has(key)));
+    const mayHaveAdded = mayDeclare([...added.values()]);
     const patterns = wanted.map((name) => ({ name, pattern: patternFor(name) }));
 
     const mayMatter = (node: AppNode): boolean =>
       dropped.length > 0 ||
+      mayHaveAdded(node) ||
       patterns.some(({ name, pattern }) => {
         const { inputs } = node.recipe;
         if (isNamespace(name))
@@ -51,12 +60,10 @@ export async function findNeeded(changed: AppPair[], unchanged: AppNode[]): Prom
     const candidates = unchanged.filter((node) => node.destination.cluster === cluster && mayMatter(node));
     await Promise.all(
       candidates.map(async (node) => {
-        const objects = await objectsOf(await node.recipe.render(), node.declared);
-        const { declared, used } = footprintOfObjects(
-          Array.isArray(objects) ? objects.map(({ manifest }) => manifest) : [],
-          node.destination.namespace,
-        );
-        if (wanted.some((each) => declared.has(each)) || dropped.some((each) => used.has(each))) needed.add(node);
+        const { declared, used, objects } = await footprintOf([await toApp(node)]);
+        const isShared = [...objects.keys()].some((key) => added.has(key));
+        if (isShared || wanted.some((each) => declared.has(each)) || dropped.some((each) => used.has(each)))
+          needed.add(node);
       }),
     );
   }
@@ -64,15 +71,10 @@ export async function findNeeded(changed: AppPair[], unchanged: AppNode[]): Prom
 }
 
 /** What the changed apps name in `dependsOn`, at any remove. */
-function dependenciesOf(changed: AppPair[], unchanged: AppNode[]): Set<AppNode> {
+function awaitedBy(changed: AppPair[], unchanged: AppNode[]): Set<AppNode> {
   const byKey = new Map(unchanged.map((node) => [appKey(node.id), node]));
   const namedBy = ({ id, declared }: Pick<AppNode, "id" | "declared">): AppNode[] =>
-    listAt(declared.manifest, "spec.dependsOn").flatMap(
-      (each) =>
-        byKey.get(
-          appKey({ ...id, name: scalarAt(each, "name"), namespace: scalarAt(each, "namespace") || id.namespace }),
-        ) ?? [],
-    );
+    dependenciesOf(id, declared).flatMap((each) => byKey.get(appKey(each)) ?? []);
   const found = new Set(
     changed.flatMap(({ id, before, after }) =>
       [before, after].flatMap((app) => (app ? namedBy({ id, declared: app.declared }) : [])),
@@ -82,21 +84,59 @@ function dependenciesOf(changed: AppPair[], unchanged: AppNode[]): Set<AppNode> 
   return found;
 }
 
-function footprintOf(apps: (App | undefined)[]): Footprint {
-  const each = apps.flatMap((app) => {
-    const objects = app?.content.type === "objects" ? app.content.objects : [];
-    return app
-      ? [
-          footprintOfObjects(
-            objects.map(({ manifest }) => manifest),
-            app.destination.namespace,
-          ),
-        ]
-      : [];
+/** The keys of the apps whose objects may all be deleted first: those that move, or whose release does. */
+function mayBeRecreated(changed: AppPair[]): Set<string> {
+  const keys = new Set<string>();
+  const placeOf = ({ parent, destination, content }: App): Json => [
+    parent ? appKey(parent) : "",
+    content.type === "release" && [content.releaseName, content.storageNamespace, content.chartName],
+    content.type === "release" && (destination.namespace ?? ""),
+  ];
+  for (const { id, before, after } of changed) {
+    if (!before || !after) continue;
+    if (!equal(placeOf(before), placeOf(after)) || (after.parent && keys.has(appKey(after.parent))))
+      keys.add(appKey(id));
+  }
+  return keys;
+}
+
+/** Whether an app may have one of these objects: it uses that namespace, and its text or its own name gives that name. */
+function mayDeclare(objects: ObjectRef[]): (node: AppNode) => boolean {
+  const groups = [...groupBy(objects, ({ namespace }) => namespace)].map(([namespace, refs]) => {
+    const names = [...new Set(refs.map(({ name }) => name))];
+    return { namespace, names, inText: valuePattern(names), namespaceInText: valuePattern([namespace ?? ""]) };
   });
+  return ({ id, destination, recipe: { inputs } }) =>
+    groups.some(
+      ({ namespace, names, inText, namespaceInText }) =>
+        (!namespace || namespace === destination.namespace || inputs.mentions(namespaceInText)) &&
+        (names.some((name) => `-${name}-`.includes(`-${id.name}-`)) || inputs.mentions(inText)),
+    );
+}
+
+/** Finds one of the words as the whole value of a key. */
+function valuePattern(words: string[]): RegExp {
+  return new RegExp(`: *["']?(?:${words.map(escaped).join("|")})(?![\\w.-])`);
+}
+
+function escaped(word: string): string {
+  return word.replace(/[^\w-]/g, "\\$&");
+}
+
+async function footprintOf(apps: (App | undefined)[]): Promise<Footprint> {
+  const each = await Promise.all(
+    apps
+      .filter((app) => app !== undefined)
+      .map(async ({ content, declared, destination }) => {
+        const objects = await objectsOf(content, declared);
+        const manifests = Array.isArray(objects) ? objects.map(({ manifest }) => manifest) : [];
+        return footprintOfObjects(manifests, destination.namespace);
+      }),
+  );
   return {
     declared: new Set(each.flatMap(({ declared }) => [...declared])),
     used: new Set(each.flatMap(({ used }) => [...used])),
+    objects: new Map(each.flatMap(({ objects }) => [...objects])),
   };
 }
 
@@ -109,7 +149,12 @@ function footprintOfObjects(objects: Manifest[], namespace: string | undefined):
     const isOfController = OF_CONTROLLERS.test(`${object.apiVersion} ${object.kind}`);
     if (isCustom(object) && groupOf(object.apiVersion) && !isOfController) used.add(groupKindOf(object));
   }
-  return { declared, used };
+  const isClusterScoped = clusterScopedAmong(objects);
+  const refs = objects.map((object) => ({
+    ...refOf(object),
+    namespace: isClusterScoped(object) ? undefined : object.metadata.namespace || namespace,
+  }));
+  return { declared, used, objects: new Map(refs.map((ref) => [keyOf(ref), ref])) };
 }
 
 function namespaceName(name = ""): string {
@@ -123,5 +168,5 @@ function isNamespace(name: string): boolean {
 /** What the text of an app that declares it must hold: the namespace's name, or the kind's group. */
 function patternFor(name: string): RegExp {
   const word = name.slice(name.indexOf(isNamespace(name) ? "/" : ".") + 1);
-  return new RegExp(word.replace(/[^\w-]/g, "\\$&"));
+  return new RegExp(escaped(word));
 }

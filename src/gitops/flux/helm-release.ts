@@ -37,10 +37,15 @@ export async function prepareHelmRelease(context: AppContext): Promise<Render> {
       ...valuesOf(),
       chart: writeChart(context, chart),
       chartName: chartField(chart, "name"),
+      chartVersion: chartField(chart, "version"),
       ...(hasPostRenderers && { postRender: (manifests: string) => postRender(context, spec, manifests) }),
     };
     let objects: Promise<Declared[]> | undefined;
-    return { ...release, template: () => (objects ??= template(context, release, chart)) };
+    const content: HelmReleaseContent = {
+      ...release,
+      template: async () => (content.templated = await (objects ??= template(context, release, chart))),
+    };
+    return content;
   };
 }
 

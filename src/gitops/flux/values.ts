@@ -12,7 +12,7 @@ export interface ReleaseValues {
   secretTexts: string[];
 }
 
-/** `valuesFrom` in order, and then `values`. What is missing matters only if the release is rendered. */
+/** `valuesFrom` in order, and then `values`, though a `targetPath` wins over both. What is missing matters only if the release is rendered. */
 export function prepareValues({ id, declared, cluster, inputs }: AppContext): () => ReleaseValues {
   const inline = objectAt(declared.manifest, "spec.values");
   const references = listAt(declared.manifest, "spec.valuesFrom").map((reference) => {
@@ -25,7 +25,7 @@ export function prepareValues({ id, declared, cluster, inputs }: AppContext): ()
   });
 
   return () => {
-    let values: JsonObject = {};
+    let [values, last]: [JsonObject, JsonObject] = [{}, inline];
     const secret = (declared.secrets ?? []).map((path) => valueAt(declared.manifest, path) ?? null);
     for (const { reference, ref, found, key, text } of references) {
       if (text === undefined && isTrueAt(reference, "optional")) continue;
@@ -35,10 +35,16 @@ export function prepareValues({ id, declared, cluster, inputs }: AppContext): ()
       const target = scalarAt(reference, "targetPath");
       const value = target ? (isTrueAt(reference, "literal") ? text : typed(text)) : parseMapping(text, name);
       if (ref.kind === "Secret") secret.push(value);
-      if (target) values = withValueAt(mergeMaps(values, inline), stepsOf(target), value) as JsonObject;
-      else if (isObject(value)) values = mergeMaps(values, value);
+      if (target) {
+        const steps = stepsOf(target);
+        values = withValueAt(mergeMaps(values, last), steps, value) as JsonObject;
+        // A list is replaced whole, so the inline values cover all that is in one of theirs.
+        const list = steps.findIndex((step) => typeof step === "number");
+        if (valueAt(last, list < 0 ? steps : steps.slice(0, list)) !== undefined)
+          last = withValueAt(last, steps, value) as JsonObject;
+      } else if (isObject(value)) values = mergeMaps(values, value);
     }
-    return { values: mergeMaps(values, inline), secretTexts: secret.flatMap(textsIn) };
+    return { values: mergeMaps(values, last), secretTexts: secret.flatMap(textsIn) };
   };
 }
 

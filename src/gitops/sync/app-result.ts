@@ -3,6 +3,7 @@ import { kindOf } from "../../kinds/kinds.ts";
 import { describe, keyOf, refOf } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
 import { secretTextsOf, withoutSecretTexts } from "../../object/secret-copies.ts";
+import { secretsOf } from "../../object/secrets.ts";
 import { some } from "../../object/words.ts";
 import type { AppPair } from "../app.ts";
 import { isHook } from "./argocd/hooks.ts";
@@ -25,10 +26,16 @@ export async function resultOf(pair: AppPair, log: SyncLog, destination: Destina
   }
   const journal = destination.takeJournal().filter(isChange);
   const known = [...log.targets, ...objectsOf(pair.before)].map(({ manifest }) => manifest);
-  const texts = [...log.secretTexts, ...secretTextsOf([...known, ...journal.flatMap(({ before }) => before ?? [])])];
+  // What BASE had from a Secret is as secret where the proposal has something else.
+  const substituted = objectsOf(pair.before).filter(({ secrets }) => secrets);
+  const texts = [
+    ...log.secretTexts,
+    ...secretTextsOf([...known, ...journal.flatMap(({ before }) => before ?? [])]),
+    ...substituted.flatMap(({ manifest, secrets = [] }) => secretsOf([], secrets, [manifest]).values),
+  ];
   const scrubbed = (problems: Problem[]) =>
     problems.map((one) => ({ ...one, message: withoutSecretTexts(one.message, texts) }));
-  const changes = await changesOf(journal, log.targets, destination, texts, base.isDropped);
+  const changes = await changesOf(journal, log.targets, destination, { texts, substituted }, base.isDropped);
 
   const whyUnverified = unverifiedReasons(destination);
   const hooks = log.hooks.map(async (hook) => {

@@ -2,7 +2,7 @@
 import { kindOf } from "../../kinds/kinds.ts";
 import { secretFieldsOf } from "../../kinds/secret.ts";
 import { content } from "../../object/content.ts";
-import { placeOf } from "../../object/declaration.ts";
+import { type Declared, placeOf } from "../../object/declaration.ts";
 import { diff } from "../../object/diff.ts";
 import { describe, keyOf, type Manifest, type ObjectRef, toRef } from "../../object/manifest.ts";
 import { type Path, valueAt } from "../../object/path.ts";
@@ -25,12 +25,12 @@ const OWNER_MARKS: Path[] = [
   ),
 ];
 
-/** `targets` are what the app now declares. */
+/** `targets` are what the app now declares, and `substituted` what it declared at BASE with values from Secrets. */
 export async function changesOf(
   journal: JournalEntry[],
   targets: Target[],
   destination: Destination,
-  texts: SecretTexts,
+  { texts, substituted }: { texts: SecretTexts; substituted: Declared[] },
   isDropped: (object: Manifest) => boolean,
 ): Promise<Change[]> {
   const declared = new Map(targets.map((target) => [target.key, target]));
@@ -78,7 +78,13 @@ export async function changesOf(
     ]);
     const hidden = [...OWNER_MARKS, ...assigned.filter((path) => valueAt(target?.manifest, path) === undefined)];
     const [old, next] = [content(before, hidden), content(after, hidden)];
-    const copies = [...(target?.declared?.secrets ?? []), ...[old, next].flatMap((one) => secretCopiesIn(one, texts))];
+    const earlier = substituted.filter(
+      ({ manifest }) => manifest.kind === after.kind && manifest.metadata.name === after.metadata.name,
+    );
+    const copies = [
+      ...[target?.declared, ...earlier].flatMap((one) => one?.secrets ?? []),
+      ...[old, next].flatMap((one) => secretCopiesIn(one, texts)),
+    ];
     const secrets = secretsOf(secretFieldsOf(after), copies, [old, next]);
     return fieldChangesOf(
       diff({ ...old, apiVersion: next.apiVersion }, next, await destination.schemaOf(after)),

@@ -3,8 +3,8 @@ import { placeOf } from "../../object/declaration.ts";
 import { dig, equal } from "../../object/json.ts";
 import type { Change } from "../../plan/plan.ts";
 import { type App, type AppId, appKey, type AppPair } from "../app.ts";
+import { dependenciesOf } from "../flux/depends-on.ts";
 import { isCreateOnly } from "./argocd/application-set.ts";
-import { dependenciesOf } from "./order.ts";
 import { type AppResult, describeApp, type Verdict } from "./result.ts";
 
 /** The apps that have had their turn, by key. */
@@ -24,12 +24,19 @@ export function whyHeld(pair: AppPair, played: Played): Verdict | undefined {
   if (after.content.type === "invalid") return { outcome: "fails", problems: after.content.problems };
   if (after.content.type === "unknown") return { outcome: "unknown", problems: after.content.problems };
 
-  const problems = dependenciesOf(after).flatMap((id) => {
+  const problems = dependenciesOf(after, after.declared).flatMap((id) => {
     const outcome = played.get(appKey(id))?.result.outcome;
     const message = `It depends on ${describeApp(id)}, which ${outcome === "fails" ? "fails" : "is deleted"}, so Flux does not apply it.`;
     return outcome === "fails" || outcome === "deleted" ? [{ code: "dependency-not-ready", message, source }] : [];
   });
   return problems.length > 0 ? { outcome: "fails", problems } : undefined;
+}
+
+/** The parent that deletes an app which is still declared, as one does that is renamed or hands the app on. */
+export function whoDeletesFirst({ before, after }: AppPair, played: Played): AppId | undefined {
+  if (!before?.parent || !after) return undefined;
+  const changes = played.get(appKey(before.parent))?.result.changes.filter(isAbout(before));
+  return changes?.some(({ action }) => action === "delete" || action === "replace") ? before.parent : undefined;
 }
 
 function isSuspended(app: App | undefined): boolean {

@@ -2,23 +2,13 @@
 import { definedKinds } from "../../kinds/custom-resource.ts";
 import { isNamespace } from "../../kinds/namespace.ts";
 import { groupBy } from "../../object/group.ts";
-import { listAt, textAt } from "../../object/json.ts";
 import { groupKindOf } from "../../object/manifest.ts";
 import { type App, type AppId, appKey, type AppPair } from "../app.ts";
-import { objectsOf } from "./strategy.ts";
-
-/** The apps that a Flux app names in `dependsOn`. */
-export function dependenciesOf(app: App): AppId[] {
-  return listAt(app.declared.manifest, "spec.dependsOn").map((one) => ({
-    kind: textAt(one, "kind") === "HelmRelease" ? "HelmRelease" : app.kind,
-    namespace: textAt(one, "namespace") ?? app.namespace,
-    name: textAt(one, "name") ?? "",
-    cluster: app.cluster,
-  }));
-}
+import { dependenciesOf } from "../flux/depends-on.ts";
+import { knownObjectsOf, objectsOf } from "./strategy.ts";
 
 /** Each app follows its parent, its dependencies with their children, and the apps that declare its CRDs and Namespaces. */
-export function inOrder<T>(items: T[], appOf: (item: T) => App): T[] {
+export function inOrder<T>(items: T[], appOf: (item: T) => App, formerParentOf?: (item: T) => AppId | undefined): T[] {
   const byKey = new Map(items.map((item) => [appKey(appOf(item)), item]));
   const children = groupBy(items, (item) => appKey(appOf(item).parent ?? appOf(item)));
   const providers = groupBy(
@@ -40,7 +30,9 @@ export function inOrder<T>(items: T[], appOf: (item: T) => App): T[] {
     if (parent !== undefined) visit(parent);
     if (seen.has(item) || (parent !== undefined && !ordered.has(parent))) return;
     seen.add(item);
-    for (const dependency of dependenciesOf(app)) family(appKey(dependency)).forEach(visit);
+    const former = formerParentOf?.(item);
+    if (former) visit(byKey.get(appKey(former)));
+    for (const dependency of dependenciesOf(app, app.declared)) family(appKey(dependency)).forEach(visit);
     for (const need of needsOf(app)) for (const provider of providers.get(need) ?? []) visit(provider.item);
     ordered.add(item);
   }
@@ -49,13 +41,13 @@ export function inOrder<T>(items: T[], appOf: (item: T) => App): T[] {
 }
 
 function provisionsOf(app: App): string[] {
-  return objectsOf(app).flatMap(({ manifest }) =>
+  return knownObjectsOf(app).flatMap(({ manifest }) =>
     isNamespace(manifest) ? [`/${manifest.metadata.name}`] : definedKinds(manifest).map(groupKindOf),
   );
 }
 
 function needsOf(app: App): Set<string> {
-  const ofObjects = objectsOf(app).flatMap(({ manifest }) => [
+  const ofObjects = knownObjectsOf(app).flatMap(({ manifest }) => [
     groupKindOf(manifest),
     `/${manifest.metadata.namespace}`,
   ]);

@@ -3,17 +3,18 @@ import { isNamespace } from "../../kinds/namespace.ts";
 import { placeOf } from "../../object/declaration.ts";
 import { groupBy } from "../../object/group.ts";
 import { problemsOf } from "../../object/problem.ts";
+import { type SecretTexts, secretTextsOf } from "../../object/secret-copies.ts";
 import { type App, type AppChanges, appKey, type AppPair, toAppId } from "../app.ts";
 import { withLostTraffic, withMoves } from "./across-apps.ts";
 import { listed, outcomeOf, resultOf } from "./app-result.ts";
 import { generateApplications } from "./argocd/application-set.ts";
 import { appOf, type Base, baseOf, deployBase } from "./base.ts";
 import type { Destination } from "./destination/destination.ts";
-import { whyHeld } from "./held.ts";
+import { whoDeletesFirst, whyHeld } from "./held.ts";
 import { droppersFirst, inOrder } from "./order.ts";
-import type { AppResult, Verdict } from "./result.ts";
+import { type AppResult, describeApp, type Verdict } from "./result.ts";
 import { STRATEGIES } from "./strategies.ts";
-import type { SyncContext } from "./strategy.ts";
+import { knownObjectsOf, type SyncContext } from "./strategy.ts";
 
 export interface PlayOptions extends Pick<SyncContext, "scratch" | "signal"> {
   /** Lends the sandbox for one destination cluster: an empty one, or a copy of the real one. */
@@ -25,6 +26,14 @@ export interface PlayOptions extends Pick<SyncContext, "scratch" | "signal"> {
 }
 
 type Played = Map<string, { pair: AppPair; result: AppResult }>;
+
+/** What one app's turn needs. There is no rehearsal where no app of the cluster needs a server. */
+interface Turn {
+  rehearsal?: Rehearsal;
+  /** The values of all the changed apps' Secrets, since a parent may hold them too. */
+  secretTexts: SecretTexts;
+  isRecreated: boolean;
+}
 
 /** A sandbox on which BASE is deployed. */
 interface Rehearsal {
@@ -45,15 +54,17 @@ export async function playApps(changes: AppChanges, options: PlayOptions): Promi
   const { argoSettings, argoProjects } = changes;
   const { scratch, signal, withDestination } = options;
   const played: Played = new Map();
-  const pairs = inOrder(droppersFirst(changes.changed), appOf);
-  for (const [cluster, group] of groupBy(pairs, (pair) => appOf(pair).destination.cluster)) {
+  const objects = changes.changed.flatMap(({ before, after }) => [before, after].flatMap(knownObjectsOf));
+  const secretTexts = secretTextsOf(objects.map(({ manifest }) => manifest));
+  const pairs = inOrder(droppersFirst(changes.changed), appOf, ({ before }) => before?.parent);
+  for (const [cluster, group] of byCluster(pairs)) {
     const needed = changes.needed.filter(({ destination }) => destination.cluster === cluster);
     const base = [...needed, ...group.flatMap((pair) => baseOf(pair) ?? [])];
-    if (!group.some((pair) => isPlayable(appOf(pair)))) await playCluster(group, played);
+    if (!group.some((pair) => isPlayable(appOf(pair)))) await playCluster(group, played, secretTexts);
     else {
       await withDestination(cluster, base, async (destination) => {
         const context = { destination, argoSettings, argoProjects, scratch, signal };
-        await playCluster(group, played, {
+        await playCluster(group, played, secretTexts, {
           context,
           base: await deployBase(group, base, context),
           declared: new Set(),
@@ -64,14 +75,27 @@ export async function playApps(changes: AppChanges, options: PlayOptions): Promi
   return pairs.flatMap(({ id }) => played.get(appKey(id))?.result ?? []);
 }
 
+/** A cluster that holds the apps of others is first, since their parents write to it. */
+function byCluster(pairs: AppPair[]): [string | undefined, AppPair[]][] {
+  const remote = pairs.map(appOf).filter(({ cluster, destination }) => cluster !== destination.cluster);
+  const hubs = new Set(remote.map(({ cluster }) => cluster));
+  const groups = [...groupBy(pairs, (pair) => appOf(pair).destination.cluster)];
+  return groups.sort(([a], [b]) => Number(hubs.has(b)) - Number(hubs.has(a)));
+}
+
 function isPlayable({ kind, content }: App): boolean {
   return STRATEGIES[kind] !== undefined && (content.type === "objects" || content.type === "release");
 }
 
-async function playCluster(pairs: AppPair[], played: Played, rehearsal?: Rehearsal): Promise<void> {
+async function playCluster(
+  pairs: AppPair[],
+  played: Played,
+  secretTexts: SecretTexts,
+  rehearsal?: Rehearsal,
+): Promise<void> {
   for (const pair of pairs) {
     rehearsal?.context.signal?.throwIfAborted();
-    const { outcome, changes = [], ...rest } = whyHeld(pair, played) ?? (await playApp(pair, rehearsal));
+    const { outcome, changes = [], ...rest } = await playTurn(pair, played, { rehearsal, secretTexts });
     const { cluster, destination, declared } = appOf(pair);
     const where = {
       destination: destination.cluster === cluster ? undefined : destination.cluster,
@@ -87,33 +111,49 @@ async function playCluster(pairs: AppPair[], played: Played, rehearsal?: Rehears
   for (const [index, entry] of entries.entries()) entry.result = together[index] ?? entry.result;
 }
 
-async function playApp(pair: AppPair, rehearsal: Rehearsal | undefined): Promise<Verdict> {
+async function playTurn(pair: AppPair, played: Played, turn: Omit<Turn, "isRecreated">): Promise<Verdict> {
+  const parent = whoDeletesFirst(pair, played);
+  const verdict = whyHeld(pair, played) ?? (await playApp(pair, { ...turn, isRecreated: parent !== undefined }));
+  if (!parent) return verdict;
+  const message = `${describeApp(parent)} deletes this app and whatever goes with it, before it is created again.`;
+  return { ...verdict, warnings: [{ code: "app-recreated", message }, ...(verdict.warnings ?? [])] };
+}
+
+async function playApp(pair: AppPair, turn: Turn): Promise<Verdict> {
   const before = baseOf(pair);
   const lacking =
-    before && ("problems" in before.content ? before.content.problems : rehearsal?.base.undeployed.get(before));
-  if (!lacking) return syncApp(pair, rehearsal);
+    before && ("problems" in before.content ? before.content.problems : turn.rehearsal?.base.undeployed.get(before));
+  if (!lacking) return syncApp(pair, turn);
   const problems = lacking.map((problem) => ({ ...problem, message: `At BASE: ${problem.message}` }));
   if (!pair.after) return { outcome: "deleted", problems };
   if (before.content.type === "unknown") return { outcome: "unknown", problems };
 
-  const verdict = await syncApp(pair, rehearsal);
+  const verdict = await syncApp(pair, turn);
   const message =
     "BASE's version of this app does not render, so what it has in the cluster is not known. It is played as a new app.";
   return { ...verdict, warnings: [{ code: "base-not-rendered", message }, ...(verdict.warnings ?? [])] };
 }
 
-async function syncApp(pair: AppPair, rehearsal: Rehearsal | undefined): Promise<Verdict> {
+async function syncApp(pair: AppPair, { rehearsal, secretTexts, isRecreated }: Turn): Promise<Verdict> {
   const app = appOf(pair);
   const strategy = STRATEGIES[app.kind];
   if (!strategy || !rehearsal) {
-    const { changes, leftBehind } = generateApplications(pair);
+    const { changes, leftBehind } = generateApplications(pair, isRecreated, secretTexts);
     return { outcome: outcomeOf(pair, changes.length > 0), changes, leftBehind: listed(leftBehind), problems: [] };
   }
   const { context, base, declared } = rehearsal;
   const { destination } = context;
   const standIns = new Set(destination.standIns);
   try {
-    const log = await (pair.after ? strategy.sync(app, baseOf(pair), context) : strategy.remove(app, context));
+    const before = baseOf(pair);
+    const removal = before && isRecreated ? await strategy.remove(before, context) : undefined;
+    const log = await (pair.after
+      ? strategy.sync(app, removal ? undefined : before, context)
+      : strategy.remove(app, context));
+    log.hooks.unshift(...(removal?.hooks ?? []));
+    log.warnings.unshift(...(removal?.warnings ?? []));
+    log.problems.unshift(...(removal?.problems ?? []));
+    log.secretTexts.push(...secretTexts, ...(before?.content.type === "release" ? before.content.secretTexts : []));
     assumeNamespaces(destination, standIns);
     for (const { key } of log.targets) declared.add(key);
     return await resultOf(pair, log, destination, base);

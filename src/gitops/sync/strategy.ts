@@ -60,3 +60,8 @@ export function newLog(fields: Partial<SyncLog> = {}): SyncLog {
 export function objectsOf(app: App | undefined): Declared[] {
   return app?.content.type === "objects" ? app.content.objects : [];
 }
+
+/** The same, and for a Helm release what a first install has. */
+export function knownObjectsOf(app: App | undefined): Declared[] {
+  return app?.content.type === "release" ? (app.content.templated ?? []) : objectsOf(app);
+}

@@ -283,7 +283,9 @@ describe("what the changed apps need", () => {
     ["nothing, as a rule", { "web/a.yaml": configMap("b") }, []],
     ["the app with their CRD", { "web/a.yaml": widget }, ["crds"]],
     ["the app with their new namespace", { "web/a.yaml": configMap("a", {}, "shop") }, ["spaces"]],
-    ["the apps in a namespace that they drop", { "spaces/a.yaml": configMap("a") }, ["tenant"]],
+    ["the apps in a namespace that they drop", { "spaces/a.yaml": configMap("c") }, ["tenant"]],
+    ["the app that has an object which they add", { "tenant/b.yaml": configMap("a") }, ["web"]],
+    ["no app that has its namesake elsewhere", { "web/b.yaml": configMap("t") }, []],
   ])("%s", async (_, edits, expected) => {
     expect(namesOf((await changesOf(files, edits)).needed)).toEqual(expected);
   });

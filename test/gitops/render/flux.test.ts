@@ -253,6 +253,14 @@ describe("a HelmRelease", () => {
     });
   });
 
+  test("lets a targetPath win over the inline values", async () => {
+    const values = { list: ["a", { port: 1, name: "b" }], text: "inline" };
+    expect(valuesIn(await releaseWith({}, { valuesFrom, values }))).toMatchObject({
+      list: ["a", { port: 80, name: "b" }],
+      text: "80",
+    });
+  });
+
   test("has what came from a Secret masked", async () => {
     expect((await releaseWith({}, { valuesFrom }, false))?.objects[0]?.manifest.data).toMatchObject({
       values: "(secret)",

@@ -69,6 +69,17 @@ describe("a Kustomization", () => {
       ...kustomization("namespaced", [object("NodePool karpenter.sh/v1", "spot", { spec: { value } })]),
       ...kustomization("suspended", [config("a", value)], { suspend: next }),
       ...kustomization("encrypted", [object("Secret", "login", sops)], { decryption: { provider: "sops" } }),
+      ...kustomization("undecrypted", [config("a", value), next && object("Secret", "login", sops)]),
+      ...kustomization("mistyped", [config("a", value)], { dependsOn: next ? [{ name: "selecter" }] : [] }),
+      ...kustomization("outside", [config("a", value)], { dependsOn: [{ name: "made-elsewhere" }] }),
+      ...kustomization("hen", [config("a", value)], { dependsOn: [{ name: "egg" }] }),
+      ...kustomization("egg", [config("a", value)], { dependsOn: next ? [{ name: "hen" }] : [] }),
+      "apps/variables.yaml": [object("Secret", "variables", { stringData: { LONG: "hunter-two", PIN: "x7q" } }, HOME)],
+      ...kustomization(
+        "substituted",
+        [object("ConfigMap", "a", { data: next ? { pin: "none" } : { long: "${LONG}", pin: "${PIN}" } })],
+        { postBuild: { substituteFrom: [{ kind: "Secret", name: "variables" }] } },
+      ),
       ...(!next && kustomization("gone", [object("Namespace", "gone"), claim("data", marker("prune", "disabled"))])),
       ...(!next && kustomization("orphaned", [claim("data")], { deletionPolicy: "Orphan" })),
       ...kustomization("giver", [config("giver"), !next && claim("moved")], {
@@ -116,6 +127,24 @@ describe("a Kustomization", () => {
     expect(answer.app("encrypted").changes).toMatchObject([
       { action: "update", verified: false, fields: [{ path: "data.key", secret: true }] },
     ]);
+  });
+
+  test("a SOPS Secret fails one that does not decrypt", () => {
+    expect(answer.app("undecrypted")).toMatchObject({
+      outcome: "fails",
+      changes: [],
+      problems: [{ code: "not-decrypted" }],
+    });
+  });
+
+  test("a dependency that can never be ready is no sync", () => {
+    const outcomes = ["mistyped", "outside", "hen", "egg"].map((name) => answer.app(name).outcome);
+    expect(outcomes).toEqual(["unknown", "syncs", "fails", "fails"]);
+  });
+
+  test("what BASE had from a Secret stays masked when the proposal drops it", () => {
+    expect(answer.told("substituted")).toEqual(["syncs", "update ConfigMap/a"]);
+    expect(answer.stdout).not.toMatch(/hunter-two|x7q/);
   });
 
   test("a deleted one follows its deletionPolicy, and its Namespace takes a guarded claim along", () => {

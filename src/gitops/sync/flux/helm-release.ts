@@ -51,8 +51,8 @@ async function sync(app: App, before: App | undefined, context: SyncContext): Pr
   if (!release) return log;
   log.targets.push(...release.objects);
   log.secretTexts.push(...release.content.secretTexts, ...(old?.content.secretTexts ?? []));
-  if (old && !moved && equal(old.content.values, release.content.values) && equal(old.digests, release.digests))
-    return log;
+  const inputsOf = ({ content, digests }: Release) => [content.chartVersion, content.values, digests];
+  if (old && !moved && equal(inputsOf(old), inputsOf(release))) return log;
 
   const dropped = old?.objects.filter(({ key }) => !release.objects.some((target) => target.key === key)) ?? [];
   await perform(release, operation, context, log, dropped);

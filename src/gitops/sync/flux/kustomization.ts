@@ -34,7 +34,7 @@ async function deploy(app: App, { destination }: SyncContext): Promise<void> {
 
 async function sync(app: App, _before: App | undefined, { destination }: SyncContext): Promise<SyncLog> {
   const targets = await targetsOf(app, destination);
-  const log = newLog({ targets });
+  const log = newLog({ targets, problems: undecrypted(app, targets) });
   for (const stage of stagesOf(targets)) {
     if (log.problems.length === 0) await applyStage(app, stage, destination, log);
     else log.notReached.push(...stage.filter(({ key }) => !destination.objects.has(key)).map(({ ref }) => ref));
@@ -46,6 +46,17 @@ async function sync(app: App, _before: App | undefined, { destination }: SyncCon
   if (log.problems.length > 0 && !why) log.notReached.push(...stale.map((live) => refOf(live)));
   else await prune(stale, why, destination, log);
   return log;
+}
+
+/** Flux applies nothing while a Secret is still encrypted. */
+function undecrypted({ declared }: App, targets: Target[]): Problem[] {
+  if (dig(declared.manifest, "spec.decryption")) return [];
+  return targets
+    .filter(({ ref, declared }) => groupKindOf(ref) === "Secret" && own(declared?.manifest.sops, "mac") !== undefined)
+    .map((target) => {
+      const message = `SOPS encrypted ${describe(target.ref)}, and the Kustomization does not decrypt. Set its spec.decryption.`;
+      return problemWith(target, "not-decrypted", message);
+    });
 }
 
 async function remove(app: App, { destination }: SyncContext): Promise<SyncLog> {
