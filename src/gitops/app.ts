@@ -88,7 +88,8 @@ export interface AppChanges {
   unchanged: AppId[];
   /**
    * Those of `unchanged` that bear on the changed apps: what these name in `dependsOn`, what holds their CRDs and
-   * namespaces, what has objects in a Namespace or a CRD that they drop, and what already has an object that they add.
+   * namespaces, what has objects in a Namespace or a CRD that they drop, what already has an object that they add, and
+   * the other ends of the Services and pods that they relabel.
    */
   needed: App[];
   /** Argo CD's `argocd-cm`, by the `cluster` that holds it, where the proposal declares one. */

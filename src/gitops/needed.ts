@@ -2,11 +2,14 @@
 import { definedKinds } from "../kinds/custom-resource.ts";
 import { isCustom } from "../kinds/kinds.ts";
 import { clusterScopedAmong } from "../kinds/scope.ts";
+import { podLabelsOf, routes, selectorOf } from "../kinds/traffic.ts";
 import { groupBy } from "../object/group.ts";
-import { equal, type Json } from "../object/json.ts";
-import { groupKindOf, groupOf, keyOf, type Manifest, type ObjectRef, refOf } from "../object/manifest.ts";
+import { entries, equal, type Json, own } from "../object/json.ts";
+import { groupKindOf, groupOf, keyOf, type Manifest, refOf } from "../object/manifest.ts";
+import { withValue } from "../object/path.ts";
 import { type App, type AppPair, appKey } from "./app.ts";
 import { toApp } from "./discover.ts";
+import { asText } from "./fields.ts";
 import { dependenciesOf } from "./flux/depends-on.ts";
 import { objectsOf } from "./recipe.ts";
 import { type AppNode, lineageOf } from "./walk.ts";
@@ -15,12 +18,12 @@ const CRD = /\bkind["']?: *["']?CustomResourceDefinition\b/;
 const NAMESPACE = /\bkind["']?: *["']?Namespace\b/;
 const OF_CONTROLLERS = /^argoproj\.io\/v1alpha1 App|\.fluxcd\.io\//;
 
-/** What some apps declare and use. A kind is named with its group, and a namespace with `Namespace/`. */
+/** What some apps declare and use. A kind is named with its group, and again with its version after a space, and a namespace with `Namespace/`. */
 interface Footprint {
   declared: Set<string>;
   used: Set<string>;
-  /** Each object, with the namespace that it gets if it names none. */
-  objects: Map<string, ObjectRef>;
+  /** By key, each object in the namespace that it gets. */
+  objects: Map<string, Manifest>;
 }
 
 export async function findNeeded(changed: AppPair[], unchanged: AppNode[]): Promise<App[]> {
@@ -36,16 +39,18 @@ export async function findNeeded(changed: AppPair[], unchanged: AppNode[]): Prom
       footprintOf(pairs.filter(({ id }) => !recreated.has(appKey(id))).map(proposed)),
     ]);
     const wanted = [...after.used].filter(
-      (each) => !after.declared.has(each) && !(isNamespace(each) && before.used.has(each)),
+      (each) => !after.declared.has(each) && !each.includes(" ") && !(isNamespace(each) && before.used.has(each)),
     );
     const dropped = [...before.declared].filter((each) => !lasting.declared.has(each));
     const added = new Map([...after.objects].filter(([key]) => !before.objects.has(key)));
     const mayHaveAdded = mayDeclare([...added.values()]);
+    const traffic = reroutedBy(before.objects, after.objects);
     const patterns = wanted.map((name) => ({ name, pattern: patternFor(name) }));
 
     const mayMatter = (node: AppNode): boolean =>
       dropped.length > 0 ||
       mayHaveAdded(node) ||
+      (traffic.labels !== undefined && node.recipe.inputs.mentions(traffic.labels)) ||
       patterns.some(({ name, pattern }) => {
         const { inputs } = node.recipe;
         if (isNamespace(name))
@@ -61,7 +66,7 @@ export async function findNeeded(changed: AppPair[], unchanged: AppNode[]): Prom
     await Promise.all(
       candidates.map(async (node) => {
         const { declared, used, objects } = await footprintOf([await toApp(node)]);
-        const isShared = [...objects.keys()].some((key) => added.has(key));
+        const isShared = [...objects].some(([key, object]) => added.has(key) || traffic.concerns(object));
         if (isShared || wanted.some((each) => declared.has(each)) || dropped.some((each) => used.has(each)))
           needed.add(node);
       }),
@@ -101,8 +106,13 @@ function mayBeRecreated(changed: AppPair[]): Set<string> {
 }
 
 /** Whether an app may have one of these objects: it uses that namespace, and its text or its own name gives that name. */
-function mayDeclare(objects: ObjectRef[]): (node: AppNode) => boolean {
-  const groups = [...groupBy(objects, ({ namespace }) => namespace)].map(([namespace, refs]) => {
+function mayDeclare(objects: Manifest[]): (node: AppNode) => boolean {
+  const groups = [
+    ...groupBy(
+      objects.map((object) => refOf(object)),
+      ({ namespace }) => namespace,
+    ),
+  ].map(([namespace, refs]) => {
     const names = [...new Set(refs.map(({ name }) => name))];
     return { namespace, names, inText: valuePattern(names), namespaceInText: valuePattern([namespace ?? ""]) };
   });
@@ -112,6 +122,28 @@ function mayDeclare(objects: ObjectRef[]): (node: AppNode) => boolean {
         (!namespace || namespace === destination.namespace || inputs.mentions(namespaceInText)) &&
         (names.some((name) => `-${name}-`.includes(`-${id.name}-`)) || inputs.mentions(inText)),
     );
+}
+
+/** The other ends of the selectors that change, and of the pod labels that go. `labels` finds them in a text. */
+function reroutedBy(before: Footprint["objects"], after: Footprint["objects"]) {
+  const [ends, pairs] = [new Array<Manifest>(), new Set<string>()];
+  for (const [key, old] of before) {
+    const now = after.get(key);
+    const lost = entries(podLabelsOf(old)).filter(([name, value]) => own(podLabelsOf(now), name) !== value);
+    const services = now && !equal(selectorOf(old), selectorOf(now)) ? [old, now] : [];
+    ends.push(...services, ...(lost.length > 0 ? [old] : []));
+    for (const [name, value] of [...lost, ...services.flatMap((service) => entries(selectorOf(service)))])
+      pairs.add(`${escaped(name)}["']?${valuePattern([asText(value)]).source}`);
+  }
+  return {
+    labels: pairs.size > 0 ? new RegExp([...pairs].join("|")) : undefined,
+    concerns: (other: Manifest): boolean =>
+      ends.some(
+        (end) =>
+          end.metadata.namespace === other.metadata.namespace &&
+          (routes(end, podLabelsOf(other)) || routes(other, podLabelsOf(end))),
+      ),
+  };
 }
 
 /** Finds one of the words as the whole value of a key. */
@@ -144,17 +176,21 @@ function footprintOfObjects(objects: Manifest[], namespace: string | undefined):
   const [declared, used] = [new Set<string>(), new Set(namespace ? [namespaceName(namespace)] : [])];
   for (const object of objects) {
     if (groupKindOf(object) === "Namespace") declared.add(namespaceName(object.metadata.name));
-    for (const kind of definedKinds(object)) declared.add(groupKindOf(kind));
+    for (const kind of definedKinds(object)) declared.add(groupKindOf(kind)).add(`${kind.kind} ${kind.apiVersion}`);
     if (object.metadata.namespace) used.add(namespaceName(object.metadata.namespace));
     const isOfController = OF_CONTROLLERS.test(`${object.apiVersion} ${object.kind}`);
-    if (isCustom(object) && groupOf(object.apiVersion) && !isOfController) used.add(groupKindOf(object));
+    if (isCustom(object) && groupOf(object.apiVersion) && !isOfController)
+      used.add(groupKindOf(object)).add(`${object.kind} ${object.apiVersion}`);
   }
   const isClusterScoped = clusterScopedAmong(objects);
-  const refs = objects.map((object) => ({
-    ...refOf(object),
-    namespace: isClusterScoped(object) ? undefined : object.metadata.namespace || namespace,
-  }));
-  return { declared, used, objects: new Map(refs.map((ref) => [keyOf(ref), ref])) };
+  const placed = objects.map((object) =>
+    withValue(
+      object,
+      ["metadata", "namespace"],
+      isClusterScoped(object) ? undefined : object.metadata.namespace || namespace,
+    ),
+  );
+  return { declared, used, objects: new Map(placed.map((object) => [keyOf(refOf(object)), object])) };
 }
 
 function namespaceName(name = ""): string {

@@ -1,4 +1,4 @@
-import { type RenderOptions, toAppId } from "../gitops/app.ts";
+import { appKey, type RenderOptions, toAppId } from "../gitops/app.ts";
 import { findAppChanges } from "../gitops/changes.ts";
 import { missingConsents } from "../gitops/sync/consent.ts";
 import type { Destination } from "../gitops/sync/destination/destination.ts";
@@ -41,9 +41,10 @@ export async function gitopsDiff(options: GitopsDiffOptions): Promise<GitopsDiff
         }
       };
       const played = await playApps(changes, { scratch, signal, withDestination });
-      const others = changes.unchanged.map(
-        (id): AppResult => ({ ...toAppId(id), outcome: "unchanged", changes: [], problems: [] }),
-      );
+      const told = new Set(played.map(appKey));
+      const others = changes.unchanged
+        .filter((id) => !told.has(appKey(id)))
+        .map((id): AppResult => ({ ...toAppId(id), outcome: "unchanged", changes: [], problems: [] }));
       return {
         formatVersion: 1,
         base,

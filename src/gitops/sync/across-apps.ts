@@ -1,12 +1,19 @@
 /** What shows only once every app of a cluster has had its turn. */
+import { definedKinds } from "../../kinds/custom-resource.ts";
 import { podLabelsOf, routes, selectorOf } from "../../kinds/traffic.ts";
+import type { Declared } from "../../object/declaration.ts";
 import { groupBy } from "../../object/group.ts";
 import { numberAt } from "../../object/json.ts";
 import { describe, keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
 import type { Change } from "../../plan/plan.ts";
+import type { App } from "../app.ts";
 import { withHarm, withNotes } from "./changes.ts";
+import type { Destination } from "./destination/destination.ts";
+import { unknownKind } from "./destination/refusals.ts";
+import { toTarget } from "./destination/target.ts";
 import { type AppResult, describeApp } from "./result.ts";
+import { objectsOf } from "./strategy.ts";
 
 type Objects = ReadonlyMap<string, Manifest>;
 
@@ -82,6 +89,19 @@ export function withMoves(results: AppResult[]): AppResult[] {
     const leftBehind = app.leftBehind?.filter((change) => !otherWriter(change, app));
     return { ...app, changes, leftBehind: leftBehind?.length ? leftBehind : undefined };
   });
+}
+
+/** An unchanged app fails from now on if the change has taken away a kind, or a version of one, that it applies. */
+export async function lostKindsOf(app: App, before: Objects, destination: Destination): Promise<Problem[]> {
+  const served = [...before.values()].flatMap(definedKinds);
+  const lost = objectsOf(app).filter(
+    ({ manifest }) =>
+      served.some(({ apiVersion, kind }) => apiVersion === manifest.apiVersion && kind === manifest.kind) &&
+      !destination.serves(manifest),
+  );
+  if (lost.length > 0) await destination.settle();
+  const namespaceOf = ({ manifest }: Declared) => manifest.metadata.namespace ?? app.destination.namespace;
+  return Promise.all(lost.map((declared) => unknownKind(destination, toTarget(declared, namespaceOf(declared)))));
 }
 
 function withWarnings(result: AppResult, warnings: Problem[]): AppResult {

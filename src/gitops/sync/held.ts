@@ -39,7 +39,7 @@ export function whoDeletesFirst({ before, after }: AppPair, played: Played): App
   return changes?.some(({ action }) => action === "delete" || action === "replace") ? before.parent : undefined;
 }
 
-function isSuspended(app: App | undefined): boolean {
+export function isSuspended(app: App | undefined): boolean {
   return app?.controller === "flux" && dig(app.declared.manifest, "spec.suspend") === true;
 }
 

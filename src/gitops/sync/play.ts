@@ -5,12 +5,12 @@ import { groupBy } from "../../object/group.ts";
 import { problemsOf } from "../../object/problem.ts";
 import { type SecretTexts, secretTextsOf } from "../../object/secret-copies.ts";
 import { type App, type AppChanges, appKey, type AppPair, toAppId } from "../app.ts";
-import { withLostTraffic, withMoves } from "./across-apps.ts";
+import { lostKindsOf, withLostTraffic, withMoves } from "./across-apps.ts";
 import { listed, outcomeOf, resultOf } from "./app-result.ts";
 import { generateApplications } from "./argocd/application-set.ts";
 import { appOf, type Base, baseOf, deployBase } from "./base.ts";
 import type { Destination } from "./destination/destination.ts";
-import { whoDeletesFirst, whyHeld } from "./held.ts";
+import { isSuspended, whoDeletesFirst, whyHeld } from "./held.ts";
 import { droppersFirst, inOrder } from "./order.ts";
 import { type AppResult, describeApp, type Verdict } from "./result.ts";
 import { STRATEGIES } from "./strategies.ts";
@@ -49,11 +49,12 @@ export function clustersOf({ changed }: AppChanges): (string | undefined)[] {
   return [...new Set(apps.map(({ destination }) => destination.cluster))];
 }
 
-/** The result of each changed app, in the order of their turns. */
+/** The result of each changed app, in the order of their turns, and then of each other app that the change breaks. */
 export async function playApps(changes: AppChanges, options: PlayOptions): Promise<AppResult[]> {
   const { argoSettings, argoProjects } = changes;
   const { scratch, signal, withDestination } = options;
   const played: Played = new Map();
+  const broken: AppResult[] = [];
   const objects = changes.changed.flatMap(({ before, after }) => [before, after].flatMap(knownObjectsOf));
   const secretTexts = secretTextsOf(objects.map(({ manifest }) => manifest));
   const pairs = inOrder(droppersFirst(changes.changed), appOf, ({ before }) => before?.parent);
@@ -64,15 +65,16 @@ export async function playApps(changes: AppChanges, options: PlayOptions): Promi
     else {
       await withDestination(cluster, base, async (destination) => {
         const context = { destination, argoSettings, argoProjects, scratch, signal };
-        await playCluster(group, played, secretTexts, {
-          context,
-          base: await deployBase(group, base, context),
-          declared: new Set(),
-        });
+        const deployed = await deployBase(group, base, context);
+        await playCluster(group, played, secretTexts, { context, base: deployed, declared: new Set() });
+        for (const app of needed.filter((one) => !isSuspended(one))) {
+          const problems = await lostKindsOf(app, deployed.objects, destination);
+          if (problems.length > 0) broken.push(toResult(app, { outcome: "fails", problems }));
+        }
       });
     }
   }
-  return pairs.flatMap(({ id }) => played.get(appKey(id))?.result ?? []);
+  return [...pairs.flatMap(({ id }) => played.get(appKey(id))?.result ?? []), ...broken];
 }
 
 /** A cluster that holds the apps of others is first, since their parents write to it. */
@@ -95,13 +97,8 @@ async function playCluster(
 ): Promise<void> {
   for (const pair of pairs) {
     rehearsal?.context.signal?.throwIfAborted();
-    const { outcome, changes = [], ...rest } = await playTurn(pair, played, { rehearsal, secretTexts });
-    const { cluster, destination, declared } = appOf(pair);
-    const where = {
-      destination: destination.cluster === cluster ? undefined : destination.cluster,
-      source: placeOf(declared.origin),
-    };
-    played.set(appKey(pair.id), { pair, result: { ...toAppId(pair.id), outcome, ...where, changes, ...rest } });
+    const verdict = await playTurn(pair, played, { rehearsal, secretTexts });
+    played.set(appKey(pair.id), { pair, result: toResult(appOf(pair), verdict) });
   }
   if (!rehearsal) return;
   const { base, context, declared } = rehearsal;
@@ -109,6 +106,15 @@ async function playCluster(
   const alone = entries.map(({ result }) => result);
   const together = withMoves(withLostTraffic(alone, base.objects, context.destination.objects, declared));
   for (const [index, entry] of entries.entries()) entry.result = together[index] ?? entry.result;
+}
+
+function toResult(app: App, { outcome, changes = [], ...rest }: Verdict): AppResult {
+  const { cluster, destination, declared } = app;
+  const where = {
+    destination: destination.cluster === cluster ? undefined : destination.cluster,
+    source: placeOf(declared.origin),
+  };
+  return { ...toAppId(app), outcome, ...where, changes, ...rest };
 }
 
 async function playTurn(pair: AppPair, played: Played, turn: Omit<Turn, "isRecreated">): Promise<Verdict> {

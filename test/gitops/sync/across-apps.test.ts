@@ -5,7 +5,18 @@ import type { JsonObject } from "../../../src/object/json.ts";
 import { toYaml } from "../../../src/source/yaml-writer.ts";
 import { tool } from "../../support/tools.ts";
 import { applicationSet, applicationSpec, helmRelease, kustomization } from "../render/repository.ts";
-import { type Answer, checkoutOf, claim, config, deployment, type Files, gitopsDiff, object, URL } from "./scenario.ts";
+import {
+  type Answer,
+  checkoutOf,
+  claim,
+  config,
+  deployment,
+  type Files,
+  gitopsDiff,
+  object,
+  service,
+  URL,
+} from "./scenario.ts";
 
 const POLICY = { automated: { prune: true }, syncOptions: ["CreateNamespace=true"] };
 const PASSWORDS = { old: "Tr0ub4dor-and-3", new: "c0rrect-Horse-9" };
@@ -28,14 +39,20 @@ const chart = (name: string, version: string, template: string): Files => ({
   [`charts/${name}/templates/all.yaml`]: template,
 });
 
-const DEFINITION = object("CustomResourceDefinition apiextensions.k8s.io/v1", "databases.example.com", {
-  spec: {
-    group: "example.com",
-    scope: "Namespaced",
-    names: { kind: "Database", plural: "databases" },
-    versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }],
-  },
-});
+const definition = (kind: string, ...versions: JsonObject[]) =>
+  object("CustomResourceDefinition apiextensions.k8s.io/v1", `${kind.toLowerCase()}s.example.com`, {
+    spec: {
+      group: "example.com",
+      scope: "Namespaced",
+      names: { kind, plural: `${kind.toLowerCase()}s` },
+      versions: versions.map((version) => ({
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: "object" } },
+        ...version,
+      })),
+    },
+  });
 
 function files(next: boolean): Files {
   const age = next ? "new" : "old";
@@ -49,11 +66,20 @@ function files(next: boolean): Files {
       setOf(`${age}-careful-set`, "preserved", { syncPolicy: { preserveResourcesOnDeletion: true } }),
       application("original", "shop"),
       next && application("copy", "shop"),
+      ...["definitions", "queues", "router", "pods"].map((name) => application(name, "split")),
+      ...["switch", "blue", "green"].map((name) => application(name, "colours")),
       setOf("login-set", "login", { template: { metadata: { name: "login" }, spec: login } }),
     ],
     "storage/claim.yaml": [claim("data")],
     "original/web.yaml": [deployment("web")],
     "copy/web.yaml": [deployment("copy")],
+    "definitions/queue.yaml": [definition("Queue", { name: "v1", served: !next, storage: false }, { name: "v2" })],
+    "queues/mail.yaml": [object("Queue example.com/v1", "mail")],
+    "router/service.yaml": [service(next ? "mistyped" : "backend")],
+    "pods/web.yaml": [deployment("backend")],
+    "switch/service.yaml": [service(next ? "green" : "blue")],
+    "blue/web.yaml": [deployment("blue", {}, { name: "blue" })],
+    "green/web.yaml": [deployment("green", {}, { name: "green" })],
 
     "apps/flux.yaml": [
       kustomization(`${age}-parent`, "./middle"),
@@ -70,7 +96,7 @@ function files(next: boolean): Files {
     "databases/orders.yaml": [object("Database example.com/v1", "orders")],
     ...chart("login", "1.0.0", toYaml(secret)),
     ...chart("storage", "1.0.0", toYaml(claim("data"))),
-    ...chart("operator", "1.0.0", toYaml(DEFINITION)),
+    ...chart("operator", "1.0.0", toYaml(definition("Database", { name: "v1" }))),
     ...chart("bumped", next ? "1.0.1" : "1.0.0", `${toYaml(config("same"))}---\n${toYaml(hook)}`),
   };
 }
@@ -98,6 +124,16 @@ test("a release's CRD takes the objects of an unchanged app with it", () => {
     expect.stringMatching(/^delete CustomResourceDefinition.* data-loss$/),
     expect.stringMatching(/^delete Database\/orders/),
   ]);
+});
+
+test("an unchanged app fails once its kind, or its version of it, is no longer served", () => {
+  for (const name of ["databases", "queues"]) expect(answer.told(name)).toEqual(["fails"]);
+  expect(answer.diff.apps.filter(({ name }) => name === "queues")).toHaveLength(1);
+});
+
+test("a Service is judged by the pods of the other apps", () => {
+  expect(answer.told("router")).toEqual(["syncs", "update Service/web downtime"]);
+  expect(answer.told("switch")).toEqual(["syncs", "update Service/web"]);
 });
 
 test("a new app meets the object that an unchanged one has under the same name", () => {
