@@ -58,6 +58,9 @@ export async function newProxy(): Promise<FaultProxy> {
 
 export type Rig = Awaited<ReturnType<typeof newRig>>;
 
+/** The ConfigMaps that the cluster and Leadline keep beside a stack's own. */
+const NOT_DECLARED = ["kube-root-ca.crt", "leadline.shop"];
+
 /** The stack `shop`, in a new namespace, which is made unless `bare`. No pod ever runs, so its applies do not wait. */
 export async function newRig({ bare = false } = {}) {
   const cluster = await (admin ??= connect({ kubeconfig: sharedKubeconfig() }));
@@ -94,7 +97,9 @@ export async function newRig({ bare = false } = {}) {
     get: (kind: Kind, name: string) => cluster.get(at(kind, name)),
     data: async (name: string) => (await rig.get("ConfigMap", name))?.data,
     list: async (kind: Kind) =>
-      (await cluster.list(at(kind))).filter(({ metadata }) => metadata.name !== "kube-root-ca.crt"),
+      (await cluster.list(at(kind))).filter(
+        ({ metadata: { name } }) => kind !== "ConfigMap" || !NOT_DECLARED.includes(name),
+      ),
     names: async (kind: Kind) => (await rig.list(kind)).map(({ metadata }) => metadata.name),
     create: async (manifest: Manifest, manager = "kubectl-create") =>
       accepted(await cluster.create(at(manifest.kind as Kind), manifest, { manager }), "create"),

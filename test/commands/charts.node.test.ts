@@ -71,7 +71,9 @@ const cli = (...args: string[]) =>
 const pinned = (...args: string[]) => cli(...args, chart, "--set", "password=hunter2");
 const get = (what: string, path: string) => kubectl(["get", what, "-o", `jsonpath=${path}`], { namespace });
 const present = async () =>
-  (await get("configmaps,jobs", "{.items[*].metadata.name}")).split(" ").filter((name) => name !== "kube-root-ca.crt");
+  (await get("configmaps,jobs", "{.items[*].metadata.name}"))
+    .split(" ")
+    .filter((name) => name !== "kube-root-ca.crt" && !name.startsWith("leadline."));
 const hooksOf = (result: Result) => jsonOf(result).hooks?.map(({ event, name }) => `${event} ${name}`);
 
 /** The names of what was written, in order, with each run of the stack's own objects as one `*`. */
