@@ -1,8 +1,11 @@
 /** The pods that a workload's controller makes. */
-import { dig, isObject, listAt, numberAt, textAt } from "../object/json.ts";
+import { dig, entries, isObject, listAt, numberAt, textAt } from "../object/json.ts";
 import { groupKindOf, groupOf, type Manifest } from "../object/manifest.ts";
 import { valueAt } from "../object/path.ts";
 import { kindOf } from "./kinds.ts";
+
+/** What a pod gets of its template's metadata. */
+const INHERITED = ["labels", "annotations", "finalizers"];
 
 /** One of its pods, as the controller would ask for it. A bare Pod is no workload, and makes none. */
 export function podOf(workload: Manifest): Manifest | undefined {
@@ -15,7 +18,7 @@ export function podOf(workload: Manifest): Manifest | undefined {
     ...claims.map((claim) => ({ name: claim, persistentVolumeClaim: { claimName: `${claim}-${name}-0` } })),
     ...listAt(template, "spec.volumes").filter((volume) => !claims.includes(textAt(volume, "name") ?? "")),
   ];
-  const metadata = isObject(template.metadata) ? template.metadata : {};
+  const metadata = Object.fromEntries(entries(template.metadata).filter(([key]) => INHERITED.includes(key)));
   return {
     apiVersion: "v1",
     kind: "Pod",

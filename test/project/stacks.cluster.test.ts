@@ -170,7 +170,7 @@ test("a failure stops only its dependents, the next apply carries on, and a stac
   expect(failed.stdout).toMatch(/slow in \S+ +failed\n/);
   expect(failed.stdout).toMatch(/last in \S+ +did not start: the stack slow failed\n/);
   expect(failed.stdout).toContain("1 stack succeeded, 1 stack failed, 2 stacks did not start.");
-  expect(await kubectl(["get", "configmaps", "-oname"], { namespace })).toBe(
+  expect(await kubectl(["get", "configmaps", "-oname", "-l", "!leadline/record"], { namespace })).toBe(
     "configmap/apart\nconfigmap/kube-root-ca.crt\n",
   );
 

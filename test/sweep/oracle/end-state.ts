@@ -111,7 +111,10 @@ export function differencesFromFresh(
       return true;
     if (holdsHandEdit(path) || (isKept(path) && !wasDeclared(path))) return true;
     // What others set may bring other defaults, but keeps no value that the manifest dropped.
-    const isLeftOver = isKept(path) && isValue(is.get(path));
+    // In a list that is owned whole and has changed, an equal value is there by chance.
+    const isRewritten = (whole: string): boolean =>
+      is.get(whole) === ATOMIC && isWithin(path, whole) && differing(was, is).some((other) => isWithin(other, whole));
+    const isLeftOver = isKept(path) && isValue(is.get(path)) && ![...is.keys()].some(isRewritten);
     return !isLeftOver && followsFrom(path, theirs);
   }
 

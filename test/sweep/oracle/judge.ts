@@ -124,8 +124,10 @@ async function refusesPods(
   { fresh }: Version,
 ): Promise<boolean> {
   const template = dig(fresh, "spec.jobTemplate.spec.template") ?? dig(fresh, "spec.template");
-  const [labels, annotations] = ["labels", "annotations"].map((key) => dig(template, `metadata.${key}`));
-  const metadata = { name: `${name}-pod`, labels, annotations } as Manifest["metadata"];
+  const [labels, annotations, finalizers] = ["labels", "annotations", "finalizers"].map((key) =>
+    dig(template, `metadata.${key}`),
+  );
+  const metadata = { name: `${name}-pod`, labels, annotations, finalizers } as Manifest["metadata"];
   const claims = listAt(fresh, "spec.volumeClaimTemplates").map((claim) => ({
     name: dig(claim, "metadata.name"),
     emptyDir: {},
