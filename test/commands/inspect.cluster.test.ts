@@ -119,7 +119,7 @@ test("status shows presence, readiness and the lock, which unlock frees only whe
 test("history has each revision, and an unknown stack is an error", async () => {
   const { revisions } = jsonOf<History>(await shop("history", "--json"));
   expect(revisions).toMatchObject([{ revision: 1, status: "succeeded", command: "apply", counts: { create: 7 } }]);
-  expect((await shop("history")).stdout).toMatch(/^1 +succeeded .* apply +7 create$/m);
+  expect((await shop("history")).stdout).toMatch(/^1 +succeeded .* apply +(?:[\da-f]{8}(?:-dirty)? +)?7 create$/m);
   expect(jsonOf(await cli(["history", "--stack", "other", "--json"]), 1).problems[0]?.code).toBe("unknown-stack");
 });
 
