@@ -108,8 +108,11 @@ export async function judgeRefusal(
 ): Promise<Fault[]> {
   if (problem.code === "conflict") return faultsOf("conflict", [`nobody edited it, and yet: ${problem.message}`]);
   if (problem.code === "claim-taken" && (await asksForTakenPort(cluster, history, next))) return [];
-  if (problem.code === "pods-refused" && (await refusesPods(cluster, history, next))) return [];
   const updates = live && (await updatesOf(cluster, history, next, live));
+  // An update keeps what was added to the template by hand.
+  const outcomes = [next.fresh, ...(updates?.patch.ok ? [updates.patch.object] : [])];
+  for (const workload of problem.code === "pods-refused" ? outcomes : [])
+    if (await refusesPods(cluster, history, workload)) return [];
   const isDue =
     updates?.PUT.ok === false &&
     !reaches(history, next, live, updates.patch) &&
@@ -121,14 +124,14 @@ export async function judgeRefusal(
 async function refusesPods(
   cluster: Cluster,
   { address: { namespace, name } }: History,
-  { fresh }: Version,
+  workload: Manifest,
 ): Promise<boolean> {
-  const template = dig(fresh, "spec.jobTemplate.spec.template") ?? dig(fresh, "spec.template");
+  const template = dig(workload, "spec.jobTemplate.spec.template") ?? dig(workload, "spec.template");
   const [labels, annotations, finalizers] = ["labels", "annotations", "finalizers"].map((key) =>
     dig(template, `metadata.${key}`),
   );
   const metadata = { name: `${name}-pod`, labels, annotations, finalizers } as Manifest["metadata"];
-  const claims = listAt(fresh, "spec.volumeClaimTemplates").map((claim) => ({
+  const claims = listAt(workload, "spec.volumeClaimTemplates").map((claim) => ({
     name: dig(claim, "metadata.name"),
     emptyDir: {},
   }));
