@@ -65,7 +65,7 @@ export function addSelectionFlags(command: Command): Command {
     .on("option:stack", (name: string) =>
       command.setOptionValue("stacks", collect(name, command.opts<SelectionFlags>().stacks)),
     )
-    .optionsGroup("Stack flags:")
+    .optionsGroup("Selection flags:")
     .option("-l, --selector <key=value>", "only the project's stacks that have this label", collect)
     .option("--with-dependencies", "also the stacks that the chosen ones depend on")
     .optionsGroup("Options:");

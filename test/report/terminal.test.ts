@@ -29,7 +29,10 @@ test.each([
   ],
   [[change("Job/a", { action: "unchanged" })], "No changes. 1 unchanged."],
   [[change("Job/a", { action: "unchanged", adopts: [] })], "1 to adopt, verified by the API server."],
-  [[change("Job/a", { verified: false })], "1 to update, not verified by the API server."],
+  [
+    [change("Job/a", { verified: false })],
+    "1 to update, not verified by the API server. To verify more, add --rehearse.",
+  ],
 ])("the summary %#", async (changes, summary) => {
   expect((await render(plan(changes))).trimEnd().split("\n").at(-1)).toBe(summary);
 });

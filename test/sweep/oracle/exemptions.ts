@@ -33,6 +33,7 @@ const DERIVED_DEFAULTS = [
   ["rollingUpdate", "type"],
   ["scaleUp", "scaleDown"],
   ["scaleDown", "scaleUp"],
+  ["policies|selectPolicy", "policies|selectPolicy|stabilizationWindowSeconds|tolerance"],
   ["serviceAccount(Name)?", "serviceAccount(Name)?"],
   ["(initC|c)ontainers/[^/]+/ports/[^/]+/hostPort", "hostNetwork"],
   ["requests", "limits"],
