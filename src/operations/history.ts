@@ -16,6 +16,7 @@ import { schemaOf } from "../plan/observe/served-kinds.ts";
 import type { Change } from "../plan/plan.ts";
 import type { AppliedObject, Revision, StackRecord } from "../state/record.ts";
 import { readObjects } from "../state/store.ts";
+import { readRecordOrInventory } from "../state/inventory-store.ts";
 import { existingRecord } from "./output.ts";
 import { withSecretsMasked } from "./render/masked.ts";
 import { type Session, withSession } from "./session.ts";
@@ -46,7 +47,7 @@ export type RevisionChange = ObjectRef &
 
 export function history(options: NamingOptions): Promise<History> {
   return withSession(options, async (session) => {
-    const { record } = await existingRecord(session);
+    const { record } = await existingRecord(session, readRecordOrInventory);
     return { ...headingOf(session, record), revisions: record.history.map(pastRevision) };
   });
 }

@@ -73,7 +73,7 @@ test.concurrent.each<[string, Rule, Subject, Parameters<typeof afterFirstDeploy>
     "writes, and then refuses",
     "refusal",
     CONFIG,
-    (options, planned) => apply(options).then(() => refuse(options, planned)),
+    (options, planned) => apply({ ...options, onPlan: undefined }).then(() => refuse(options, planned)),
   ],
   ["refuses what plain writes can do", "reachable", POD, refuse],
   ["gives itself consent", "impact", POD, (options) => apply({ ...options, allow: ["downtime"] })],
