@@ -1,5 +1,5 @@
 import type { Right } from "../kinds/rbac.ts";
-import { dig, type JsonObject, listAt, stringifyJson, textAt } from "../object/json.ts";
+import { dig, type JsonObject, stringifyJson, textAt, textsAt } from "../object/json.ts";
 import { groupOf } from "../object/manifest.ts";
 import type { Cluster, Place } from "./cluster.ts";
 import type { Client } from "./http/client.ts";
@@ -45,7 +45,7 @@ export function createAccess(client: Client): Pick<Cluster, "can" | "review" | "
     can: async (verb, at) => (await review(rightAt(verb, at))).allowed,
     user: once(async () => {
       const info = dig(await ifAllowed(ask("authentication.k8s.io/v1", "SelfSubjectReview")), "status.userInfo");
-      const groups = listAt(info, "groups").filter((group) => typeof group === "string");
+      const groups = textsAt(info, "groups");
       return { name: textAt(info, "username") ?? "", groups };
     }),
   };

@@ -1,4 +1,4 @@
-import { dig, type Json, listAt, own, textAt } from "../object/json.ts";
+import { dig, type Json, listAt, own, textAt, textsAt } from "../object/json.ts";
 import type { Discovery, Resource } from "./cluster.ts";
 import type { Client } from "./http/client.ts";
 import { apiPathOf } from "./paths.ts";
@@ -91,8 +91,4 @@ async function walk(client: Client, apiVersion: string, doing: string): Promise<
       shortNames: textsAt(entry, "shortNames"),
     }));
   return { apiVersion, resources };
-}
-
-function textsAt(value: Json, path: string): string[] {
-  return listAt(value, path).filter((item) => typeof item === "string");
 }

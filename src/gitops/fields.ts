@@ -1,15 +1,11 @@
 /** Reads and merges the untyped JSON of an app's manifest. */
-import { dig, entries, isObject, type Json, type JsonObject, listAt, own, setOwn } from "../object/json.ts";
+import { dig, entries, isObject, type Json, type JsonObject, own, setOwn } from "../object/json.ts";
 import { LeadlineError } from "../object/problem.ts";
 import { readDocuments } from "../source/documents.ts";
 
 export function objectAt(value: Json | undefined, path: string): JsonObject {
   const found = dig(value, path);
   return isObject(found) ? found : {};
-}
-
-export function textsAt(value: Json | undefined, path: string): string[] {
-  return listAt(value, path).filter((item) => typeof item === "string");
 }
 
 /** A field that is text by its schema, where an unquoted `1.2` is easily a number. Absent, it is empty. */

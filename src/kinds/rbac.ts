@@ -1,4 +1,4 @@
-import { type Json, listAt, textAt } from "../object/json.ts";
+import { type Json, listAt, textAt, textsAt } from "../object/json.ts";
 import { groupKindOf, type KindName, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
 import type { Kind, ResourceName } from "./kind.ts";
@@ -106,16 +106,15 @@ export function allows(role: Manifest | undefined, { verb, group, resource, name
 
 /** Every right that a role gives where it is bound in a `namespace`. */
 export function rightsIn(role: Manifest | undefined, namespace: string | undefined): Right[] {
-  const texts = (rule: Json, list: string) => listAt(rule, list).filter((item) => typeof item === "string");
   return listAt(role, "rules").flatMap((rule) =>
-    texts(rule, "verbs").flatMap((verb) =>
-      texts(rule, "apiGroups").flatMap((group) =>
-        texts(rule, "resources").map((resource) => ({
+    textsAt(rule, "verbs").flatMap((verb) =>
+      textsAt(rule, "apiGroups").flatMap((group) =>
+        textsAt(rule, "resources").map((resource) => ({
           verb,
           group,
           resource,
           namespace,
-          name: texts(rule, "resourceNames")[0],
+          name: textsAt(rule, "resourceNames")[0],
         })),
       ),
     ),

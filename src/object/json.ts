@@ -57,6 +57,10 @@ export function listAt(value: Json | undefined, path: string): Json[] {
   return Array.isArray(found) ? found : [];
 }
 
+export function textsAt(value: Json | undefined, path: string): string[] {
+  return listAt(value, path).filter((item) => typeof item === "string");
+}
+
 export function equal(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b) return true;
   if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => equal(item, b[i]));

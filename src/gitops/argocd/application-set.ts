@@ -1,9 +1,9 @@
 /** Makes the Applications of an ApplicationSet, as its controller does. */
 import type { Declared } from "../../object/declaration.ts";
-import { dig, entries, isObject, type JsonObject, listAt, own, setOwn } from "../../object/json.ts";
+import { dig, entries, isObject, type JsonObject, listAt, own, setOwn, textsAt } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { invalid } from "../failure.ts";
-import { isTrueAt, isZero, mergePatch, objectAt, parseMapping, scalarAt, textsAt } from "../fields.ts";
+import { isTrueAt, isZero, mergePatch, objectAt, parseMapping, scalarAt } from "../fields.ts";
 import type { AppContext, Render } from "../render/context.ts";
 import { generate, typeOf, withinLimit } from "./generators.ts";
 import { type Templates, templatesOf } from "./templates.ts";

@@ -1,9 +1,9 @@
 /** A source that is a folder of YAML, JSON and Jsonnet files. */
 import { posix } from "node:path";
 import type { Declared } from "../../object/declaration.ts";
-import { listAt } from "../../object/json.ts";
+import { listAt, textsAt } from "../../object/json.ts";
 import { problemsOf } from "../../object/problem.ts";
-import { isTrueAt, objectAt, scalarAt, textsAt } from "../fields.ts";
+import { isTrueAt, objectAt, scalarAt } from "../fields.ts";
 import type { Context, Render } from "../render/context.ts";
 import { type JsonnetOptions, prepareJsonnet } from "../render/jsonnet.ts";
 import { readObjects } from "../render/objects.ts";

@@ -1,10 +1,10 @@
 /** The generators of an ApplicationSet. Each gives a list of parameters, one entry for each Application. */
-import { canonical, entries, isObject, type Json, type JsonObject, listAt, own } from "../../object/json.ts";
+import { canonical, entries, isObject, type Json, type JsonObject, listAt, own, textsAt } from "../../object/json.ts";
 import { selects } from "../../object/labels.ts";
 import { number } from "../../object/words.ts";
 import { isCiphertext } from "../cluster-objects.ts";
 import { invalid, unknown } from "../failure.ts";
-import { isTrueAt, isZero, mergeMaps, objectAt, parseDocuments, scalarAt, textsAt } from "../fields.ts";
+import { isTrueAt, isZero, mergeMaps, objectAt, parseDocuments, scalarAt } from "../fields.ts";
 import { type AppContext, openRepository } from "../render/context.ts";
 import { gitParameters } from "./git-generator.ts";
 import { IN_CLUSTER, registeredClusters } from "./settings.ts";

@@ -2,11 +2,11 @@
  * Runs an ApplicationSet's Go templates through `helm`, which has Go's own engine and Sprig. The two differ in a few
  * functions and in what a missing key gives, so each template is respelled first.
  */
-import { dig, type JsonObject, stringifyJson } from "../../object/json.ts";
+import { dig, type JsonObject, stringifyJson, textsAt } from "../../object/json.ts";
 import { keptIn } from "../../object/lazy.ts";
 import { LeadlineError } from "../../object/problem.ts";
 import { invalid } from "../failure.ts";
-import { parseMapping, textsAt } from "../fields.ts";
+import { parseMapping } from "../fields.ts";
 import type { Session } from "../render/context.ts";
 import { helmTemplate } from "../render/helm.ts";
 import { fileWith } from "../repository/tree.ts";

@@ -1,9 +1,9 @@
 /** A source that is a Helm chart. */
 import type { Declared } from "../../object/declaration.ts";
-import { isObject, type JsonObject, listAt } from "../../object/json.ts";
+import { isObject, type JsonObject, listAt, textsAt } from "../../object/json.ts";
 import { toYaml } from "../../source/yaml-writer.ts";
 import { invalid } from "../failure.ts";
-import { isTrueAt, objectAt, scalarAt, textsAt } from "../fields.ts";
+import { isTrueAt, objectAt, scalarAt } from "../fields.ts";
 import type { AppContext, Render } from "../render/context.ts";
 import { helmTemplate, readHelmOutput } from "../render/helm.ts";
 import { openMappedFile } from "../render/mapped.ts";

@@ -1,9 +1,9 @@
 /** A source that is a kustomization. Argo CD runs `kustomize edit` on it first, and this makes the same edits. */
 import type { Declared } from "../../object/declaration.ts";
-import { entries, type Json, type JsonObject, listAt, own } from "../../object/json.ts";
+import { entries, type Json, type JsonObject, listAt, own, textsAt } from "../../object/json.ts";
 import { dataOf } from "../cluster-objects.ts";
 import { invalid } from "../failure.ts";
-import { asText, isTrueAt, mapValues, objectAt, scalarAt, textsAt } from "../fields.ts";
+import { asText, isTrueAt, mapValues, objectAt, scalarAt } from "../fields.ts";
 import type { Context, Render } from "../render/context.ts";
 import { prepareKustomize } from "../render/kustomize.ts";
 import { kustomizationIn, readKustomization } from "../render/kustomize-files.ts";

@@ -1,8 +1,8 @@
 /** Fills an ApplicationSet's templates with the parameters that a generator gives. */
-import { entries, isObject, type Json, type JsonObject, own } from "../../object/json.ts";
+import { entries, isObject, type Json, type JsonObject, own, textsAt } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { invalid } from "../failure.ts";
-import { isTrueAt, textsAt } from "../fields.ts";
+import { isTrueAt } from "../fields.ts";
 import type { Session } from "../render/context.ts";
 import { goTemplates } from "./go-template.ts";
 

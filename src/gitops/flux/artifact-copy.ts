@@ -1,9 +1,9 @@
 /** One `copy` of an ArtifactGenerator, which works as `cp -r` does. */
 import { posix } from "node:path";
-import type { Json } from "../../object/json.ts";
+import { type Json, textsAt } from "../../object/json.ts";
 import { toYaml } from "../../source/yaml-writer.ts";
 import { unknown } from "../failure.ts";
-import { mergeMaps, parseMapping, scalarAt, textsAt } from "../fields.ts";
+import { mergeMaps, parseMapping, scalarAt } from "../fields.ts";
 import { globMatcher, isGlob } from "../repository/glob.ts";
 import { type Files, fileWith, isWithin, parentOf, type Tree, textOf, within } from "../repository/tree.ts";
 

@@ -1,9 +1,9 @@
 /** The chart of a HelmRelease, as Flux's source controller would package it. */
-import { canonical, dig, type JsonObject } from "../../object/json.ts";
+import { canonical, dig, type JsonObject, textsAt } from "../../object/json.ts";
 import { problemsOf } from "../../object/problem.ts";
 import { toYaml } from "../../source/yaml-writer.ts";
 import { invalid } from "../failure.ts";
-import { isTrueAt, mergeMaps, objectAt, parseMapping, scalarAt, textsAt } from "../fields.ts";
+import { isTrueAt, mergeMaps, objectAt, parseMapping, scalarAt } from "../fields.ts";
 import { chartField, chartFrom, chartIn } from "../render/chart.ts";
 import { type AppContext, type Context, needsFetch } from "../render/context.ts";
 import { Inputs } from "../render/inputs.ts";

@@ -1,8 +1,8 @@
 /** Renders a Flux Kustomization as the kustomize controller does. */
 import { posix } from "node:path";
-import { isObject, type Json, type JsonObject, listAt, own } from "../../object/json.ts";
+import { isObject, type Json, type JsonObject, listAt, own, textsAt } from "../../object/json.ts";
 import { invalid } from "../failure.ts";
-import { isTrueAt, objectAt, scalarAt, textsAt } from "../fields.ts";
+import { isTrueAt, objectAt, scalarAt } from "../fields.ts";
 import { type AppContext, afterFetch, type Render } from "../render/context.ts";
 import { prepareKustomize } from "../render/kustomize.ts";
 import { kustomizationIn, readKustomization } from "../render/kustomize-files.ts";

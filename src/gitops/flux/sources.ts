@@ -1,11 +1,11 @@
 /** The artifacts that Flux's source controller would make. */
 import { posix } from "node:path";
 import ignore from "ignore";
-import { dig, type Json, listAt } from "../../object/json.ts";
+import { dig, type Json, listAt, textsAt } from "../../object/json.ts";
 import { keptIn } from "../../object/lazy.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { invalid, unknown } from "../failure.ts";
-import { scalarAt, textsAt } from "../fields.ts";
+import { scalarAt } from "../fields.ts";
 import { type Context, openRepository } from "../render/context.ts";
 import { openMapped } from "../render/mapped.ts";
 import { childOf, type Files, isWithin, parentOf, Tree, textOf, within } from "../repository/tree.ts";

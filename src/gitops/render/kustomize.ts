@@ -1,7 +1,7 @@
 /** Builds a kustomization, as a controller has edited it, with the user's `kustomize` or `kubectl`. */
 import { join, posix } from "node:path";
 import type { Declared, Origin } from "../../object/declaration.ts";
-import { entries, type JsonObject, own, textAt } from "../../object/json.ts";
+import { entries, type JsonObject, own, textAt, textsAt } from "../../object/json.ts";
 import { keptIn } from "../../object/lazy.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { without } from "../../object/path.ts";
@@ -9,7 +9,7 @@ import { readDocuments } from "../../source/documents.ts";
 import { withoutContent } from "../../source/kustomize/run.ts";
 import { type Heading, headingOf, lineAmong } from "../../source/kustomize/origins.ts";
 import { invalid } from "../failure.ts";
-import { parseMapping, textsAt } from "../fields.ts";
+import { parseMapping } from "../fields.ts";
 import { type Files, type Tree, type TreeFile, textOf, writeFiles } from "../repository/tree.ts";
 import type { Context, Render, Session } from "./context.ts";
 import { capabilitiesFor, capabilityFlags } from "./helm.ts";

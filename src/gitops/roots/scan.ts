@@ -1,9 +1,9 @@
 /** Sorts a repository's files by what they might be to a controller, from their text alone. */
-import { listAt } from "../../object/json.ts";
+import { listAt, textsAt } from "../../object/json.ts";
 import { keptIn } from "../../object/lazy.ts";
 import { problemsOf } from "../../object/problem.ts";
 import { KUSTOMIZATIONS } from "../../source/find.ts";
-import { scalarAt, textsAt } from "../fields.ts";
+import { scalarAt } from "../fields.ts";
 import { readKustomization } from "../render/kustomize-files.ts";
 import { childOf, leadsOut, parentOf, type Tree, within } from "../repository/tree.ts";
 

@@ -5,7 +5,7 @@ import { ifAllowed, RefusedError } from "../../cluster/status.ts";
 import { runProgram } from "../../io/programs.ts";
 import { MiB } from "../../io/read.ts";
 import { isCustom } from "../../kinds/kinds.ts";
-import { listAt, textAt } from "../../object/json.ts";
+import { textAt, textsAt } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import type { ServerSettings } from "../../sandbox/programs.ts";
 import type { Limitation } from "../limitation.ts";
@@ -76,16 +76,16 @@ async function readServiceRanges(source: Cluster, objects: Manifest[]): Promise<
   const resource = resourceNamed(await source.discovery(), "ServiceCIDR.networking.k8s.io");
   const listed = resource && (await readAll(source, { resource }, () => false));
   const first = listed?.objects.find(({ object }) => object.metadata.name === "kubernetes");
-  if (listed && first) return { ...listed, ranges: textsIn(first.object, "spec.cidrs") };
+  if (listed && first) return { ...listed, ranges: textsAt(first.object, "spec.cidrs") };
 
   const apiServer = await ifAllowed(source.get({ resource: SERVICES, namespace: "default", name: "kubernetes" }));
   const services = [apiServer ?? [], objects.filter(({ kind }) => kind === SERVICES.kind)].flat();
-  const ranges = rangesAround(services.flatMap((service) => textsIn(service, "spec.clusterIPs")));
+  const ranges = rangesAround(services.flatMap((service) => textsAt(service, "spec.clusterIPs")));
   const families: string[] =
     ranges.length > 0 ? ranges.map((range) => (range.includes(":") ? "IPv6" : "IPv4")) : ["IPv4"];
   const needsOtherFamily = (service: Manifest | undefined): boolean =>
     service?.kind === SERVICES.kind &&
-    (textsIn(service, "spec.ipFamilies").some((family) => !families.includes(family)) ||
+    (textsAt(service, "spec.ipFamilies").some((family) => !families.includes(family)) ||
       (families.length < 2 && textAt(service, "spec.ipFamilyPolicy") === "RequireDualStack"));
   const limitation: Limitation = {
     reason: "it names a cluster IP or an IP family, and the cluster's range of addresses could not be read",
@@ -104,8 +104,4 @@ export function rangesAround(addresses: string[]): string[] {
     (address, index) => real.findIndex((other) => isIPv6(other) === isIPv6(address)) === index,
   );
   return firsts.map((address) => `${address}/${isIPv6(address) ? 108 : 12}`);
-}
-
-function textsIn(object: Manifest, path: string): string[] {
-  return listAt(object, path).filter((item) => typeof item === "string");
 }

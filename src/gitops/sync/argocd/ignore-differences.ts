@@ -1,11 +1,11 @@
 /** The fields that an Application's `ignoreDifferences`, and `argocd-cm`'s, take out of the comparison. */
 import { leaves, parseFields } from "../../../object/field-set.ts";
-import { entries, equal, isObject, type Json, listAt, textAt } from "../../../object/json.ts";
+import { entries, equal, isObject, type Json, listAt, textAt, textsAt } from "../../../object/json.ts";
 import { groupOf, type Manifest } from "../../../object/manifest.ts";
 import { type Path, valueAt, without } from "../../../object/path.ts";
 import { pathOfPointer, withLiveValues } from "../pointers.ts";
 import { compileJqPath } from "./jq-paths.ts";
-import { type Application, matchesGlob, settingAsYaml, textsAt } from "./settings.ts";
+import { type Application, matchesGlob, settingAsYaml } from "./settings.ts";
 
 const CUSTOMIZATION = "resource.customizations.ignoreDifferences.";
 

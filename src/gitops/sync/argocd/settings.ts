@@ -1,5 +1,5 @@
 /** What an Application, its objects' annotations and `argocd-cm` say about how to sync. */
-import { dig, isObject, type Json, listAt, own, textAt } from "../../../object/json.ts";
+import { dig, isObject, type Json, own, textAt, textsAt } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
 import { readDocuments } from "../../../source/documents.ts";
 import type { App } from "../../app.ts";
@@ -38,10 +38,6 @@ export function applicationOf(app: App, { argoSettings, destination }: SyncConte
     prunes: isAutomated && automated.prune === true,
     settings: own(argoSettings.get(app.cluster), "data") ?? {},
   };
-}
-
-export function textsAt(value: Json | undefined, path: string): string[] {
-  return listAt(value, path).filter((entry) => typeof entry === "string");
 }
 
 /** The words of an annotation that lists them with commas. */
