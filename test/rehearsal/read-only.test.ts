@@ -7,6 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 import type { Manifest } from "../../src/object/manifest.ts";
 import { without, withValue } from "../../src/object/path.ts";
 import { readSnapshot, writeSnapshot } from "../../src/rehearsal/snapshot/file.ts";
+import { findTools } from "../../src/sandbox/tools/find.ts";
 import type { Plan } from "../../src/index.ts";
 import { processesIn } from "../sandbox/helpers.ts";
 import { CLI, leadline } from "../support/cli.ts";
@@ -86,6 +87,28 @@ test("on another version, the way in which the cluster's own spells an object is
   const plan = await stack.plan(["--snapshot", "taken", "--recheck", "--kubernetes", cluster.version()]);
   expect([plan.changes.map(({ action }) => action), plan.problems]).toEqual([["unchanged"], []]);
   expect(plan.rehearsal?.version).toContain(cluster.version().replace(/^v/, ""));
+});
+
+test("a copy that cannot have the cluster's version verifies nothing", async () => {
+  const stack = await cluster.stack();
+  stack.declare(configMap("a"), configMap("dropped"));
+  await stack.apply();
+  await stack.succeed(["snapshot", stack.file, "--out", "taken"]);
+  const path = join(stack.folder, "taken");
+  const { time, cluster: where, stacks, contents } = readSnapshot(path);
+  writeSnapshot(path, path, { time, cluster: { ...where, version: "v1.99.0" }, stacks, contents });
+
+  stack.declare(configMap("a", "{b: c}"), configMap("new"));
+  const { paths, version } = await findTools({ version: cluster.version() });
+  const env = { LEADLINE_SANDBOX_TOOLS: dirname(paths.etcd) };
+  const plan = await stack.plan(["--snapshot", "taken"], { env });
+  const reason = `the rehearsal ran on Kubernetes ${version}, and the cluster runs 1.99`;
+  expect(verdictsOf(plan)).toEqual({
+    "ConfigMap/a": `update: ${reason}`,
+    "ConfigMap/new": `create: ${reason}`,
+    "ConfigMap/dropped": `delete: ${reason}`,
+  });
+  expect([plan.problems, plan.warnings.map(({ code }) => code)]).toEqual([[], ["other-version"]]);
 });
 
 test("the copy has the cluster's feature gates and range of addresses", async () => {

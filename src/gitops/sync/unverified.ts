@@ -30,6 +30,7 @@ export function unverifiedReasons(destination: Destination) {
       return "in the cluster it may hold others' objects, which would go with it";
     if (snapshot && !(await snapshot.covers(ref)))
       return "the snapshot does not hold it, so it is taken to be as BASE declares it";
+    if (snapshot?.otherVersion) return snapshot.otherVersion;
     if (action === "delete") return undefined;
     const resource = destination.resourceOf(ref);
     if (assumptions.has(keyOf(ref)) || !resource) return assumptions.get(keyOf(ref));

@@ -7,7 +7,7 @@ import { keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { type Problem, problemsOf } from "../../object/problem.ts";
 import { type StoredObject, storeObjects } from "../../sandbox/etcd.ts";
 import { startSandbox } from "../../sandbox/start.ts";
-import { findTools, type FindToolsOptions } from "../../sandbox/tools/find.ts";
+import { findTools, type FindToolsOptions, type Tools } from "../../sandbox/tools/find.ts";
 import { minorOf, satisfies } from "../../sandbox/tools/versions.ts";
 import { waitUntilServed } from "../fill.ts";
 import type { Limitation } from "../limitation.ts";
@@ -19,6 +19,8 @@ export interface ClusterCopy {
   readonly cluster: Cluster;
   readonly kubeconfig: string;
   readonly version: string;
+  /** Present if the original's version could not be had: why the copy then vouches for nothing. */
+  readonly otherVersion?: string;
   /** Where it is set up otherwise than the original, or may be. */
   readonly limitations: readonly Limitation[];
   readonly warnings: readonly Problem[];
@@ -37,7 +39,7 @@ export async function startCopy(
   options: CopyOptions,
 ): Promise<ClusterCopy> {
   const minor = minorOf(await source.version());
-  const [{ tools, warnings }, settings, metrics] = await Promise.all([
+  const [{ tools, warnings, otherVersion }, settings, metrics] = await Promise.all([
     toolsFor(minor, options),
     readSettings(source, [...objects.map(({ object }) => object), ...declared]),
     readGateMetrics(source),
@@ -70,7 +72,8 @@ export async function startCopy(
     cluster: withControllers(plain, { source, known, hasControllers }),
     kubeconfig: sandbox.kubeconfig,
     version: tools.version,
-    limitations: settings.limitations,
+    otherVersion,
+    limitations: [...settings.limitations, ...(otherVersion ? [{ reason: otherVersion, affects: () => true }] : [])],
     warnings,
     async add(more) {
       const added = unseen(more);
@@ -93,15 +96,18 @@ export function uptakeMs(isOfPolicy: boolean): number {
 }
 
 /** Where the cluster's own version cannot be had, another will do, and the plan says so. One that is asked for must be had. */
-async function toolsFor(minor: string, options: CopyOptions) {
-  const warnings: Problem[] = [];
-  const tools = await findTools({ ...options, version: options.version ?? minor }).catch(async (error: unknown) => {
+async function toolsFor(
+  minor: string,
+  options: CopyOptions,
+): Promise<{ tools: Tools; warnings: Problem[]; otherVersion?: string }> {
+  try {
+    return { tools: await findTools({ ...options, version: options.version ?? minor }), warnings: [] };
+  } catch (error) {
     const [problem] = problemsOf(error);
     if (options.version !== undefined || options.signal?.aborted) throw error;
-    const other = await findTools(options);
-    const message = `The rehearsal ran on Kubernetes ${other.version}, and the cluster runs ${minor}. ${problem?.message}`;
-    warnings.push({ code: "other-version", message });
-    return other;
-  });
-  return { tools, warnings };
+    const tools = await findTools(options);
+    const versions = `ran on Kubernetes ${tools.version}, and the cluster runs ${minor}`;
+    const message = `The rehearsal ${versions}, so it may show changes, restarts and problems that the cluster would not have. ${problem?.message}`;
+    return { tools, warnings: [{ code: "other-version", message }], otherVersion: `the rehearsal ${versions}` };
+  }
 }

@@ -1,6 +1,9 @@
 import { readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { readSnapshot, writeSnapshot } from "../../../src/rehearsal/snapshot/file.ts";
+import { findTools } from "../../../src/sandbox/tools/find.ts";
+import { minorOf } from "../../../src/sandbox/tools/versions.ts";
 import { toYaml } from "../../../src/source/yaml-writer.ts";
 import { leadline } from "../../support/cli.ts";
 import { freshNamespace, kubectl, sharedKubeconfig } from "../../support/cluster.ts";
@@ -94,4 +97,14 @@ test("a snapshot stands in for BASE, and BASE for what a snapshot cannot hold", 
   });
   expect(diff.snapshots).toHaveLength(1);
   expect(stdout).not.toContain(PASSWORD);
+
+  // A copy that cannot have the cluster's version verifies nothing.
+  const { time, cluster, stacks, contents } = readSnapshot(file);
+  writeSnapshot(file, file, { time, cluster: { ...cluster, version: "v1.99.0" }, stacks, contents });
+  const { paths } = await findTools({ version: minorOf(cluster.version) });
+  const env = { PATH, LEADLINE_SANDBOX_TOOLS: dirname(paths.etcd) };
+  expect((await gitopsDiff(cwd, ["apps", "--snapshot", file], env)).app("web").changes.at(-2)).toMatchObject({
+    verified: false,
+    unverified: expect.stringContaining("the cluster runs 1.99"),
+  });
 });

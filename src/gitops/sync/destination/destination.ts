@@ -32,6 +32,8 @@ export interface SnapshotView {
   discovery: Discovery;
   /** Whether the snapshot has the object, or says that there is none. */
   covers(ref: ObjectRef): Promise<boolean>;
+  /** Why nothing is verified, if the copy could not run the cluster's version. */
+  otherVersion?: string;
 }
 
 export interface Destination {

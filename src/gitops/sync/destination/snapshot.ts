@@ -44,9 +44,13 @@ export async function startFromSnapshot(snapshot: Snapshot, base: App[], options
     const resource = resourceOf(discovery, ref);
     return !resource || (await ifAllowed(source.get({ ...ref, resource }).then(() => true))) === true;
   }
-  const { cluster, kubeconfig, warnings, stop } = await startCopy(source, { objects, declared: [] }, options);
+  const { cluster, kubeconfig, warnings, otherVersion, stop } = await startCopy(
+    source,
+    { objects, declared: [] },
+    options,
+  );
   try {
-    const destination = await openDestination(cluster, kubeconfig, { discovery, covers });
+    const destination = await openDestination(cluster, kubeconfig, { discovery, covers, otherVersion });
     // Only the copy has the versions that its next writes must name.
     for (const batch of [objects.filter(({ object }) => isCrd(object)), objects])
       await Promise.all(batch.map(({ object }) => destination.get(refOf(object))));
