@@ -2,13 +2,14 @@ import { resourceOf } from "../cluster/discovery.ts";
 import { removesItself } from "../kinds/job.ts";
 import { isSecret, secretFieldsOf } from "../kinds/secret.ts";
 import type { FieldChange } from "../object/field-change.ts";
-import { managerOf } from "../object/managers.ts";
+import { managerOf, type StackId } from "../object/managers.ts";
 import { describe, keyOf, type ObjectRef, toRef } from "../object/manifest.ts";
 import { valueAt } from "../object/path.ts";
 import type { Problem } from "../object/problem.ts";
 import { secretsOf } from "../object/secrets.ts";
 import { fieldChangesOf } from "../plan/change.ts";
 import { prepare } from "../plan/decide/decision.ts";
+import { ownershipOf } from "../plan/object-plan.ts";
 import { schemaOf } from "../plan/observe/served-kinds.ts";
 import type { AppliedObject } from "../state/record.ts";
 import { readLastApplied } from "../state/store.ts";
@@ -35,6 +36,8 @@ export interface DriftedObject extends ObjectRef {
   /** `recreated` is another object of the same name. */
   drift: "changed" | "deleted" | "deleting" | "recreated";
   fields: DriftedField[];
+  /** The flags with which an apply may put it back, such as `--adopt`. */
+  consents?: string[];
 }
 
 /** `before` is as applied, and `after` as it is now. */
@@ -62,8 +65,7 @@ export async function driftIn(session: Session): Promise<Drift> {
     const unreadable = "The public inventory withholds too much of it.";
     return isWithheld(item.entry) && "live" in item && item.live ? { entry: item.entry, unreadable } : item;
   });
-  const manager = managerOf(session.stack);
-  const objects = await Promise.all(items.map((one) => driftOf(one, applied.get(keyOf(one.entry)), manager)));
+  const objects = await Promise.all(items.map((one) => driftOf(one, applied.get(keyOf(one.entry)), session.stack)));
   const unchecked = items.flatMap(({ entry, ...item }): Problem[] => {
     if (!("unreadable" in item)) return [];
     const message = `${describe(entry)} was not checked. ${item.unreadable}`;
@@ -94,7 +96,7 @@ function lacksNames(applied: AppliedObject | undefined): boolean {
 async function driftOf(
   item: LiveObject,
   applied: AppliedObject | undefined,
-  manager: string,
+  stack: StackId,
 ): Promise<DriftedObject | undefined> {
   if ("unreadable" in item || !applied) return undefined;
   const { entry, cluster, live } = item;
@@ -102,6 +104,7 @@ async function driftOf(
     if (removesItself(applied.manifest)) return undefined;
     return { ...toRef(entry), drift: live ? "deleting" : "deleted", fields: [] };
   }
+  const manager = managerOf(stack);
   const resource = resourceOf(await cluster.discovery(), live);
   const schema = resource && (await schemaOf(cluster, resource));
   const manifest = prepare({ ...applied.manifest, apiVersion: live.apiVersion }, schema, manager);
@@ -119,7 +122,18 @@ async function driftOf(
       ...(found[index]?.undeclared && { undeclared: true as const }),
     }),
   );
-  return isOther || fields.length > 0
-    ? { ...toRef(entry), drift: isOther ? "recreated" : "changed", fields }
-    : undefined;
+  if (!isOther && fields.length === 0) return undefined;
+  const ownership = ownershipOf(stack, { key: keyOf(entry), entry }, live);
+  const consents = [
+    ...(ownership.whose === "someone else's" ? ["--adopt"] : []),
+    ...(ownership.whose === "another stack's" ? [`--adopt-from ${ownership.stack}`] : []),
+    // Only a dry run could tell which of them conflict.
+    ...(fields.some(({ undeclared }) => !undeclared) ? ["--force-conflicts"] : []),
+  ];
+  return {
+    ...toRef(entry),
+    drift: isOther ? "recreated" : "changed",
+    fields,
+    ...(consents.length > 0 && { consents }),
+  };
 }

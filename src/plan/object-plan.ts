@@ -198,7 +198,11 @@ export function objectChanges(stack: DecidedStack, isWanted: (ref: ObjectRef) =>
  * Only the record makes an object the stack's: by its UID, or by the stack's manager if the UID is not in yet.
  * What the stack once left in place is its own again, if it still has the stack's manager.
  */
-export function ownershipOf(stack: StackId, { key, entry }: LocatedObject, live: Manifest): Ownership {
+export function ownershipOf(
+  stack: StackId,
+  { key, entry }: Pick<LocatedObject, "key" | "entry">,
+  live: Manifest,
+): Ownership {
   const isManaged = isManagedBy(live, managerOf(stack));
   const other = isManaged
     ? undefined

@@ -29,9 +29,12 @@ export function renderDrift(drift: Drift, style: Style): string {
         fields: object.fields.filter((field) => Boolean(field.undeclared) === undeclared),
       }))
       .filter(({ drift, fields }) => fields.length > 0 || (!undeclared && drift !== "changed"));
+  const needed = [...new Set(objects.flatMap(({ consents = [] }) => consents))].sort();
+  const applyWith = (flags: string[]): string => (flags.length > 0 ? `An apply with ${flags.join(" ")}` : "An apply");
+  const removing = applyWith([...needed, "--remove-added"]);
   const paragraphs = [
-    section("An apply would put these back:", withFields(false), (object) => VERDICTS[object.drift]),
-    section("Others added these, and only --remove-added removes them:", withFields(true), () => "added to"),
+    section(`${applyWith(needed)} would put these back:`, withFields(false), (object) => VERDICTS[object.drift]),
+    section(`Others added these. ${removing} would remove them:`, withFields(true), () => "added to"),
     problemLines(warnings, "warning", true),
     [textLine(0, summary)],
   ];

@@ -89,6 +89,27 @@ test("what others added is listed apart from what an apply puts back", async () 
   expect(await drifted(2)).toEqual(added);
 });
 
+test("the apply that is advised goes through, and leaves no drift", async () => {
+  const settings = (name: string) => object("v1", "ConfigMap", name, { data: { a: "1" } });
+  const { namespace, cli, hand, patch } = await deployed(() => ["edited", "recreated", "taken"].map(settings));
+  const advised = async () =>
+    [...(await cli("drift")).stdout.replace(/\s+/g, " ").matchAll(/An apply (?:with (.*?) )?would/g)].map(
+      ([, flags = ""]) => flags,
+    );
+  await hand("delete", "configmap/recreated");
+  expect(await advised()).toEqual([""]);
+
+  await hand("create", "configmap", "recreated", "--from-literal=a=2");
+  await patch("configmap/edited", "alice", { data: { a: "2", b: "2" } });
+  const taking = ["apply", "-", "--stack", "other", "-n", namespace, "--adopt-from", "shop", "--yes", "--json"];
+  const stdin = stream(object("v1", "ConfigMap", "taken", { data: { a: "2" } }));
+  jsonOf(await leadline(taking, { kubeconfig: sharedKubeconfig(), stdin }));
+  const flags = `--adopt --adopt-from ${namespace}/other --force-conflicts`;
+  expect(await advised()).toEqual([flags, `${flags} --remove-added`]);
+  jsonOf(await cli("apply", "-", "--yes", "--json", ...flags.split(" "), "--remove-added"));
+  expect(await advised()).toEqual([]);
+});
+
 test("--remove-added shows each removal in the plan, and takes only what was added by hand", async () => {
   const { cli, hand, patch, drifted } = await deployed(() => [
     deployment("web"),
