@@ -31,6 +31,8 @@ export interface Forgotten extends Pick<Heading, "formatVersion" | "stack" | "na
   objects: ObjectRef[];
   /** The releases that Helm can take over, by `helm upgrade --install`. */
   releases: ReleaseId[];
+  /** The record is from before releases were kept, so it does not tell whether a chart made the objects. */
+  releasesUnknown?: true;
 }
 
 const LOCK_TIMEOUT_MS = 300_000;
@@ -52,7 +54,14 @@ export function forget(options: ForgetOptions): Promise<Forgotten> {
       await store.trim(await store.write({ ...stored.record, history: [], entries: [] }, stored));
       await store.delete();
       const releases = (stored.record.releases ?? []).map(({ namespace, name, chart }) => ({ namespace, name, chart }));
-      return { formatVersion: 1, stack: session.stack.name, namespace: session.stack.namespace, objects, releases };
+      return {
+        formatVersion: 1,
+        stack: session.stack.name,
+        namespace: session.stack.namespace,
+        objects,
+        releases,
+        ...(!stored.record.releases && { releasesUnknown: true }),
+      };
     } finally {
       await locking.release();
     }

@@ -8,7 +8,8 @@ import { digest, type JsonObject, own, parseJson } from "../../src/object/json.t
 import type { Manifest } from "../../src/object/manifest.ts";
 import { withValue } from "../../src/object/path.ts";
 import { pack } from "../../src/state/blobs.ts";
-import { kubectl, makeNamespace } from "../support/cluster.ts";
+import { leadline } from "../support/cli.ts";
+import { kubectl, makeNamespace, sharedKubeconfig } from "../support/cluster.ts";
 import { scratchFolder } from "../support/run.ts";
 import { chartRig, configMap, crd, hooksOf, secret } from "./rig.ts";
 
@@ -55,6 +56,13 @@ test("a record that lists no release runs no install hook again, and keeps its d
   ]);
   expect(hooksOf((await apply(changed)).plan)).toEqual(["pre-upgrade migrate"]);
   expect(hooksOf((await destroy(stack)).plan)).toEqual(["pre-delete farewell"]);
+});
+
+test("forget says how Helm takes over a stack whose record lists no release", async () => {
+  const stack = { ...(await chartRig("")).stack, namespace: "released-forget" };
+  await restore(stack.namespace);
+  const args = ["forget", "--yes", "--stack", "shop", "-n", stack.namespace];
+  expect((await leadline(args, { kubeconfig: sharedKubeconfig() })).stdout).toContain("--take-ownership");
 });
 
 test("an install that failed after its writes runs only its post- hooks", async () => {

@@ -83,7 +83,7 @@ test.each([[[]], [["--server-side"]]])(
       join(folderWith({ "a.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app}\ndata: ${data}` }), "a.yaml");
     await it.apply({ sources: [file("{a: x, b: x}")] });
     expect(await it.cli("forget")).toMatchObject({ status: 1, stderr: expect.stringContaining("--yes") });
-    await it.cli("forget", "--yes");
+    expect((await it.cli("forget", "--yes")).stdout).toMatch(/^Stack .* It leaves 1 object in place\.\n$/);
     for (const data of ["{a: z, b: x}", "{a: z}"]) await it.kubectl("apply", ...flags, "-f", file(data));
     expect(await it.get("configmap/app", "{.data}")).toBe('{"a":"z"}');
   },

@@ -40,7 +40,10 @@ async function run(program: string | undefined, flags: InspectFlags & { yes?: bo
   );
 }
 
-function outcome({ stack, namespace, objects, releases }: Forgotten, selector: ClusterSelector): string {
+function outcome(
+  { stack, namespace, objects, releases, releasesUnknown }: Forgotten,
+  selector: ClusterSelector,
+): string {
   const upgrade = (...words: string[]): string =>
     inlineCommand(withClusterFlags(["helm", "upgrade", "--install", ...words, "--no-hooks"], selector));
   const lines = [
@@ -49,9 +52,12 @@ function outcome({ stack, namespace, objects, releases }: Forgotten, selector: C
       ({ name, namespace, chart }) =>
         `To hand the chart ${chart} to Helm, run ${upgrade(name, "CHART", "-n", namespace)} with the same values.`,
     ),
-    releases.length > 0
-      ? "Without --no-hooks, Helm runs the install hooks again, which may replace a password."
-      : "If a chart made them, Helm takes them over with the flags --take-ownership and --no-hooks.",
+    ...(releases.length > 0
+      ? ["Without --no-hooks, Helm runs the install hooks again, which may replace a password."]
+      : []),
+    ...(releasesUnknown
+      ? ["If a chart made them, Helm takes them over with the flags --take-ownership and --no-hooks."]
+      : []),
   ];
   return lines.map((line) => `${printable(line)}\n`).join("");
 }
