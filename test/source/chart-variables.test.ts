@@ -141,6 +141,26 @@ test.for(HELMS)("%s sees the variables in a file of values at a URL", async (spe
   expect(JSON.stringify(problems)).not.toContain("pa55word");
 });
 
+test.for([
+  ["{{ required `needed` .Values.word | sha256sum }}", true],
+  ["{{ if .Values.word }}on{{ end }}", true],
+  ["{{ int .Values.word }}", true],
+  ["{{ randAlphaNum 20 }}", false],
+] as const)("an unknown name in a chart's own values, for %s, is an error: %s", async ([template, isError]) => {
+  await onlyOnPath("helm", HELMS[0]);
+  const cwd = folderWith({
+    "chart/Chart.yaml": chartYaml("chart"),
+    "chart/values.yaml": "unused: ${vars.ofAnotherEnvironment}\nword: ${vars.wrod}\n",
+    "chart/templates/all.yaml": configMap("all", `data:\n  a: "${template}"`),
+  });
+  const load = (...set: string[]) => loadSources(["chart"], { ...RELEASE, cwd, helm: { set }, variables });
+  expect(await load(...(isError ? ["word=overridden"] : []))).toHaveLength(1);
+  if (isError)
+    expect(await refusal(load)).toMatchObject([
+      { code: "unknown-variable", source: "chart/values.yaml:2", message: expect.stringMatching(/"wrod".*word/) },
+    ]);
+});
+
 test("a secret output is kept off Helm's command line, or refused", async () => {
   const { fillFlags } = valuesFiller({ variables, knownOutputs });
   expect(fillFlags({ set: ["url=pg://${vars.token}@db"] }, { file: "chart" })).toEqual({

@@ -20,6 +20,7 @@ import { generatedValuesOf, markGenerated, withSavedValues } from "./random.ts";
 import { withAttemptedValues } from "./retry-values.ts";
 import { markSecretValues } from "./secret-values.ts";
 import type { TemplateInput } from "./template.ts";
+import { refuseUnknownVariables } from "./unknown-variables.ts";
 import { prepareValues } from "./values.ts";
 
 type Base = Omit<TemplateInput, "isUpgrade" | "revision">;
@@ -127,6 +128,7 @@ async function completeRender(
   revision: number,
   history: ReleaseHistory | undefined,
 ): Promise<ReleaseOutput> {
+  await refuseUnknownVariables(input, plain);
   const output = await markSecretValues(input, plain);
   const marked = repeatsLastDeploy(output.objects, history)
     ? output.objects

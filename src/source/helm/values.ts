@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { readFileBytes } from "../../io/read.ts";
 import { entries, type Json } from "../../object/json.ts";
 import { type Path, pathsWhere, valueAt, withValue } from "../../object/path.ts";
-import { LeadlineError } from "../../object/problem.ts";
+import { LeadlineError, type Problem } from "../../object/problem.ts";
 import { withoutSecretTexts } from "../../object/secret-copies.ts";
 import { readDocuments } from "../documents.ts";
 import { SOURCE_FILE } from "../limits.ts";
@@ -15,7 +15,7 @@ import { toYaml } from "../yaml-writer.ts";
 import type { ChartFolder, Defaults } from "./chart.ts";
 import type { Helm } from "./helm.ts";
 import { variablesAtUrl } from "./url-values.ts";
-import { type ValuesFiller, valuesFiller } from "./variables.ts";
+import { type ValuesDocument, type ValuesFiller, valuesFiller } from "./variables.ts";
 
 export interface Values {
   flags: string[];
@@ -27,7 +27,9 @@ export interface Values {
   mentions(this: void, pattern: RegExp): boolean;
   /** Those that were decrypted, or that a program marked. */
   secrets: SecretValue[];
-  /** The same values, with these in place of the secret ones at their paths. */
+  /** Those that use a variable which does not exist, and that the chart may have no use for. */
+  unknown: (Omit<SecretValue, "value"> & { problems: Problem[] })[];
+  /** The same values, with these in place of the ones at their paths. */
   replacing(others: SecretValue[]): Values;
   /** Rewrites a message of Helm's to name files as the user did, and to quote no value. */
   tidy(message: string): string;
@@ -40,8 +42,6 @@ export interface SecretValue {
 }
 
 const PROGRAM_VALUES = "the program's values";
-
-type ValuesDocument = NonNullable<SourceOptions["inlineValues"]>;
 
 /** A file as the user named it and as Helm is given it. Helm downloads a URL, so that has no text here. */
 interface ValuesFile {
@@ -133,6 +133,9 @@ export async function prepareValues(helm: Helm, opened: ChartFolder, options: So
     defaults: defaultsIn(files),
     outputs,
     secrets,
+    unknown: files
+      .flatMap(({ documents = [] }) => documents)
+      .flatMap((document) => document.unknown?.map((one) => ({ document, ...one })) ?? []),
     replacing(others) {
       const changed = (document: ValuesDocument): ValuesDocument =>
         others

@@ -1,17 +1,24 @@
 /** Fills in the variables in a chart's values before it renders, since a template may compute on them. */
-import type { Origin } from "../../object/declaration.ts";
+import { type Origin, placeOf } from "../../object/declaration.ts";
 import { type Json, stringifyJson } from "../../object/json.ts";
-import type { Path } from "../../object/path.ts";
-import { LeadlineError } from "../../object/problem.ts";
+import { type Path, pathsWhere, valueAt } from "../../object/path.ts";
+import { LeadlineError, type Problem, problemsOf } from "../../object/problem.ts";
 import { readDocuments } from "../documents.ts";
 import type { HelmOptions, SourceOptions } from "../options.ts";
-import { type Filled, keepingUnknown, usesVariables, withKnownValues } from "../variables.ts";
+import { expand, type Filled, keepingUnknown, usesVariables, type Variables, withKnownValues } from "../variables.ts";
 
 type Context = Pick<SourceOptions, "variables" | "knownOutputs">;
 
 /** Helm applies these in this order. */
 const SETTERS = ["setJson", "set", "setString"] as const;
 type Setters = Record<(typeof SETTERS)[number], string[]>;
+
+export interface ValuesDocument {
+  value: Json;
+  secrets: Path[];
+  /** The values that use an unknown name, each with what is wrong if the chart turns out to use it. */
+  unknown?: { path: Path; problems: Problem[] }[];
+}
 
 export type ValuesFiller = ReturnType<typeof valuesFiller>;
 
@@ -21,9 +28,9 @@ export function valuesFiller({ variables, knownOutputs = [] }: Context) {
 
   /**
    * A value that `mayBeUnused` is not written for this deploy alone, as the default of a subchart that is switched off.
-   * An unknown name there is an error only once it is found in an object.
+   * An unknown name there is an error only if an object depends on it, which `refuseUnknownVariables` finds out.
    */
-  function fill(value: Json, origin: Origin, mayBeUnused = false): { value: Json; secrets: Path[] } {
+  function fill(value: Json, origin: Origin, mayBeUnused = false): ValuesDocument {
     if (!variables) return { value, secrets: [] };
     const filled = withKnownValues(
       value,
@@ -32,7 +39,11 @@ export function valuesFiller({ variables, knownOutputs = [] }: Context) {
       origin,
     );
     outputs.push(...filled.outputs);
-    return { value: filled.value, secrets: filled.secrets };
+    return {
+      value: filled.value,
+      secrets: filled.secrets,
+      unknown: mayBeUnused ? unknownIn(value, variables, origin) : [],
+    };
   }
 
   /** Nothing for a file that uses no variable, or has a mistake that Helm will name. */
@@ -82,6 +93,17 @@ export function valuesFiller({ variables, knownOutputs = [] }: Context) {
   }
 
   return { outputs, fill, fillFile, fillFlags };
+}
+
+function unknownIn(value: Json, variables: Variables, origin: Origin): ValuesDocument["unknown"] {
+  return pathsWhere(value, (leaf) => typeof leaf === "string" && usesVariables(leaf)).flatMap((path) => {
+    try {
+      expand(valueAt(value, path) as string, variables, () => placeOf(origin, path));
+      return [];
+    } catch (error) {
+      return { path, problems: problemsOf(error) };
+    }
+  });
 }
 
 /** A comma that the next key follows. Others are escaped, or within a list such as `a={1,2}`. */
