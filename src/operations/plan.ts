@@ -22,10 +22,12 @@ import { withUninstalls } from "./uninstall.ts";
 export async function plan(options: PlanOptions & CommandOptions): Promise<Plan> {
   options.signal?.throwIfAborted();
   const config = await resolveConfig({ sources: [], ...options });
-  if (!isRehearsed(options, config)) return withSessionIn(config, options, (session) => planIn(session, options));
+  if (!isRehearsed(options, config))
+    return withSessionIn(config, options, (session) => planIn(session, options, gatherAndPrefetch));
   const { withRehearsals } = await import("./rehearsal.ts");
+  // A rehearsal reads the objects in its own way, so nothing is prefetched.
   return withRehearsals(options, ({ reach, rehearsing }) =>
-    withSessionIn(config, options, async (session) => planIn(await rehearsing(session), options), reach),
+    withSessionIn(config, options, async (session) => planIn(await rehearsing(session), options, gather), reach),
   );
 }
 
@@ -36,9 +38,8 @@ export function isRehearsed(
   return (kubernetes ?? snapshot) !== undefined || readOnly === true || (rehearse ?? config.project?.rehearse) === true;
 }
 
-async function planIn(session: Session, options: PlanOptions): Promise<Plan> {
-  // A rehearsal reads the objects in its own way.
-  const { declaration, stored, prefetched } = await (session.planner ? gather : gatherAndPrefetch)(session, options);
+async function planIn(session: Session, options: PlanOptions, read: typeof gatherAndPrefetch): Promise<Plan> {
+  const { declaration, stored, prefetched } = await read(session, options);
   const executable = await planFor(session, declaration, stored, options, { prefetched });
   if (options.out && executable.plan.problems.length === 0)
     (await import("./saved-plan.ts")).savePlan(options.out, executable, declaration, session, options);
