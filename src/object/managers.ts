@@ -47,6 +47,12 @@ export function isManagedBy(object: Manifest, manager: string): boolean {
 
 /** Holds whatever an object had when it was first applied to, if it had no managers until then. */
 export const UNTRACKED = "before-first-apply";
+
+/** Whether a manager's name tells a user who wrote. The server's placeholder stands for nobody. */
+export function namesWriter(manager: string | undefined): boolean {
+  return manager !== undefined && manager !== UNTRACKED;
+}
+
 export const CLIENT_SIDE_APPLY = "kubectl-client-side-apply";
 
 const WHOLE_OBJECT_TOOLS = new RegExp(

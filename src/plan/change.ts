@@ -5,6 +5,7 @@ import { diff } from "../object/diff.ts";
 import { type FieldChange, UNKNOWN } from "../object/field-change.ts";
 import { groupBy } from "../object/group.ts";
 import { equal, type Json, stringifyJson } from "../object/json.ts";
+import { namesWriter } from "../object/managers.ts";
 import { type ObjectRef, toRef } from "../object/manifest.ts";
 import { formatPath, valueAt } from "../object/path.ts";
 import { byIdentity } from "../object/schema.ts";
@@ -203,7 +204,7 @@ function detailsOf(plan: DeclaredPlan): Partial<Change> {
     ...(expectedAction(plan) === "update" && object.live && crdDetails(object.live, plan.future, secrets)),
     ...(hasFields && { rollout: rollout !== undefined }),
     ...(rollout?.pods !== undefined && { pods: rollout.pods }),
-    ...(ownership && ownership.whose !== "ours" && { adopts: plan.absorbed }),
+    ...(ownership && ownership.whose !== "ours" && { adopts: plan.absorbed.filter(namesWriter) }),
     ...(annotations.length > 0 && { annotations: fieldChangesOf(annotations, secrets) }),
     ...(unknowns.length > 0 && { waitsFor: chainOf(merged(unknowns.map(({ value }) => value))) }),
   };

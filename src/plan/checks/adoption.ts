@@ -1,4 +1,4 @@
-import { foreignControllerOf, managersOf } from "../../object/managers.ts";
+import { foreignControllerOf, managersOf, namesWriter } from "../../object/managers.ts";
 import { describe } from "../../object/manifest.ts";
 import type { PlanFlags } from "../input.ts";
 import { type DecidedStack, declaredPlans, type Finding, type ObjectPlan } from "../object-plan.ts";
@@ -27,7 +27,7 @@ export function checkAdoption({ plans, flags }: DecidedStack): Finding[] {
       return problemOf(plan, "controller-owned", message);
     }
     if (flags.adopt) return [];
-    const managers = [...new Set(managersOf(live).map(({ manager }) => manager))].join(", ");
+    const managers = [...new Set(managersOf(live).map(({ manager }) => manager))].filter(namesWriter).join(", ");
     const message = `${name} exists and is not this stack's${managers && ` (written by ${managers})`}. Pass --adopt to take it over in place, or ${otherwise}.`;
     return problemOf(plan, "not-owned", message);
   });

@@ -2,6 +2,7 @@ import { pathsOf } from "../../object/annotations.ts";
 import { withCertificatesNamed } from "../../object/certificates.ts";
 import { SECRET } from "../../object/field-change.ts";
 import { type Json, stringifyJson } from "../../object/json.ts";
+import { namesWriter } from "../../object/managers.ts";
 import { describe, type Manifest } from "../../object/manifest.ts";
 import { formatPath, overlaps, valueAt } from "../../object/path.ts";
 import type { Problem } from "../../object/problem.ts";
@@ -25,7 +26,8 @@ function conflictProblems(about: About, manifest: Manifest, conflicts: Conflict[
     .map(({ path, owner, theirs, ours }) => {
       const shown = (value: Json): string =>
         mask(value, path, about.secrets) === SECRET ? "a secret value" : quote(mask(value, path, about.secrets));
-      const who = owner && `${owner.manager}${owner.subresource ? ` (through ${owner.subresource})` : ""}`;
+      const through = owner?.subresource ? ` (through ${owner.subresource})` : "";
+      const who = namesWriter(owner?.manager) ? `${owner?.manager}${through}` : undefined;
       const how = `${theirs === undefined ? "" : ` to ${shown(theirs)}`}${owner?.time ? ` at ${owner.time}` : ""}`;
       const would = ours !== undefined ? `make it ${shown(ours)}` : theirs === undefined ? "change it" : "remove it";
       const ways =
