@@ -1,4 +1,4 @@
-import type { FieldChange } from "../../object/field-change.ts";
+import { type FieldChange, UNKNOWN } from "../../object/field-change.ts";
 import { stackOf } from "../../object/managers.ts";
 import { describe, groupKindOf } from "../../object/manifest.ts";
 import { type Action, type Change, IMPACTS, isPending } from "../../plan/plan.ts";
@@ -108,6 +108,11 @@ export function changedLines(change: Change, given: FieldChange[], folding: Fold
   const fields = waitsForOne(change) ? given.map((field) => ({ ...field, unknown: undefined })) : given;
   const summary = crd ? crdLines(crd, folding) : [];
   if (folding === "nothing") return indented([...summary, ...fieldLines(fields, folding)], 2);
-  const others = crd ? fields.filter((field) => !isSummedUp(field)) : fields;
+  const others = fields.filter((field) => !(crd && isSummedUp(field)) && !isNewUidLabel(change, field));
   return indented([...fieldLines(others, isDangerous(change) ? "values" : folding), ...summary], 2);
+}
+
+/** The server labels a Job with its UID, so that every replace changes these labels. */
+function isNewUidLabel(change: Change, { path, after }: FieldChange): boolean {
+  return groupKindOf(change) === "Job.batch" && after === UNKNOWN && /[./]controller-uid("\])?$/.test(path);
 }
