@@ -10,6 +10,8 @@ export interface Plan {
   stack: string;
   /** Where the stack's record lives. */
   namespace: string;
+  /** That namespace is missing, and is created first. It is no object of the stack, so `changes` does not have it. */
+  createsNamespace?: true;
   cluster: ClusterSummary;
   /** Present when the deploy was to be played on a copy of the cluster. */
   rehearsal?: RehearsalSummary;
@@ -45,6 +47,7 @@ export function mergedPlan(plan: Plan | ProjectPlan): Plan {
   ];
   return {
     ...(stacks[0] as Plan),
+    createsNamespace: undefined,
     changes: stacks.flatMap((one) => one.changes),
     hooks: hooks.length > 0 ? hooks : undefined,
     storedHooks: storedHooks.length > 0 ? storedHooks : undefined,

@@ -106,6 +106,7 @@ export async function planStack(input: PlanInput): Promise<ExecutablePlan> {
     formatVersion: 1,
     stack: stack.name,
     namespace: stack.namespace,
+    ...(asked.createsNamespace && { createsNamespace: true }),
     cluster: { context, server, identity: identity.uid ?? identity.fallback ?? "", version },
     revision: revisionOf(stored.record),
     changes: [...changesOf(decided, graph, findings), ...unplanned],

@@ -14,7 +14,7 @@ import { observeAndDecide } from "./observe-and-decide.ts";
 export async function readRelated(
   input: PlanInput,
   { plans, snapshots, pending, links }: Awaited<ReturnType<typeof observeAndDecide>>,
-): Promise<{ decided: DecidedStack; findings: Finding[] }> {
+): Promise<{ decided: DecidedStack; findings: Finding[]; createsNamespace: boolean }> {
   const { stack, flags, stored, isDestroy } = input;
   const byKey = new Map(plans.map((plan) => [plan.object.key, plan]));
   const lacksNamespace = snapshots[0]?.missingNamespaces.has(stack.namespace) === true && !stored.version;
@@ -65,5 +65,9 @@ export async function readRelated(
     isNew: !stored.version,
     lacksNamespace,
   };
-  return { decided, findings: [...answers.flatMap(({ findings }) => findings), ...stateRights, ...stateDenials] };
+  return {
+    decided,
+    createsNamespace,
+    findings: [...answers.flatMap(({ findings }) => findings), ...stateRights, ...stateDenials],
+  };
 }

@@ -137,3 +137,43 @@ test("an audit names an absent object once, and blames no path under another", a
   const { findings } = await audit(plan, ["--sandbox"]);
   expect(findings[0]?.objections[0]?.message).toMatch(/because of \S+\.match_fields\. To keep it/);
 });
+
+test("the server's placeholder for a manager is not named as the previous tool", async () => {
+  const rig = await newRig();
+  await rig.apply([configMap("a")]);
+  await cli(rig, "forget", "--yes");
+  const stdin = JSON.stringify(configMap("a"));
+  const planned = await leadline(["plan", "-", "--json", ...rig.flags], { kubeconfig: sharedKubeconfig(), stdin });
+  expect(jsonOf(planned, 1)).toMatchObject({
+    changes: [{ adopts: [] }],
+    problems: [{ code: "not-owned", message: expect.stringContaining("is not this stack's. Pass --adopt") }],
+  });
+});
+
+test("the labels that hold a replaced Job's UID are only in JSON and in a verbose plan", async () => {
+  const rig = await newRig();
+  const template = { spec: { restartPolicy: "Never", containers: [{ name: "app", image: "app" }] } };
+  const stdin = JSON.stringify({ apiVersion: "batch/v1", kind: "Job", metadata: { name: "x" }, spec: { template } });
+  const output = async (...args: string[]) =>
+    (await leadline([...args, "-", ...rig.flags], { kubeconfig: sharedKubeconfig(), stdin })).stdout;
+  await output("apply", "--yes", "--no-wait");
+  const replace = (flag: string) => output("plan", "--replace=Job/x", flag);
+  for (const flag of ["--format=terminal", "--format=markdown"]) {
+    const shown = await replace(flag);
+    expect([shown.includes("1 to replace"), shown.includes("controller-uid")]).toEqual([true, false]);
+  }
+  for (const flag of ["--json", "--verbose"]) expect(await replace(flag)).toContain("controller-uid");
+});
+
+test("a plan says that it creates the stack's namespace, which is no change of the stack", async () => {
+  const rig = await newRig({ bare: true });
+  const how = { kubeconfig: sharedKubeconfig(), stdin: JSON.stringify(configMap("a")) };
+  const create = (...args: string[]) => leadline([...args, "-", "--create-namespace", ...rig.flags], how);
+  for (const format of ["terminal", "markdown", "html"])
+    expect((await create("plan", `--format=${format}`)).stdout).toMatch(/Namespace\s+apply-\S+\s+will\s+be\s+created/);
+  expect(jsonOf(await create("apply", "--yes", "--json"))).toMatchObject({
+    createsNamespace: true,
+    changes: [{ kind: "ConfigMap" }],
+  });
+  expect(jsonOf(await create("plan", "--json"))).not.toHaveProperty("createsNamespace");
+});

@@ -117,6 +117,7 @@ export function summary(plan: Plan, { hasHint = true } = {}): Span[] {
     spans.push({ text: isMissing(plan) ? "Nothing to delete." : "No changes.", strong: true });
   const add = (text: string, tone?: Span["tone"]): number =>
     spans.push({ text: spans.length > 0 ? ` ${text}` : text, tone });
+  if (plan.createsNamespace) add(`Namespace ${plan.namespace} will be created.`, "added");
   if (hooks.length > 0) add(`${count(hooks.length, "hook")} to run.`);
   if (storedHooks.length > 0) add(`${count(storedHooks.length, "hook")} to record.`);
   if (changes.length > pending.length) add(`${number(changes.length - pending.length)} unchanged.`);
