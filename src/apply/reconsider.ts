@@ -11,7 +11,7 @@ import { LeadlineError } from "../object/problem.ts";
 import { decide } from "../plan/decide/decide.ts";
 import type { DecideInput, Decision, Write } from "../plan/decide/decision.ts";
 import { dryCreate } from "../plan/decide/dry-run.ts";
-import { fitsOnceFreed } from "../plan/dependencies/quota.ts";
+import { refusalOnceFreed } from "../plan/dependencies/quota.ts";
 import type { DeclaredPlan, LocatedObject, ObjectPlan } from "../plan/object-plan.ts";
 import { aboutPlan, explain, problemAbout } from "../plan/problems.ts";
 import { type RetryReasons, retryPolicy } from "./retry.ts";
@@ -47,15 +47,15 @@ export async function confirmWrite(
   async function refusalNow(): Promise<ApiStatus | undefined> {
     if (isNew) {
       const created = await dryCreate(input, write.body);
-      return created.ok ? created.denial : created.refusal;
+      const refusal = created.ok ? created.denial : created.refusal;
+      return refusal && refusalOnceFreed(input, refusal, write.body, [object, ...leaving()]);
     }
     const decision = await decide(input);
-    return decision.action === "refused" ? decision.status : decision.denial;
+    const refusal = decision.action === "refused" ? decision.status : decision.denial;
+    return refusal && refusalOnceFreed(input, refusal, plan.future, leaving());
   }
 
   for (let refusal = await refusalNow(); refusal; refusal = await refusalNow()) {
-    if (await fitsOnceFreed(input.cluster.reader, refusal, plan.future, [...(isNew ? [object] : []), ...leaving()]))
-      return;
     if (await retry(refusal)) continue;
     const problems = explain(aboutPlan(plan), refusal, isNew ? "create" : "update", input);
     throw new LeadlineError(
@@ -83,8 +83,9 @@ export async function reconsider(
   const decision = await decide(plan.action === "create" ? { ...input, adopt: undefined, replace: undefined } : input);
   const refusal = decision.action === "refused" ? decision.status : decision.denial;
   const ownRoom = decision.action === "replace" ? [{ ...plan.object, live }] : [];
-  if (refusal && !(await fitsOnceFreed(input.cluster.reader, refusal, decision.future, ownRoom)))
-    throw new LeadlineError(explain(aboutPlan(plan), refusal, "update", input));
+  const body = decision.action === "replace" ? decision.write.body : decision.future;
+  const obstacle = refusal && (await refusalOnceFreed(input, refusal, body, ownRoom));
+  if (obstacle) throw new LeadlineError(explain(aboutPlan(plan), obstacle, "update", input));
   if (decision.basis?.metadata.uid !== live.metadata.uid) throw changedSincePlan(plan, "has been deleted");
   const unplanned = unplannedPaths(planned, decision);
   if (unplanned.length > 0) throw changedSincePlan(plan, `has been changed, at ${unplanned.slice(0, 5).join(", ")},`);

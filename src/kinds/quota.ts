@@ -6,7 +6,7 @@ import { amountOf } from "../object/quantity.ts";
 import type { ResourceName } from "./kind.ts";
 import { containersOf } from "./pod-template.ts";
 import { isActivePod } from "./pod.ts";
-import { CLAIMS } from "./storage.ts";
+import { CLAIMS, classOfClaim } from "./storage.ts";
 
 export const QUOTAS: ResourceName = { apiVersion: "v1", kind: "ResourceQuota", plural: "resourcequotas" };
 
@@ -97,7 +97,7 @@ function serviceUsage(service: Manifest): [string, number][] {
 
 function claimUsage(claim: Manifest): [string, number][] {
   const storage = Math.ceil(amountOf(dig(claim, "spec.resources.requests.storage")));
-  const ofClass = `${textAt(claim, "spec.storageClassName") ?? ""}.storageclass.storage.k8s.io`;
+  const ofClass = `${classOfClaim(claim) ?? ""}.storageclass.storage.k8s.io`;
   return [
     ["requests.storage", storage],
     [`${ofClass}/requests.storage`, storage],

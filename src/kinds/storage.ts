@@ -1,4 +1,4 @@
-import { textAt } from "../object/json.ts";
+import { own, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { type Path, valueAt, without } from "../object/path.ts";
 import type { Kind, Need, ResourceName } from "./kind.ts";
@@ -19,6 +19,12 @@ const VOLUME_NAME = ["spec", "volumeName"];
 function storageClassOf(object: Manifest): Need[] {
   const name = textAt(object, "spec.storageClassName");
   return name ? [{ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", name, checkedAt: [] }] : [];
+}
+
+/** The class that a claim asks for. An empty name asks for none, and only a claim with no name at all gets the default. */
+export function classOfClaim(claim: Manifest): string | undefined {
+  const older = own(claim.metadata.annotations, "volume.beta.kubernetes.io/storage-class");
+  return typeof older === "string" ? older : textAt(claim, "spec.storageClassName");
 }
 
 /** The marks that binding and provisioning leave. */

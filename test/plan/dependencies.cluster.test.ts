@@ -32,6 +32,45 @@ test("an update that a quota denies today is made once a delete has made its roo
   expect([(await stack.get("service/web")).spec.type, await stack.get("service/old")]).toEqual(["NodePort", null]);
 });
 
+test("a pod is not deleted for one that a second quota denies once it has its defaults", async () => {
+  const stack = await newStack();
+  const limits = [{ type: "Container", defaultRequest: { cpu: "400m" } }];
+  const pod = (name, ...names) => ({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name },
+    spec: { containers: names.map((one) => ({ name: one, image: "app" })) },
+  });
+  await stack.create([
+    { ...quota({ "requests.cpu": "1" }), metadata: { name: "cpu" } },
+    quota({ pods: "1" }),
+    { apiVersion: "v1", kind: "LimitRange", metadata: { name: "limits" }, spec: { limits } },
+  ]);
+  await counted(stack, "pods", "0");
+  await eventually("the account", () => stack.get("serviceaccount/default"));
+  await eventually("the other count", async () => (await stack.get("resourcequota/cpu")).status?.used);
+  await stack.apply([pod("old", "a")], { wait: false });
+
+  const { problems } = await stack.plan([pod("new", "a", "b", "c")]);
+  expect(problems.map(({ message }) => message)).toEqual([expect.stringContaining("requests.cpu")]);
+
+  // Someone else lowers the quota between the plan and the write.
+  async function confirm() {
+    await stack.patch("resourcequota/cpu", { spec: { hard: { "requests.cpu": "500m" } } }, "admin");
+    await eventually(
+      "the limit",
+      async () => (await stack.get("resourcequota/cpu")).status.hard["requests.cpu"] === "500m",
+    );
+    return true;
+  }
+  const late = stack.apply([pod("new", "a", "b")], { wait: false, timeoutMs: 500, confirm });
+  await expect(late).rejects.toThrow(/requests\.cpu.*Nothing was deleted/);
+  expect(await stack.get("pod/old")).not.toBeNull();
+
+  await stack.apply([pod("new", "a")], { wait: false });
+  expect(await stack.get("pod/old")).toBeNull();
+});
+
 test("a generated ConfigMap stays while a pod uses it, and a later apply deletes it", async () => {
   const stack = await newStack();
   const [old, next] = ["settings-5h2k9m7b4d", "settings-c8t6g2f4hk"];

@@ -63,6 +63,62 @@ describe("a quota", () => {
     expect(rename("2").refusals).toEqual(["denied new"]);
   });
 
+  describe("beside another that denies the object first", () => {
+    const limit = (name, resource, hard, used, spec) =>
+      manifest("ResourceQuota", name, { spec, status: { hard: { [resource]: hard }, used: { [resource]: used } } });
+    const global = (apiVersion, kind, name, body, annotations) => ({
+      apiVersion,
+      kind,
+      metadata: { name, annotations },
+      ...body,
+    });
+    const bare = (spec, resources) =>
+      manifest("Pod", "new", { spec: { containers: [{ name: "app", resources }], ...spec } });
+    const claim = (name, storage, spec) =>
+      manifest("PersistentVolumeClaim", name, { spec: { resources: { requests: { storage } }, ...spec } });
+    const ofPriority = { scopeName: "PriorityClass", operator: "In", values: ["usual"] };
+    const others = [
+      limit("cpu", "requests.cpu", "1", "100m"),
+      limit("usual", "requests.memory", "1Gi", "0", { scopeSelector: { matchExpressions: [ofPriority] } }),
+      limit("fast", "fast.storageclass.storage.k8s.io/requests.storage", "2Gi", "0"),
+      manifest("LimitRange", "l", { spec: { limits: [{ type: "Container", defaultRequest: { cpu: "600m" } }] } }),
+      global("scheduling.k8s.io/v1", "PriorityClass", "usual", { globalDefault: true }),
+      global("node.k8s.io/v1", "RuntimeClass", "vm", { overhead: { podFixed: { cpu: "500m" } } }),
+      global(
+        "storage.k8s.io/v1",
+        "StorageClass",
+        "fast",
+        {},
+        { "storageclass.kubernetes.io/is-default-class": "true" },
+      ),
+    ];
+
+    test.each([
+      ["a LimitRange's default that fits", bare(), undefined],
+      ["a LimitRange's default for two containers", bare({ containers: [{ name: "a" }, { name: "b" }] }), "cpu"],
+      [
+        "a limit, which goes before that default",
+        bare({ runtimeClassName: "vm" }, { limits: { cpu: "100m" } }),
+        undefined,
+      ],
+      ["a RuntimeClass's overhead", bare({ runtimeClassName: "vm" }), "cpu"],
+      ["the default PriorityClass", bare({}, { requests: { memory: "2Gi" } }), "usual"],
+      ["another PriorityClass", bare({ priorityClassName: "low" }, { requests: { memory: "2Gi" } }), undefined],
+      ["the default StorageClass", claim("new", "5Gi"), "fast"],
+      ["no StorageClass", claim("new", "5Gi", { storageClassName: "" }), undefined],
+    ])("counts %s, and names only the quota that is in the way", (_, next, obstacle) => {
+      const [old, counted] =
+        next.kind === "Pod" ? [pod("old"), "pods"] : [claim("old", "1Gi"), "persistentvolumeclaims"];
+      const full = denial(`exceeded quota: a, requested: ${counted}=1, used: ${counted}=1, limited: ${counted}=1`);
+      const { problems } = judge([create(next, full), drop(old)], {
+        others: [limit("a", counted, "1", "1"), ...others],
+      });
+      expect(problems.map(({ message }) => /ResourceQuota shop\/(\w+)/.exec(message)?.[1])).toEqual(
+        obstacle ? [obstacle] : [],
+      );
+    });
+  });
+
   test("counts a pod's sidecars, its largest init container, and a limit that stands for its request", () => {
     const cpu = (side, amount, more) => ({ resources: { [side]: { cpu: amount } }, ...more });
     const spec = {

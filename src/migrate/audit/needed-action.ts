@@ -40,7 +40,7 @@ async function whyLifted(
   input: DecideInput & { deploy?: SamePlan },
 ): Promise<string | undefined> {
   const { live, manifest, deploy } = input;
-  if (isReplace && (await fitsOnceFreed(input.cluster.reader, denial, manifest, [{ live, address: addressOf(input) }])))
+  if (isReplace && (await fitsOnceFreed(input, denial, manifest, [{ live, address: addressOf(input) }])))
     return "the old object still counts against the quota";
   if (denial.quota) return deploy?.easesQuota ? "it fits its quota only once the same deploy has made room" : undefined;
   const need = needsBehind(manifest, denial).find((need) => deploy?.writes(need));

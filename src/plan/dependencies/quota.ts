@@ -5,6 +5,7 @@
 import type { ApiStatus } from "../../cluster/cluster.ts";
 import type { ClusterReader, ConnectedCluster } from "../../cluster/connected.ts";
 import { ifAllowed } from "../../cluster/status.ts";
+import { givesDefaults, sourcesOfDefaults, withDefaults } from "../../kinds/admission-defaults.ts";
 import { isLimitRange, type ObjectChange } from "../../kinds/admission.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import {
@@ -20,27 +21,46 @@ import { groupBy } from "../../object/group.ts";
 import { dig, entries, equal, type JsonObject } from "../../object/json.ts";
 import { describe, groupKindOf, keyOf, type Manifest, namespaceKey, toRef } from "../../object/manifest.ts";
 import { SECRETS } from "../../state/location.ts";
-import { expectedAction } from "../decide/decision.ts";
+import { type DecideInput, expectedAction } from "../decide/decision.ts";
 import {
   type DecidedStack,
   type DeclaredPlan,
   declaredPlans,
   endStateOf,
   type Finding,
+  inSameNamespace,
   isPostponed,
   isWritten,
   type LocatedObject,
   objectChanges,
   type ObjectPlan,
 } from "../object-plan.ts";
-import { listLocatedIn } from "../observe/list.ts";
+import { listLocated, listLocatedIn } from "../observe/list.ts";
 import { edge, type Edge, type Graph, predecessorsOf, withFollowers } from "../order/graph.ts";
 import { aboutPlan, explain, problemOf } from "../problems.ts";
 
-/** The quotas of each namespace in which the deploy comes to use more of anything. */
-export function readQuotas(cluster: ConnectedCluster, written: readonly ObjectPlan[]) {
+/**
+ * The quotas of each namespace in which the deploy comes to use more of anything. A denial has the figures of one quota
+ * alone, so where there are several and the deploy may make room, this also reads what gives the object its defaults.
+ */
+export async function readQuotas(cluster: ConnectedCluster, written: readonly ObjectPlan[]) {
   const consumers = declaredPlans(written).filter(usesMore);
-  return listLocatedIn(cluster, QUOTAS, new Set(consumers.flatMap(({ object }) => object.ref.namespace ?? [])));
+  const quotas = await listLocatedIn(
+    cluster,
+    QUOTAS,
+    new Set(consumers.flatMap(({ object }) => object.ref.namespace ?? [])),
+  );
+  const denied = (written.some(({ action }) => action !== "create") ? consumers : [])
+    .filter((plan) => plan.denial?.quota && isCreated(plan))
+    .filter(({ object }) => quotas.objects.filter((quota) => inSameNamespace(quota, object)).length > 1)
+    .map(({ manifest }) => manifest);
+  return { ...quotas, objects: [...quotas.objects, ...(await readDefaults(cluster.reader, denied, cluster.name))] };
+}
+
+async function readDefaults(reader: ClusterReader, objects: Manifest[], cluster?: string): Promise<LocatedObject[]> {
+  const places = groupBy(objects.flatMap(sourcesOfDefaults), (place) => `${place.resource.kind} ${place.namespace}`);
+  const lists = await Promise.all([...places.values()].map(([place]) => listLocated(reader, place, cluster)));
+  return lists.flatMap((list) => list ?? []);
 }
 
 /** What needs room waits for the quota to be raised, or for just those objects that make the room. */
@@ -136,13 +156,17 @@ export function orderQuotasLast(stack: DecidedStack, graph: Graph): Edge[] {
 }
 
 export function checkQuotas(stack: DecidedStack, graph: Graph): Finding[] {
-  const sums = budgetsOf(stack).flatMap(({ quota, waiting, over }) =>
+  const budgets = budgetsOf(stack);
+  const sums = budgets.flatMap(({ quota, waiting, over }) =>
     waiting.flatMap((plan): Finding[] => {
       const { key, ref } = plan.object;
       const resource = over.get(plan);
+      if (!resource && budgets.some((other) => other.over.has(plan))) return [];
       if (!resource) return [{ key, unverified: "it fits its quota only once the same deploy has made room" }];
       const doing = expectedAction(plan) === "update" ? "update" : "create";
-      if (plan.denial?.quota) return explain(aboutPlan(plan), plan.denial, doing).map((problem) => ({ problem }));
+      // The server names the first quota that is full today, which may be one that the deploy frees.
+      if (plan.denial?.quota?.name === quota.ref.name && resource in plan.denial.quota.requested)
+        return explain(aboutPlan(plan), plan.denial, doing).map((problem) => ({ problem }));
       const message = `${describe(ref)} does not fit ${describe(quota.ref)}: together, the objects of this deploy need more ${resource} than it has left. Raise the quota, or ask for less.`;
       return [
         problemOf(plan, "denied", message),
@@ -172,22 +196,65 @@ function checkNewLimits({ plans }: DecidedStack, graph: Graph): Finding[] {
   });
 }
 
-/** Whether an object that a quota denies would fit once those that are `leaving` are gone. */
-export async function fitsOnceFreed(
-  reader: ClusterReader,
-  { quota: denied }: ApiStatus,
-  object: Manifest,
+/** Whether an object that a quota denies would fit every quota once those that are `leaving` are gone. */
+export async function fitsOnceFreed(...question: Parameters<typeof refusalOnceFreed>): Promise<boolean> {
+  return !(await refusalOnceFreed(...question));
+}
+
+/**
+ * What is left of a refusal once those that are `leaving` are gone. The server stops at the first quota that is full, so
+ * the others are added up here. The write is an update if there is a `live` object and that is not leaving.
+ */
+export async function refusalOnceFreed(
+  { cluster: { reader }, resource, live }: Pick<DecideInput, "cluster" | "resource" | "live">,
+  refusal: ApiStatus,
+  body: Manifest,
   leaving: readonly Pick<LocatedObject, "live" | "address">[],
-): Promise<boolean> {
-  if (!denied) return false;
-  const listed = await ifAllowed(reader.list({ resource: QUOTAS, namespace: object.metadata.namespace }));
-  const quota =
-    listed?.find(({ metadata }) => metadata.name === denied.name) ?? narrowestQuotaOver(object, denied.name);
-  const freed = leaving.map(({ live, address }) => usageOf(live, address.resource, quota));
-  const [hard, used] = [amountsOf(denied.hard), amountsOf(denied.used)];
-  return [...amountsOf(denied.requested)].every(([resource, amount]) =>
-    fits(amount, sumOf([hard, ...freed], resource) - sumOf([used], resource)),
-  );
+): Promise<ApiStatus | undefined> {
+  const denied = refusal.quota;
+  if (!denied) return refusal;
+  // One object may make way in several quotas, and gives its room back once.
+  const gone = [...new Map(leaving.map((one) => [one.live?.metadata.uid, one])).values()];
+  const updated = gone.some((one) => one.live?.metadata.uid === live?.metadata.uid) ? undefined : live;
+  const { quotas, object } = await readQuotasOver(reader, denied.name, body, !updated);
+  const [obstacle] = quotas.flatMap((quota): ApiStatus[] => {
+    const isNamed = quota.metadata.name === denied.name;
+    const figures = (part: "hard" | "used"): Amounts =>
+      new Map([...amountsOf(dig(quota, `status.${part}`)), ...amountsOf(isNamed ? denied[part] : {})]);
+    const [hard, used] = [figures("hard"), figures("used")];
+    const before = usageOf(updated, resource, quota);
+    const after = usageWith(denied, usageOf(object, resource, quota), quota, before);
+    const freed = gone.map((one) => usageOf(one.live, one.address.resource, quota));
+    const short = [...hard.keys()].find((name) => {
+      const needed = sumOf([after], name) - sumOf([before], name);
+      return needed > 0 && !fits(needed, sumOf([hard, ...freed], name) - sumOf([used], name));
+    });
+    if (!short) return [];
+    const message = `it needs more ${short} than ResourceQuota ${quota.metadata.name} has left, even once the deploy has made room`;
+    return [isNamed && short in denied.requested ? refusal : { ...refusal, message }];
+  });
+  return obstacle;
+}
+
+/** The quotas beside an object that the one with this `name` has denied, and the object as all of those count it. */
+export async function readQuotasOver(reader: ClusterReader, name: string, body: Manifest, isNew: boolean) {
+  const listed = (await ifAllowed(reader.list({ resource: QUOTAS, namespace: body.metadata.namespace }))) ?? [];
+  const isListed = listed.some(({ metadata }) => metadata.name === name);
+  const quotas = isListed ? listed : [narrowestQuotaOver(body, name), ...listed];
+  if (!isNew || quotas.length === 1) return { quotas, object: body };
+  const sources = (await readDefaults(reader, [body])).flatMap(({ live }) => live ?? []);
+  return { quotas, object: withDefaults(body, sources) };
+}
+
+/** An object's `usage` of a quota, with the server's own figures in place of Leadline's. Those are on top of `before`. */
+export function usageWith(denied: ApiStatus["quota"], usage: Amounts, quota?: Manifest, before = NOTHING): Amounts {
+  if (!denied || (usage.size === 0 && denied.name !== quota?.metadata.name)) return usage;
+  const told = [...amountsOf(denied.requested)].map(([name, more]) => [name, more + sumOf([before], name)] as const);
+  return new Map([...usage, ...told]);
+}
+
+function isCreated(plan: ObjectPlan): boolean {
+  return plan.type === "declared" && ["create", "replace"].includes(expectedAction(plan));
 }
 
 function usesMore(plan: DeclaredPlan): boolean {
@@ -196,16 +263,14 @@ function usesMore(plan: DeclaredPlan): boolean {
 }
 
 /** What a write `needs` free at its turn, and the `net` change in use afterwards, which a delete makes negative. */
-function demandOf(plan: ObjectPlan, quota?: Manifest): { needs: Amounts; net: Amounts } {
+function demandOf(plan: ObjectPlan, quota?: Manifest, defaults: Manifest[] = []): { needs: Amounts; net: Amounts } {
   const { live, address } = plan.object;
   const before = usageOf(live, address.resource, quota);
-  const after = new Map(usageOf(endStateOf(plan), address.resource, quota));
-  const isNew = plan.type === "declared" && ["create", "replace"].includes(expectedAction(plan));
-  // The server's own figure includes the defaults of a LimitRange, which a denied dry run does not show.
-  const denied =
-    plan.type === "declared" && plan.denial?.quota?.name === quota?.metadata.name ? plan.denial?.quota : undefined;
-  for (const [resource, amount] of amountsOf(denied?.requested))
-    after.set(resource, isNew ? amount : amount + (before.get(resource) ?? 0));
+  const isNew = isCreated(plan);
+  const denied = plan.type === "declared" ? plan.denial?.quota : undefined;
+  const isUnseen = isNew && denied && "write" in plan && defaults.length > 0;
+  const object = isUnseen ? withDefaults(plan.write.body, defaults, plan.future) : endStateOf(plan);
+  const after = usageWith(denied, usageOf(object, address.resource, quota), quota, isNew ? NOTHING : before);
   const resources = [...new Set([...before.keys(), ...after.keys()])];
   const net = new Map(
     resources.map((resource) => [resource, (after.get(resource) ?? 0) - (before.get(resource) ?? 0)]),
@@ -232,16 +297,28 @@ function budgetsOf(stack: DecidedStack) {
     quotas.set(keyOf(ref), { ref, before, after: !known || known.after === known.before ? before : known.after });
   }
   const byPlace = groupBy(quotas.size > 0 ? written : [], ({ object }) => namespaceKey(object.ref));
-  return [...quotas.values()].flatMap((quota) =>
-    quota.before ? { quota, ...budgetOf(stack, quota, quota.before, byPlace.get(namespaceKey(quota.ref)) ?? []) } : [],
-  );
+  const sources = quotas.size > 1 ? objectChanges(stack, givesDefaults) : [];
+  return [...quotas.values()].flatMap((quota) => {
+    if (!quota.before) return [];
+    // One that is dropped goes after the writes.
+    const defaults = sources.flatMap(
+      ({ ref, before, after }) => (ref.cluster === quota.ref.cluster && (after ?? before)) || [],
+    );
+    return { quota, ...budgetOf(stack, quota, quota.before, byPlace.get(namespaceKey(quota.ref)) ?? [], defaults) };
+  });
 }
 
 /**
  * The `waiting` objects are those that use a resource which has no room for all of the deploy's writes at once. Each
  * `waits` for what makes its room, or is `over` the quota, with the resource that ran out.
  */
-function budgetOf(stack: DecidedStack, { ref, after }: ObjectChange, live: Manifest, written: readonly ObjectPlan[]) {
+function budgetOf(
+  stack: DecidedStack,
+  { ref, after }: ObjectChange,
+  live: Manifest,
+  written: readonly ObjectPlan[],
+  defaults: Manifest[],
+) {
   const hard = amountsOf(dig(live, "status.hard"));
   const used = amountsOf(dig(live, "status.used"));
   // The first apply writes the record's Secret ahead of everything else.
@@ -250,7 +327,7 @@ function budgetOf(stack: DecidedStack, { ref, after }: ObjectChange, live: Manif
   const roomUnder = (limits: Amounts, resource: string): number =>
     (limits.get(resource) ?? Infinity) - sumOf([used, record], resource);
 
-  const demands = written.map((plan) => ({ plan, ...demandOf(plan, live) }));
+  const demands = written.map((plan) => ({ plan, ...demandOf(plan, live, defaults) }));
   const allNeeds = demands.map(({ needs }) => needs);
   const shortUnder = (limits: Amounts): string[] =>
     [...limits.keys()].filter((resource) => {

@@ -179,7 +179,7 @@ async function mayBeLifted(
   input: DecideInput,
   plans: readonly ObjectPlan[],
 ): Promise<boolean> {
-  if (denial.quota) return fitsOnceFreed(input.cluster.reader, denial, input.manifest, [object]);
+  if (denial.quota) return fitsOnceFreed(input, denial, input.manifest, [object]);
   const written = new Set(plans.filter(isWritten).map((plan) => plan.object.key));
   return needsBehind(input.manifest, denial).some(
     (need) => input.deploy?.creates(need) || written.has(keyInCluster(object.ref.cluster, need)),
