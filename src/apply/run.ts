@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import type { Cluster, Sending } from "../cluster/cluster.ts";
+import { createLimiter } from "../cluster/http/limiter.ts";
 import type { HealthChecks } from "../kinds/readiness/readiness.ts";
 import { keptIn } from "../object/lazy.ts";
 import { managerOf, type StackId } from "../object/managers.ts";
@@ -96,12 +97,13 @@ export function startRun(stack: StackId, environment: ApplyEnvironment, given: R
   const { signal, onProgress } = options;
   const [failed, closed] = [new AbortController(), new AbortController()];
   const ends = [closed.signal, ...(lock ? [lock.lost] : [])];
-  const limit = pLimit(64);
+  // The nodes of a busy `pLimit` queue are chained, and would hold every answer until a full collection.
+  const limiter = createLimiter();
   const oneAtATime = pLimit(1);
   const problems: Problem[] = [];
 
   const writing: Run["writing"] = (send) =>
-    limit(() => {
+    limiter.run(false, () => {
       if (!lock) throw new Error("A write was attempted without the lock.");
       lock.check();
       return send();
@@ -128,7 +130,7 @@ export function startRun(stack: StackId, environment: ApplyEnvironment, given: R
     deleted: new Set(),
     problems,
     isStopped: () => problems.length > 0 || signal.aborted || lock?.lost.aborted === true,
-    nextTurn: () => oneAtATime(() => limit(() => {})),
+    nextTurn: () => oneAtATime(() => limiter.run(false, async () => {})),
     writing,
     writingUnlessInterrupted: (send) =>
       writing(() => (signal.aborted ? Promise.reject(signal.reason) : send({ unless: signal }))),

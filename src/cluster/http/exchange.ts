@@ -12,8 +12,11 @@ export interface Reply {
 export interface ExchangeOptions {
   /** How long the server may send nothing. */
   silenceMilliseconds: number;
-  /** Holds a way to stop the exchange for as long as it lasts. */
-  stoppers: Set<(reason: unknown) => void>;
+  /**
+   * Holds a way to stop the exchange for as long as it lasts. It is no Set, because V8 chains a Set's outgrown tables, and
+   * they would hold every request and reply until a full collection.
+   */
+  stoppers: ((reason: unknown) => void)[];
   /** Stops this exchange alone. */
   signal?: AbortSignal;
   /** For a write: once it aborts, no more of the request may reach the server. */
@@ -40,7 +43,7 @@ export function exchange(connection: Connection, request: OutgoingRequest, optio
       failed: stop,
       answered(status, headers, body) {
         const chunks: Buffer[] = [];
-        if (!stoppers.has(stop)) return;
+        if (!stoppers.includes(stop)) return;
         clearTimeout(timer);
         timer = setTimeout(giveUp, silenceMilliseconds + (stream?.quietMilliseconds ?? 0));
         if (stream && status === 200) body.setEncoding("utf8").on("data", (text: string) => stream.onText(text));
@@ -65,7 +68,7 @@ export function exchange(connection: Connection, request: OutgoingRequest, optio
       // A watch would stay on a connection that may be dead, and is cheap to resume on another.
       stream && addAbortListener(connection.retired, () => stop(connectionLost())),
     ];
-    stoppers.add(stop);
+    stoppers.push(stop);
 
     function giveUp(): void {
       // The connection itself may be what is dead, so the next try gets another.
@@ -76,7 +79,9 @@ export function exchange(connection: Connection, request: OutgoingRequest, optio
       clearTimeout(timer);
       clearTimeout(suspicion);
       for (const listener of listeners) listener?.[Symbol.dispose]();
-      return stoppers.delete(stop);
+      const index = stoppers.indexOf(stop);
+      if (index >= 0) stoppers.splice(index, 1);
+      return index >= 0;
     }
     function stop(reason: unknown): void {
       if (!finish()) return;

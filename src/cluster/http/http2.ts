@@ -69,7 +69,8 @@ export function http2Connection({ origin, host }: URL, socket: Socket): Connecti
       const stream = session.request(
         // Node's own authority has the port even where it is 443, which gateways such as Envoy do not match.
         { ":authority": host, ":method": method, ":path": path, ...headers },
-        { endStream: body === undefined },
+        // Node ends a GET and a DELETE at once, unless told not to. Any options cost it a kilobyte that is slow to be freed.
+        method === "DELETE" ? { endStream: false } : undefined,
       );
       if (open++ === 0) session.ref();
       let answered = false;
@@ -87,7 +88,7 @@ export function http2Connection({ origin, host }: URL, socket: Socket): Connecti
         // Only a full collection frees a stream, and until then its listeners would hold the request and the reply.
         stream.removeAllListeners().on("error", ignore);
       });
-      if (body !== undefined) stream.end(body);
+      if (method !== "GET") stream.end(body);
       return () => {
         stream.close(constants.NGHTTP2_CANCEL);
         stream.destroy();

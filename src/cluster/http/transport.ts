@@ -38,9 +38,9 @@ export function createTransport(
   // On loopback, compressing costs more than it saves.
   const compress = !endpoint.disableCompression && (endpoint.proxy !== undefined || !isLoopback(server));
   const pools = new Map<string, Pool>();
-  const stoppers: ExchangeOptions["stoppers"] = new Set();
+  const stoppers: ExchangeOptions["stoppers"] = [];
   signal.addEventListener("abort", () => {
-    for (const stop of stoppers) stop(signal.reason);
+    for (const stop of stoppers.slice()) stop(signal.reason);
     for (const pool of pools.values()) pool.close();
   });
 
