@@ -155,8 +155,12 @@ export async function startRound(run: Run, record: RecordWriter, executable: Exe
     drop,
     async write(some) {
       const chosen = some.filter(({ object }) => !postponed.has(object.key));
-      // The waits start now, so that a rollout's failure shows early. `settle` sees how they end.
-      if (run.wait) for (const plan of chosen) ready(plan).catch(() => {});
+      for (const plan of chosen) {
+        // The wait starts with the write, so that a rollout's failure shows early. `settle` sees how it ends.
+        (run.wait ? ready : written)(plan).catch(() => {});
+        // A write that is started long before it can be sent only takes up memory.
+        if ("write" in plan) await run.nextTurn();
+      }
       // What admission denies today is decided in the next round, once that which stands in its way has changed.
       const denied = some.filter(
         (plan) => plan.action === "deferred" && plan.denial && !edgesTo(plan).some(({ first }) => postponed.has(first)),

@@ -10,7 +10,7 @@ import type { ResolvedConfig } from "./config.ts";
 export async function provenanceOf({ cwd }: ResolvedConfig, { objects }: Declaration): Promise<Provenance> {
   const charts = releasesIn(objects).map(({ chart, name, versions }) => ({ name: chart, ...versions, release: name }));
   // The sources may be in another checkout than the working directory. A chart from a repository is in none.
-  const files = [...new Set(objects.map(({ origin }) => resolve(cwd, origin.file)))];
+  const files = [...new Set(objects.map(({ origin }) => origin.file))].map((file) => resolve(cwd, file));
   const local = files.find((file) => existsSync(file));
   return { ...(await commitAt(local ? dirname(local) : cwd)), ...(charts.length > 0 && { charts }) };
 }

@@ -1,4 +1,4 @@
-import pLimit from "p-limit";
+import pMap from "p-map";
 import { outputIn, type Referent } from "../object/declaration.ts";
 import { keptIn } from "../object/lazy.ts";
 import { describe, keyOf } from "../object/manifest.ts";
@@ -13,7 +13,7 @@ import type { DecideContext } from "./decide/context.ts";
 import { planObject } from "./decide/plan-object.ts";
 import { planDropped } from "./decide/dropped.ts";
 
-/** How many objects are put to one server at once. */
+/** How many objects are decided at once, besides those that they wait for. The rest take no memory until their turn. */
 const MOST_AT_ONCE = 100;
 
 /**
@@ -42,7 +42,6 @@ export async function observeAndDecide(input: PlanInput) {
         planOf: (object) => keptIn(started, object.declared, () => planObject(context, object)),
         mustReplace: (ref) => isNamed(ref) && !input.done?.has(keyOf(ref)),
         earlier: earlierManifests(input, snapshot.cluster.reader),
-        limit: pLimit(MOST_AT_ONCE),
       };
       return context;
     });
@@ -73,7 +72,7 @@ export async function observeAndDecide(input: PlanInput) {
 
   // What `--target` chooses brings along what it refers to, and what it needs that does not exist yet.
   for (let wanted = [...located.values()].filter(({ ref }) => isChosen(ref)); wanted.length > 0; ) {
-    await Promise.all(wanted.map(({ declared }) => resolve(declared)));
+    await pMap(wanted, ({ declared }) => resolve(declared), { concurrency: MOST_AT_ONCE });
     const planned = flags.targets?.length ? [...located.values()].filter(({ declared }) => started.has(declared)) : [];
     wanted = contexts
       .flatMap(({ snapshot }) => missingNeeds(snapshot, planned))

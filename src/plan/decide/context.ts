@@ -29,7 +29,6 @@ export interface DecideContext {
   /** Whether `--replace` names an object. */
   mustReplace(ref: ObjectRef): boolean;
   readonly earlier: ReturnType<typeof earlierManifests>;
-  limit<T>(ask: () => Promise<T>): Promise<T>;
 }
 
 /**

@@ -56,8 +56,7 @@ export async function planObject(context: DecideContext, object: DesiredObject):
     if (live && !ending && !crd.change && isAsLeft(context, known, live, secret))
       return { action: "unchanged", ...known, ...uncompared(live, true) };
   }
-  // It waits for no other plan from here on. What the question takes is built only at its turn, to keep memory low.
-  return context.limit(async () => askServer(context, await undecided(context, known, ending), secret));
+  return askServer(context, await undecided(context, known, ending), secret);
 }
 
 /** Whether the record shows that an object is as the last apply left it, and nothing asks for a closer look. */

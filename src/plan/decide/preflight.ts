@@ -71,7 +71,7 @@ export async function missingWriteRights(
   plans: readonly ObjectPlan[],
 ): Promise<Finding[]> {
   const findings = declaredPlans(plans)
-    .filter(isWritten)
+    .filter((plan) => isWritten(plan) && unprovenVerbs(plan).length > 0)
     .map(async (plan) => {
       const { address: at, ref } = plan.object;
       const missing = await deniedVerbs(
