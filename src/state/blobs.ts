@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { type Json, parseJson, stringifyJson, textAt } from "../object/json.ts";
+import { isObject, type Json, parseJson, stringifyJson, textAt } from "../object/json.ts";
 import type { Manifest } from "../object/manifest.ts";
 import { accepted, type StateLocation, RECORD_LABEL, SECRETS, stateAddress, stateName, WRITE } from "./location.ts";
 import type { Blob } from "./record.ts";
@@ -9,8 +9,38 @@ import type { Blob } from "./record.ts";
 export const PART_BYTES = 900_000;
 const PART_TYPE = "leadline/part";
 
-export function pack(value: unknown): Buffer {
-  return gzipSync(stringifyJson(value), { level: 4 });
+/** How much text is gzipped at a time. A large stack's whole text, with its copies, would be a tenth of an apply's memory. */
+const MEMBER_CHARACTERS = 100_000;
+
+/** Gzipped JSON. The format lets one member follow another, and every reader joins them. */
+export function pack(value: object): Buffer {
+  const members: Buffer[] = [];
+  let text = "";
+  for (const piece of jsonPieces(value)) {
+    if (text.length > MEMBER_CHARACTERS) {
+      members.push(gzipSync(text, { level: 4 }));
+      text = "";
+    }
+    text += piece;
+  }
+  return Buffer.concat([...members, gzipSync(text, { level: 4 })]);
+}
+
+/** The text of a value, cut between the entries of its outermost lists. */
+function* jsonPieces(value: unknown): Generator<string> {
+  if (Array.isArray(value)) {
+    yield "[";
+    for (const [index, item] of value.entries()) yield (index > 0 ? "," : "") + stringifyJson(item);
+    yield "]";
+  } else if (isObject(value)) {
+    yield "{";
+    const members = Object.entries(value).filter(([, member]) => member !== undefined);
+    for (const [index, [key, member]] of members.entries()) {
+      yield `${index > 0 ? "," : ""}${stringifyJson(key)}:`;
+      yield* jsonPieces(member);
+    }
+    yield "}";
+  } else yield stringifyJson(value);
 }
 
 /** Nothing when the bytes are damaged: gzip has a checksum. */
