@@ -6,7 +6,7 @@ import { type FieldChange, UNKNOWN } from "../object/field-change.ts";
 import { groupBy } from "../object/group.ts";
 import { equal, type Json, stringifyJson } from "../object/json.ts";
 import { namesWriter } from "../object/managers.ts";
-import { type ObjectRef, toRef } from "../object/manifest.ts";
+import { keyOf, type ObjectRef, toRef } from "../object/manifest.ts";
 import { formatPath, valueAt } from "../object/path.ts";
 import { byIdentity } from "../object/schema.ts";
 import { mask, scrub, type Secrets } from "../object/secrets.ts";
@@ -26,11 +26,19 @@ import { type Change, HARMS, type PlannedHook } from "./plan.ts";
 import { merged } from "./references/values.ts";
 import { type ComparedHook, type HookPlan, isBefore, type ReleasePlan } from "./releases/release-plan.ts";
 
+/** The problems that say that a write would fail, or that nobody can tell. The others hold back a write that would pass. */
+const FAILURES = ["claim-taken", "claim-doubtful", "denied", "forbidden", "pods-refused"];
+
 /** The one place where a `Change` is built. Nothing in it is assigned twice, and no secret value gets past it. */
 export function changesOf({ plans, deleteRefusals }: DecidedStack, graph: Graph, findings: Finding[]): Change[] {
   const byKey = groupBy(
     findings.filter((finding) => "key" in finding),
     ({ key }) => key,
+  );
+  const failing = new Set(
+    findings
+      .flatMap((finding) => ("problem" in finding ? finding.problem : []))
+      .flatMap(({ code, object }) => (object && FAILURES.includes(code) ? keyOf(object) : [])),
   );
   return [...plans].map(([key, plan]) => {
     const own = byKey.get(key) ?? [];
@@ -48,7 +56,7 @@ export function changesOf({ plans, deleteRefusals }: DecidedStack, graph: Graph,
       impact:
         HARMS.findLast((harm) => harms.has(harm)) ?? (plan.type === "declared" && plan.rollout ? "restart" : "none"),
       ...(harms.size > 0 && { harms: Object.fromEntries(harms) }),
-      verified: isAnswered(plan) && !unverified && !isDenied,
+      verified: isAnswered(plan) && !unverified && !isDenied && !failing.has(key),
       ...(unverified && { unverified }),
       ...(reason && { reason }),
       ...(plan.type === "declared" && detailsOf(plan)),
