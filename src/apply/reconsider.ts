@@ -7,10 +7,11 @@ import { equal } from "../object/json.ts";
 import { managersOf } from "../object/managers.ts";
 import { describe, type Manifest } from "../object/manifest.ts";
 import { formatPath } from "../object/path.ts";
-import { LeadlineError } from "../object/problem.ts";
+import { LeadlineError, type Problem } from "../object/problem.ts";
 import { decide } from "../plan/decide/decide.ts";
 import type { DecideInput, Decision, Write } from "../plan/decide/decision.ts";
 import { dryCreate } from "../plan/decide/dry-run.ts";
+import { askAboutPods, podsRefused } from "../plan/dependencies/pods.ts";
 import { refusalOnceFreed } from "../plan/dependencies/quota.ts";
 import type { DeclaredPlan, LocatedObject, ObjectPlan } from "../plan/object-plan.ts";
 import { aboutPlan, explain, problemAbout } from "../plan/problems.ts";
@@ -31,7 +32,8 @@ export function inputNow(run: Run, { input, object }: DeclaredPlan, live: Manife
 
 /**
  * Throws unless the server would take a write now, but for the room that the object's old self and those `leaving` take
- * up. It comes before any delete that the write needs, so that nothing is deleted for a write that then fails.
+ * up, and would take the pods of a new workload. It comes before any delete that the write needs, so that nothing is
+ * deleted for a write that then fails.
  */
 export async function confirmWrite(
   run: Run,
@@ -55,13 +57,23 @@ export async function confirmWrite(
     return refusal && refusalOnceFreed(input, refusal, plan.future, leaving());
   }
 
-  for (let refusal = await refusalNow(); refusal; refusal = await refusalNow()) {
-    if (await retry(refusal)) continue;
-    const problems = explain(aboutPlan(plan), refusal, isNew ? "create" : "update", input);
-    throw new LeadlineError(
-      problems.map((problem) => ({ ...problem, message: `${problem.message} Nothing was deleted for it.` })),
-    );
+  async function confirm(ask: typeof refusalNow, problemsOf: (refusal: ApiStatus) => Problem[]): Promise<void> {
+    for (let refusal = await ask(); refusal; refusal = await ask()) {
+      if (await retry(refusal)) continue;
+      throw new LeadlineError(
+        problemsOf(refusal).map((problem) => ({
+          ...problem,
+          message: `${problem.message} Nothing was deleted for it.`,
+        })),
+      );
+    }
   }
+
+  await confirm(refusalNow, (refusal) => explain(aboutPlan(plan), refusal, isNew ? "create" : "update", input));
+  await confirm(
+    async () => (await askAboutPods(input.cluster, plan)).find(({ isDefinite }) => isDefinite)?.status,
+    (refusal) => [podsRefused(aboutPlan(plan), refusal)],
+  );
 }
 
 /**

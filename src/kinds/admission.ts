@@ -36,6 +36,17 @@ export interface AdmissionChange {
 
 const GROUP = "admissionregistration.k8s.io";
 
+export const POLICIES: ResourceName = {
+  apiVersion: `${GROUP}/v1`,
+  kind: "ValidatingAdmissionPolicy",
+  plural: "validatingadmissionpolicies",
+};
+
+/** Whether a policy's verdict may depend on who asks. */
+export function readsRequester(policy: Manifest): boolean {
+  return /\b(userInfo|authorizer)\b/.test(stringifyJson(policy.spec ?? null));
+}
+
 export function isWebhookConfiguration({ apiVersion, kind }: KindName): boolean {
   return groupOf(apiVersion) === GROUP && kind.endsWith("WebhookConfiguration");
 }

@@ -1,8 +1,9 @@
 /** The pods that a workload's controller makes. */
-import { dig, entries, isObject, listAt, numberAt, textAt } from "../object/json.ts";
+import { dig, entries, isObject, type Json, listAt, numberAt, textAt } from "../object/json.ts";
 import { groupKindOf, groupOf, type Manifest } from "../object/manifest.ts";
 import { valueAt } from "../object/path.ts";
 import { kindOf } from "./kinds.ts";
+import { CLAIMS } from "./storage.ts";
 
 /** What a pod gets of its template's metadata. */
 const INHERITED = ["labels", "annotations", "finalizers"];
@@ -25,6 +26,47 @@ export function podOf(workload: Manifest): Manifest | undefined {
     metadata: { ...metadata, name: `${name.slice(0, 50).replace(/[.-]+$/, "")}-xxxxx`, namespace },
     spec: { ...template.spec, volumes },
   };
+}
+
+/** The kinds that make their pods through another. */
+const OWNERS = new Map([
+  ["Deployment.apps", "ReplicaSet"],
+  ["CronJob.batch", "Job"],
+]);
+
+/** Policies tell a controller's pods from bare ones by their owner. */
+export function ownedPodOf(workload: Manifest): Manifest | undefined {
+  const { apiVersion, metadata } = workload;
+  const kind = OWNERS.get(groupKindOf(workload)) ?? workload.kind;
+  const owner = { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "unknown", controller: true };
+  const pod = podOf(workload);
+  return pod && { ...pod, metadata: { ...pod.metadata, ownerReferences: [owner] } };
+}
+
+/** The claims that are made for its first pod: a StatefulSet's own, and those of ephemeral volumes. */
+export function claimsOf(workload: Manifest): Manifest[] {
+  const { name, namespace } = workload.metadata;
+  const pod = podOf(workload);
+  const claim = (template: Json | undefined, claimName: string): Manifest => {
+    const metadata = Object.fromEntries(entries(dig(template, "metadata")).filter(([key]) => INHERITED.includes(key)));
+    const { apiVersion, kind } = CLAIMS;
+    return { apiVersion, kind, metadata: { ...metadata, name: claimName, namespace }, spec: dig(template, "spec") };
+  };
+  const first = numberAt(workload, "spec.ordinals.start") ?? 0;
+  return [
+    ...listAt(workload, "spec.volumeClaimTemplates").map((template) =>
+      claim(template, `${textAt(template, "metadata.name")}-${name}-${first}`),
+    ),
+    ...listAt(pod, "spec.volumes").flatMap((volume) => {
+      const template = dig(volume, "ephemeral.volumeClaimTemplate");
+      return template ? claim(template, `${pod?.metadata.name}-${textAt(volume, "name")}`) : [];
+    }),
+  ];
+}
+
+/** Whether its controller replaces the pods that do not match its template, without waiting for someone to delete them. */
+export function restartsPodsItself(workload: Manifest): boolean {
+  return textAt(workload, "spec.updateStrategy.type") !== "OnDelete";
 }
 
 /** How many pods it runs at once. Only the scheduler can say that of a new DaemonSet, which counts as one. */

@@ -15,6 +15,7 @@ export const SWITCHES = [
   "disposable",
   "restart-on-config",
   "allow-ciphertext",
+  "skip-pod-check",
 ] as const;
 export const SETTINGS = ["take", "leave", "after", "wait"] as const;
 const INSTRUCTIONS = new Set([...SWITCHES, ...SETTINGS].map((name) => `leadline/${name}`));

@@ -120,6 +120,11 @@ export interface DecidedStack {
   readonly hiddenQuotas: ReadonlySet<string>;
   /** What the server says against the dry run of a delete, by key. */
   readonly deleteRefusals: ReadonlyMap<string, ApiStatus>;
+  /**
+   * By key, for each workload that something is deleted for: what the cluster says today against its pods. A refusal that
+   * is not definite may hold only for the deployer, and not for the workload's controller.
+   */
+  readonly podRefusals: ReadonlyMap<string, readonly { status: ApiStatus; isDefinite: boolean }[]>;
   /** For each cluster in which the deploy changes what the deployer's own rights come from. */
   readonly deployers: readonly Deployer[];
   /** How many objects the record lists. A stack that is `isNew` has no record yet. */

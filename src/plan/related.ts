@@ -3,6 +3,7 @@ import { keyOf, namespaceKey } from "../object/manifest.ts";
 import { readAdmission } from "./dependencies/admission.ts";
 import { readClaimUsers } from "./dependencies/claims-in-use.ts";
 import { readDeployerAccess } from "./dependencies/deployer-rights.ts";
+import { readPodRefusals } from "./dependencies/pods.ts";
 import { readQuotas } from "./dependencies/quota.ts";
 import type { PlanInput } from "./input.ts";
 import { type DecidedStack, type Finding, isWritten } from "./object-plan.ts";
@@ -60,13 +61,19 @@ export async function readRelated(
     hiddenHolders: new Set(snapshots.filter(({ holders }) => !holders.isComplete).map(({ cluster }) => cluster.name)),
     hiddenQuotas: new Set(answers.flatMap(({ hiddenQuotas }) => hiddenQuotas)),
     deleteRefusals: new Map(answers.flatMap(({ deleteRefusals }) => deleteRefusals)),
+    podRefusals: new Map(),
     deployers: answers.flatMap(({ deployer }) => deployer ?? []),
     recorded: stored.record.entries.filter(({ hook }) => !hook).length,
     isNew: !stored.version,
     lacksNamespace,
   };
-  return {
+  // It takes the quotas to tell which workloads a delete makes room for.
+  const podRefusals = await readPodRefusals(
     decided,
+    snapshots.map(({ cluster }) => cluster),
+  );
+  return {
+    decided: { ...decided, podRefusals },
     createsNamespace,
     findings: [...answers.flatMap(({ findings }) => findings), ...stateRights, ...stateDenials],
   };

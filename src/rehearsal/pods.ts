@@ -1,15 +1,14 @@
 /** Whether the pods of a workload will be admitted. The server accepts the workload without asking that. */
-import type { ApiStatus, Cluster } from "../cluster/cluster.ts";
-import { complaintIn, mentionsKind } from "../cluster/status.ts";
-import { kindOf } from "../kinds/kinds.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { withoutWrites } from "../cluster/connected.ts";
 import { PODS } from "../kinds/pod.ts";
 import { type Amounts, amountsOf, QUOTAS, usageOf } from "../kinds/quota.ts";
-import { livePodCountOf, makesFinitePods, podCountOf, podOf, surgesFirst } from "../kinds/workload-pods.ts";
+import { livePodCountOf, makesFinitePods, ownedPodOf, podCountOf, podOf, surgesFirst } from "../kinds/workload-pods.ts";
 import { groupBy } from "../object/group.ts";
 import { dig, equal } from "../object/json.ts";
-import { describe, groupKindOf, type Manifest } from "../object/manifest.ts";
-import { without } from "../object/path.ts";
+import { describe, type Manifest } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
+import { admit, complaintAboutPod } from "../plan/dependencies/pods.ts";
 import { type About, problemAbout } from "../plan/problems.ts";
 import { REHEARSAL_MANAGER } from "./stand-ins.ts";
 
@@ -29,13 +28,6 @@ export interface PodRefusal {
   isCertain: boolean;
 }
 
-interface Admission {
-  pod: Manifest;
-  refusal?: ApiStatus;
-  /** What admission looked up and did not find. Someone else may yet make it. */
-  missing: string[];
-}
-
 export async function checkPods(copy: Cluster, workloads: Workload[]): Promise<PodRefusal[]> {
   const byNamespace = groupBy(workloads, ({ about }) => about.ref.namespace);
   const found = [...byNamespace].map(async ([namespace, some]) => {
@@ -43,8 +35,8 @@ export async function checkPods(copy: Cluster, workloads: Workload[]): Promise<P
     const asked = await Promise.all(
       some.map(async (workload) => ({
         ...workload,
-        next: await admit(copy, workload.after),
-        last: quotas.length > 0 ? await admit(copy, workload.before) : undefined,
+        next: await admitPodOf(copy, workload.after),
+        last: quotas.length > 0 ? await admitPodOf(copy, workload.before) : undefined,
       })),
     );
     return [...asked.flatMap(refusalsOf), ...quotas.flatMap((quota) => beyondQuota(quota, asked))];
@@ -52,45 +44,17 @@ export async function checkPods(copy: Cluster, workloads: Workload[]): Promise<P
   return (await Promise.all(found)).flat();
 }
 
+type Admission = Awaited<ReturnType<typeof admit>>;
 type Asked = Workload & { next?: Admission; last?: Admission };
 
-async function admit(copy: Cluster, workload: Manifest | undefined): Promise<Admission | undefined> {
-  let pod = workload && ownedPodOf(workload);
-  const missing: string[] = [];
-  while (pod) {
-    const place = { resource: PODS, namespace: pod.metadata.namespace };
-    const answer = await copy.create(place, pod, { ...REHEARSAL_MANAGER, dryRun: true });
-    if (answer.ok) return { pod: answer.object, missing };
-    const { refusal } = answer;
-    const need = kindOf(pod)
-      .needs?.(pod)
-      .find((one) => one.checkedAt?.length && refusal.category === "denied" && mentionsKind(refusal, one.kind));
-    if (!need) return { pod, refusal, missing };
-    if (missing.includes(describe(need))) return { pod, missing };
-    missing.push(describe(need));
-    pod = without(pod, need.checkedAt ?? []);
-  }
-  return undefined;
-}
-
-/** The kinds that make their pods through another. */
-const OWNERS = new Map([
-  ["Deployment.apps", "ReplicaSet"],
-  ["CronJob.batch", "Job"],
-]);
-
-/** Policies tell a controller's pods from bare ones by their owner. */
-function ownedPodOf(workload: Manifest): Manifest | undefined {
-  const { apiVersion, metadata } = workload;
-  const kind = OWNERS.get(groupKindOf(workload)) ?? workload.kind;
-  const owner = { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "unknown", controller: true };
-  const pod = podOf(workload);
-  return pod && { ...pod, metadata: { ...pod.metadata, ownerReferences: [owner] } };
+async function admitPodOf(copy: Cluster, workload: Manifest | undefined) {
+  const pod = workload && ownedPodOf(workload);
+  return pod && admit(withoutWrites(copy).dryRunner, pod, REHEARSAL_MANAGER.manager);
 }
 
 function refusalsOf({ about, after, next, makesPods }: Asked): PodRefusal[] {
   if (!after || !next) return [];
-  const { pod, refusal, missing } = next;
+  const { object: pod, refusal, missing } = next;
   const name = describe(about.ref);
   const lacking = missing.map((need) => {
     const message = `No pod of ${name} will be admitted until ${need} exists, and this deploy does not create it. Add it to the sources, unless something else makes it.`;
@@ -99,10 +63,7 @@ function refusalsOf({ about, after, next, makesPods }: Asked): PodRefusal[] {
   // One pod more says little about a quota, since old pods leave and others come too.
   if (!refusal || refusal.quota || refusal.category === "already-exists") return lacking;
   const isCertain = makesPods && podCountOf(after) > 0;
-  const said = complaintIn(refusal, { hidesValues: about.secrets.paths.length > 0 }).replace(
-    /^pods? "[^"]*" is \w+: /i,
-    "",
-  );
+  const said = complaintAboutPod(about, refusal);
   const message = `The cluster ${isCertain ? `accepts ${name}, but will refuse its pods` : `will refuse the next pod of ${name}`}: ${said}.`;
   return [...lacking, { problem: problemAbout(about, "pods-refused", message), pod, isCertain }];
 }
@@ -113,7 +74,7 @@ function beyondQuota(quota: Manifest, workloads: Asked[]): PodRefusal[] {
   // Where a dry run is refused it shows no pod, but its figures have the defaults of a LimitRange.
   const usage = (admission: Admission | undefined): Amounts => {
     const denied = admission?.refusal?.quota?.name === quota.metadata.name ? admission.refusal.quota : undefined;
-    return new Map([...usageOf(admission?.pod, PODS, quota), ...amountsOf(denied?.requested)]);
+    return new Map([...usageOf(admission?.object, PODS, quota), ...amountsOf(denied?.requested)]);
   };
   const demands = workloads.map((workload) => {
     const { before, after, next, last } = workload;
@@ -143,6 +104,6 @@ function beyondQuota(quota: Manifest, workloads: Asked[]): PodRefusal[] {
       return [];
     });
     const message = `The pods of ${describe(about.ref)} do not fit ResourceQuota ${quota.metadata.name}: ${why}. Raise the quota, or ask for less.`;
-    return why ? { problem: problemAbout(about, "pods-refused", message), pod: next.pod, isCertain: true } : [];
+    return why ? { problem: problemAbout(about, "pods-refused", message), pod: next.object, isCertain: true } : [];
   });
 }

@@ -1,6 +1,7 @@
 /** Puts what a rehearsal showed into the plan. */
 import type { Cluster } from "../cluster/cluster.ts";
 import type { AdmissionRequest } from "../kinds/admission.ts";
+import { podOf } from "../kinds/workload-pods.ts";
 import { keyOf, type Manifest } from "../object/manifest.ts";
 import { without } from "../object/path.ts";
 import type { Problem } from "../object/problem.ts";
@@ -40,8 +41,14 @@ function limitationsIn(executable: ExecutablePlan, limitations: readonly Limitat
   ]);
   const limitationsOf = (request: AdmissionRequest | undefined): Limitation[] =>
     request && !request.ref.cluster ? limitations.filter(({ affects }) => affects(request)) : [];
-  const excuseFor = (problem: Problem, request = problem.object && requests.get(keyOf(problem.object))) =>
-    limitationsOf(request).find(({ excuses }) => excuses?.(problem));
+  function excuseFor(
+    problem: Problem,
+    request = problem.object && requests.get(keyOf(problem.object)),
+  ): Limitation | undefined {
+    const pod = problem.code === "pods-refused" && request?.after && podOf(request.after);
+    if (pod) return excuseFor({ ...problem, code: "denied" }, podRequest(pod));
+    return limitationsOf(request).find(({ excuses }) => excuses?.(problem));
+  }
   return { requests, limitationsOf, excuseFor };
 }
 

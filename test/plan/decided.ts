@@ -69,6 +69,7 @@ export function judge(plans, { others = [], after = [], ...more } = {}) {
     hiddenHolders: new Set(),
     hiddenQuotas: new Set(),
     deleteRefusals: new Map(),
+    podRefusals: new Map(),
     deployers: [],
     recorded: 1000,
     isNew: false,

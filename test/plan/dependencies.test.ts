@@ -320,3 +320,69 @@ describe("a sum that cannot be known", () => {
     expect(judge([replace(pod("a", "2"), pod("a", "1"), full)]).refusals).toEqual([]);
   });
 });
+
+describe("the pods of a workload that something is deleted for", () => {
+  const template = { metadata: { labels: { app: "web" } }, spec: pod("p").spec };
+  const web = replace(manifest("Deployment", "web"), manifest("Deployment", "web", { spec: { template } }));
+  const namespace = (level) =>
+    manifest("Namespace", "shop", {}, { labels: { "pod-security.kubernetes.io/enforce": level } });
+  const quota = (hard) => manifest("ResourceQuota", "q", { spec: { hard } });
+  const insecure = {
+    status: denial('pods "p" is forbidden: violates PodSecurity "baseline"').denial,
+    isDefinite: true,
+  };
+  const tooLarge = {
+    status: denial("exceeded quota: q, requested: cpu=2, used: cpu=0, limited: cpu=1").denial,
+    isDefinite: true,
+  };
+  const limits = manifest("LimitRange", "l", { spec: { limits: [] } });
+
+  test.each([
+    ["pass", [], [], "verified", []],
+    ["are denied", [insecure], [], "refused", []],
+    ["may be denied only to the deployer", [{ ...insecure, isDefinite: false }], [], "unverified", []],
+    ["meet a tighter label", [], [update(namespace("baseline"), namespace("restricted"))], "unverified", ["shop"]],
+    [
+      "are denied, and meet a tighter label",
+      [insecure],
+      [update(namespace("baseline"), namespace("restricted"))],
+      "refused",
+      ["shop"],
+    ],
+    [
+      "are denied, and meet a looser label",
+      [insecure],
+      [update(namespace("baseline"), namespace("privileged"))],
+      "unverified",
+      ["shop"],
+    ],
+    ["meet a new LimitRange", [], [create(limits)], "unverified", ["l"]],
+    ["outlive a LimitRange", [], [drop(limits)], "verified", []],
+    ["meet a new quota", [], [create(quota({ cpu: "1" }))], "unverified", ["q"]],
+    ["are not counted by a new quota", [], [create(quota({ services: "1" }))], "verified", []],
+    [
+      "exceed a quota that is raised",
+      [tooLarge],
+      [update(quota({ cpu: "1" }), quota({ cpu: "2" }))],
+      "unverified",
+      ["q"],
+    ],
+    ["exceed a quota that is dropped", [tooLarge], [drop(quota({ cpu: "1" }))], "unverified", ["q"]],
+  ])("%s", (_, refusals, rules, verdict, awaited) => {
+    const result = judge([web, ...rules], { podRefusals: new Map([[web.object.key, refusals]]) });
+    expect(result.refusals).toEqual(verdict === "refused" ? ["pods-refused web"] : []);
+    expect(result.unverified).toEqual(verdict === "verified" ? [] : ["web"]);
+    const enforced = (result.graph.edgesTo.get(web.object.key) ?? []).filter(({ until }) => until === "enforced");
+    expect(enforced.map(({ first }) => rules.find(({ object }) => object.key === first).object.ref.name)).toEqual(
+      awaited,
+    );
+  });
+});
+
+test("a change that is refused because its write would fail is not verified", () => {
+  const exposed = (name) =>
+    manifest("Service", name, { spec: { type: "NodePort", ports: [{ port: 80, nodePort: 31000 }] } });
+  const refused = { refusals: ["claim-taken b"], unverified: ["b"] };
+  expect(judge([create(exposed("b"))], { others: [exposed("a")] })).toMatchObject(refused);
+  expect(judge([create(exposed("a")), create(exposed("b"))])).toMatchObject(refused);
+});

@@ -5,6 +5,7 @@ import { checkAdmission, checkPoliciesOverState } from "../dependencies/admissio
 import { checkClaimUsers } from "../dependencies/claims-in-use.ts";
 import { checkDeployerRights } from "../dependencies/deployer-rights.ts";
 import { checkHandovers } from "../dependencies/handover.ts";
+import { checkPodRefusals } from "../dependencies/pods.ts";
 import { checkQuotas } from "../dependencies/quota.ts";
 import { checkReservations } from "../dependencies/reservations.ts";
 import { checkWebhooks } from "../dependencies/webhooks.ts";
@@ -37,6 +38,7 @@ const CHECKS: ((stack: DecidedStack, graph: Graph, found: readonly Finding[]) =>
   checkConsent,
   checkAdmission,
   checkPoliciesOverState,
+  checkPodRefusals,
   checkQuotas,
   checkWebhooks,
   checkReservations,

@@ -236,12 +236,12 @@ export async function refusalOnceFreed(
   return obstacle;
 }
 
-/** The quotas beside an object that the one with this `name` has denied, and the object as all of those count it. */
-export async function readQuotasOver(reader: ClusterReader, name: string, body: Manifest, isNew: boolean) {
+/** The quotas beside an object, with the one of this `name` that has denied it, and the object as those count it. */
+export async function readQuotasOver(reader: ClusterReader, name: string | undefined, body: Manifest, isNew: boolean) {
   const listed = (await ifAllowed(reader.list({ resource: QUOTAS, namespace: body.metadata.namespace }))) ?? [];
   const isListed = listed.some(({ metadata }) => metadata.name === name);
-  const quotas = isListed ? listed : [narrowestQuotaOver(body, name), ...listed];
-  if (!isNew || quotas.length === 1) return { quotas, object: body };
+  const quotas = !name || isListed ? listed : [narrowestQuotaOver(body, name), ...listed];
+  if (!isNew || quotas.every(({ metadata }) => metadata.name === name)) return { quotas, object: body };
   const sources = (await readDefaults(reader, [body])).flatMap(({ live }) => live ?? []);
   return { quotas, object: withDefaults(body, sources) };
 }

@@ -7,6 +7,7 @@ import { orderAdmission } from "../dependencies/admission.ts";
 import { orderClaimUsers } from "../dependencies/claims-in-use.ts";
 import { orderDeployerRights } from "../dependencies/deployer-rights.ts";
 import { orderHandovers } from "../dependencies/handover.ts";
+import { orderPodRules } from "../dependencies/pods.ts";
 import { orderQuotasLast, orderRoomInQuotas, orderUncertainSums } from "../dependencies/quota.ts";
 import { orderReservations } from "../dependencies/reservations.ts";
 import { orderWebhooks } from "../dependencies/webhooks.ts";
@@ -35,6 +36,7 @@ const RULES: ((stack: DecidedStack, graph: Graph) => Edge[])[] = [
   orderBindings,
   orderWebhooks,
   orderQuotasLast,
+  orderPodRules,
   orderUncertainSums,
 ];
 
