@@ -14,14 +14,16 @@ const builtin = process.getBuiltinModule;
 export function loadCommands(command = ""): typeof commands {
   const { dirname, join } = builtin("node:path");
   const file = join(dirname(builtin("node:url").fileURLToPath(import.meta.url)), "commands.cjs");
-  const name = `${BUILD}-${process.version}-${process.arch}-${/^[a-z]{1,12}$/.test(command) ? command : "other"}`;
+  // Bytecode keeps the name of its file, by which a stack trace tells Leadline's frames from a program's.
+  const install = `${BUILD}-${builtin("node:zlib").crc32(file).toString(16)}-`;
+  const name = `${install}${process.version}-${process.arch}-${/^[a-z]{1,12}$/.test(command) ? command : "other"}`;
   const cache = join(cacheFolder(), "bytecode", name);
 
   const cachedData = readBytecode(cache);
   const source = `(function (module, require, __filename) {${builtin("node:fs").readFileSync(file, "utf8")}\n})`;
   const script = new (builtin("node:vm").Script)(source, { filename: file, cachedData });
   if (!cachedData || script.cachedDataRejected) {
-    process.once("exit", (status) => status !== 1 && writeBytecode(cache, script.createCachedData()));
+    process.once("exit", (status) => status !== 1 && writeBytecode(cache, script.createCachedData(), install));
   }
   const module = { exports: {} };
   (script.runInThisContext() as (...scope: unknown[]) => void)(
@@ -42,7 +44,8 @@ function readBytecode(path: string): Buffer | undefined {
   }
 }
 
-function writeBytecode(path: string, bytecode: Buffer): void {
+/** Also clears out what is a day old and of another build or place, whose name does not start with `install`. */
+function writeBytecode(path: string, bytecode: Buffer, install: string): void {
   const [fs, { dirname, join }] = [builtin("node:fs"), builtin("node:path")];
   const sum = Buffer.alloc(4);
   sum.writeUInt32BE(builtin("node:zlib").crc32(bytecode));
@@ -51,7 +54,7 @@ function writeBytecode(path: string, bytecode: Buffer): void {
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     fs.writeFileSync(`${path}.${process.pid}`, Buffer.concat([sum, bytecode]));
     fs.renameSync(`${path}.${process.pid}`, path);
-    const others = fs.readdirSync(folder).filter((name) => !name.startsWith(BUILD));
+    const others = fs.readdirSync(folder).filter((name) => !name.startsWith(install));
     for (const old of others.map((name) => join(folder, name))) {
       if (fs.statSync(old).mtimeMs < Date.now() - 86_400_000) fs.rmSync(old);
     }

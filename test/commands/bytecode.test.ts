@@ -1,9 +1,9 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { configMap, folderWith } from "../source/support.ts";
-import { leadline } from "../support/cli.ts";
-import { scratchFolder } from "../support/run.ts";
+import { CLI, leadline } from "../support/cli.ts";
+import { run, scratchFolder } from "../support/run.ts";
 
 const cwd = folderWith({ "settings.yaml": configMap("settings") });
 
@@ -20,4 +20,17 @@ test("the command's bytecode is saved once and used again, and saved anew when i
 
   writeFileSync(first.file, readFileSync(first.file).fill(7, 5000, 6000));
   expect((await render()).inode).not.toBe(first.inode);
+});
+
+test("a program's lines are right when the same build runs from a second place with the same cache", async () => {
+  const program = `import { stack } from "leadline";
+export default stack("s", (s) => {
+  s.add({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "c" } });
+});`;
+  const options = { cwd: folderWith({ "p.ts": program }), env: { LEADLINE_CACHE: scratchFolder() } };
+  const [root, copy] = [join(CLI, "../.."), scratchFolder()];
+  for (const name of ["dist", "package.json"]) cpSync(join(root, name), join(copy, name), { recursive: true });
+  symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
+  for (const cli of [CLI, join(copy, "dist/cli.js")])
+    expect((await run(process.execPath, [cli, "render", "p.ts"], options)).stdout).toContain("p.ts:3");
 });
