@@ -1,4 +1,5 @@
 import { type Json, listAt, textAt, textsAt } from "../object/json.ts";
+import { selects } from "../object/labels.ts";
 import { groupKindOf, type KindName, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
 import type { Kind, ResourceName } from "./kind.ts";
@@ -63,6 +64,21 @@ export interface Right {
 
 export function isRole(ref: KindName): boolean {
   return [ROLES, CLUSTER_ROLES].some((resource) => groupKindOf(resource) === groupKindOf(ref));
+}
+
+export function isClusterRole(ref: KindName): boolean {
+  return groupKindOf(ref) === groupKindOf(CLUSTER_ROLES);
+}
+
+/** The selectors of the ClusterRoles whose rules an aggregated one has in place of its own. Any other role has none. */
+export function aggregationOf(role: Manifest | undefined): Json[] {
+  return listAt(role, "aggregationRule.clusterRoleSelectors");
+}
+
+/** Whether a `role` gathers the rules of a `part`. */
+export function aggregates(role: Manifest | undefined, part: Manifest | undefined): boolean {
+  if (!part || part.metadata.name === role?.metadata.name) return false;
+  return aggregationOf(role).some((selector) => isClusterRole(part) && selects(selector, part.metadata.labels));
 }
 
 export function isAccount(ref: KindName): boolean {

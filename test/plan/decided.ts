@@ -12,6 +12,9 @@ const API_VERSIONS = {
   Deployment: "apps/v1",
   Role: RBAC,
   RoleBinding: RBAC,
+  ClusterRole: RBAC,
+  CustomResourceDefinition: "apiextensions.k8s.io/v1",
+  Widget: "example.com/v1",
   ValidatingAdmissionPolicy: ADMISSION,
   ValidatingAdmissionPolicyBinding: ADMISSION,
 };
@@ -19,7 +22,10 @@ const API_VERSIONS = {
 /** A manifest in the namespace `shop`, unless its kind has none. */
 export function manifest(kind, name, body = {}, metadata = {}) {
   const apiVersion = API_VERSIONS[kind] ?? "v1";
-  const namespace = kind === "Namespace" || apiVersion === ADMISSION ? undefined : "shop";
+  const namespace =
+    ["Namespace", "ClusterRole", "CustomResourceDefinition"].includes(kind) || apiVersion === ADMISSION
+      ? undefined
+      : "shop";
   return { apiVersion, kind, metadata: { name, namespace, uid: `uid-${name}`, ...metadata }, ...body };
 }
 

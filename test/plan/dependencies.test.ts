@@ -271,6 +271,59 @@ describe("the deployer's own rights", () => {
     expect(asDeployer([...own, dropped], [right("delete", "configmaps", dropped)]).refusals).toEqual(["locks-out r"]);
   });
 
+  test("that a destroy ends refuse it with no word of a circle", () => {
+    const plans = [drop(role("r", all)), drop(binding("own", "r"))];
+    const { refusals, unverified } = asDeployer(plans, [
+      ofRecord,
+      ...plans.map((plan) => right("delete", "rolebindings", plan)),
+    ]);
+    expect({ refusals, unverified }).toEqual({ refusals: ["locks-out own", "locks-out r"], unverified: [] });
+  });
+
+  test("that two updates take from each other call for another user, not for two deploys", () => {
+    const plans = [update(role("a", ["x"]), role("a", [])), update(role("b", ["y"]), role("b", []))];
+    const rights = [right("patch", "x", plans[1]), right("patch", "y", plans[0])];
+    const { problems } = asDeployer(plans, rights, [binding("to-a", "a"), binding("to-b", "b")]);
+    expect(problems).toMatchObject([{ code: "locks-out", message: expect.stringMatching(/circle.*as another user/) }]);
+  });
+
+  describe("through an aggregated ClusterRole", () => {
+    const { rules } = role("any", all);
+    const part = (name, to, more) => manifest("ClusterRole", name, { rules, ...more }, { labels: { to } });
+    const gathering = (...values) => ({
+      aggregationRule: { clusterRoleSelectors: values.map((to) => ({ matchLabels: { to } })) },
+    });
+    const whole = (...values) => part("whole", "none", gathering(...values));
+    const own = { ...binding("own"), roleRef: { kind: "ClusterRole", name: "whole" } };
+    const outcome = (plans, ...others) => {
+      const { refusals, edges } = asDeployer(plans, [ofRecord], [own, ...others]);
+      return [...refusals, ...edges];
+    };
+    const [p, moved] = [part("p", "a"), part("p", "b")];
+
+    test.each([
+      ["its part is dropped", [drop(p)], [whole("a")], ["locks-out p"]],
+      ["its part is relabelled", [update(p, moved)], [whole("a")], ["locks-out p"]],
+      ["its part is narrowed", [update(p, part("p", "a", { rules: [] }))], [whole("a")], ["locks-out p"]],
+      ["its part is replaced", [replace(p, p)], [whole("a")], ["locks-out p"]],
+      ["a part of a part is dropped", [drop(p)], [whole("m"), part("middle", "m", gathering("a"))], ["locks-out p"]],
+      ["it selects other parts", [update(whole("a"), whole("b"))], [p], ["locks-out whole"]],
+      ["it stops selecting a part that is not known", [update(whole("a"), whole("b"))], [], ["locks-out whole"]],
+      ["a plain role starts to aggregate", [update(part("whole", "none"), whole("b"))], [], ["locks-out whole"]],
+      [
+        "selector and label change at once",
+        [update(whole("a"), whole("b")), update(p, moved)],
+        [],
+        ["locks-out whole", "locks-out p"],
+      ],
+      ["another part has the rule too", [drop(p)], [whole("a"), part("spare", "a")], []],
+      ["it selects more", [update(whole("a"), whole("a", "b"))], [], []],
+      ["its part is renamed", [create(part("new", "a")), drop(p)], [whole("a")], ["new > p"]],
+      ["it switches to a new part", [update(whole("a"), whole("b")), create(part("new", "b"))], [p], ["new > whole"]],
+      ["a label moves to a new selector", [update(whole("a"), whole("a", "b")), update(p, moved)], [], ["whole > p"]],
+    ])("when %s", (_, plans, others, expected) => expect(outcome(plans, ...others)).toEqual(expected));
+  });
+
   test("end with its ServiceAccount", () => {
     expect(asDeployer([drop(manifest("ServiceAccount", "ci"))], []).refusals).toEqual(["locks-out ci"]);
     expect(asDeployer([drop(manifest("ServiceAccount", "other"))], []).refusals).toEqual([]);

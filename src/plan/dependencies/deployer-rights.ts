@@ -7,6 +7,8 @@ import type { ConnectedCluster } from "../../cluster/connected.ts";
 import { ifAllowed } from "../../cluster/status.ts";
 import type { ObjectChange } from "../../kinds/admission.ts";
 import {
+  aggregates,
+  aggregationOf,
   allows,
   binds,
   CLUSTER_ROLE_BINDINGS,
@@ -14,7 +16,9 @@ import {
   isAccount,
   isAccountOf,
   isBinding,
+  isClusterRole,
   isRole,
+  type Right,
   rightsIn,
   ROLE_BINDINGS,
   roleOf,
@@ -22,6 +26,8 @@ import {
   type User,
 } from "../../kinds/rbac.ts";
 import { groupBy } from "../../object/group.ts";
+import { equal } from "../../object/json.ts";
+import { keptIn } from "../../object/lazy.ts";
 import type { StackId } from "../../object/managers.ts";
 import { describe, keyInCluster, keyOf, type Manifest, type ObjectRef } from "../../object/manifest.ts";
 import { stateRights } from "../../state/location.ts";
@@ -62,8 +68,15 @@ export async function readDeployerAccess(
   const needed = [...ofState, ...plans.flatMap(rightsNeededBy), ...(await rightsToRebind(cluster, user, written))];
 
   const reviews = await Promise.all(needed.map(async (right) => ({ right, ...(await dryRunner.review(right)) })));
-  const isChanging = (ref: ObjectRef): boolean => keys.has(keyInCluster(name, ref));
-  const atStake = reviews.filter(({ grantedBy }) => grantedBy.some(isChanging));
+  const withParts = rbacReader(cluster, plans);
+  // The server names an aggregated role, and not the part of it that has the rule.
+  const mayBePart = changing.some(({ object }) => isClusterRole(object.ref));
+  const isChanging = async (ref: ObjectRef): Promise<boolean> =>
+    keys.has(keyInCluster(name, ref)) ||
+    (mayBePart && isClusterRole(ref) && (await withParts(ref)).some(({ key }) => keys.has(key)));
+  const grantors = new Map(reviews.flatMap(({ grantedBy }) => grantedBy.map((ref) => [keyOf(ref), ref])));
+  const changed = new Set(await Promise.all([...grantors].map(async ([key, ref]) => (await isChanging(ref)) && key)));
+  const atStake = reviews.filter(({ grantedBy }) => grantedBy.some((ref) => changed.has(keyOf(ref))));
   const deployer = { cluster: name, user, rightsAtStake: atStake.map(({ right }) => right) };
   if (atStake.length === 0) return { deployer, related: [] };
 
@@ -81,10 +94,31 @@ export async function readDeployerAccess(
     .flatMap((plan) => [plan.object.live, endStateOf(plan)]);
   const roles = [...bindings.map(({ live }) => live), ...declared].filter(isOwn).map(roleOf);
   const unseen = atStake.flatMap(({ grantedBy }) => grantedBy);
-  const fetched = await Promise.all(
-    [...groupBy([...roles, ...unseen], keyOf).values()].map(([ref]) => readRbac(cluster, ref)),
-  );
+  const fetched = await Promise.all([...groupBy([...roles, ...unseen], keyOf).values()].map(([ref]) => withParts(ref)));
   return { deployer, related: [...bindings, ...fetched.flat()] };
+}
+
+/** Reads a role or a binding once, with the ClusterRoles that it aggregates before the deploy or after, at any depth. */
+function rbacReader(cluster: ConnectedCluster, plans: readonly ObjectPlan[]) {
+  const own = plans.filter(({ object }) => isClusterRole(object.ref));
+  const futures = new Map(own.map((plan) => [plan.object.key, endStateOf(plan)]));
+  const statesOf = ({ key, live }: LocatedObject) => [live, futures.get(key)];
+  let listed: Promise<LocatedObject[] | undefined> | undefined;
+
+  async function read(ref: ObjectRef): Promise<LocatedObject[]> {
+    const planned = own.find(({ object }) => object.key === keyInCluster(cluster.name, ref));
+    const found = new Set(planned ? [planned.object] : await readRbac(cluster, ref));
+    for (const role of found) {
+      if (statesOf(role).every((state) => aggregationOf(state).length === 0)) continue;
+      listed ??= listLocated(cluster.reader, { resource: CLUSTER_ROLES }, cluster.name);
+      const others = ((await listed) ?? []).filter(({ key }) => !futures.has(key));
+      for (const part of [...others, ...own.map(({ object }) => object)])
+        if (statesOf(role).some((whole) => statesOf(part).some((state) => aggregates(whole, state)))) found.add(part);
+    }
+    return [...found];
+  }
+  const answers = new Map<string, Promise<LocatedObject[]>>();
+  return (ref: ObjectRef) => keptIn(answers, keyOf(ref), () => read(ref));
 }
 
 /** Whoever creates a binding must hold the rights that it gives, and may hold them only by the one that it replaces. */
@@ -135,7 +169,10 @@ function rightsNeededBy(plan: ObjectPlan): Deployer["rightsAtStake"] {
 }
 
 export function orderDeployerRights(stack: DecidedStack): Edge[] {
-  const losses = lossesOf(stack);
+  const all = lossesOf(stack);
+  // What is refused in any order needs none, and a circle through it would only be a second, misleading problem.
+  const refused = new Set(all.filter(isFatal).map(({ revoker }) => revoker));
+  const losses = all.filter(({ revoker }) => !refused.has(revoker));
   const required = losses.flatMap(({ revoker, dependent, providers }) => {
     const { key, ref } = revoker.object;
     const why = (other: ObjectPlan) =>
@@ -158,14 +195,17 @@ export function orderDeployerRights(stack: DecidedStack): Edge[] {
 
 const LOCKS_OUT = "locks-out";
 
+/** Whether no order of the writes makes up for a loss. */
+function isFatal({ revoker, dependent, providers, right }: ReturnType<typeof lossesOf>[number]): boolean {
+  if (providers) return false;
+  if (!dependent) return true;
+  if (dependent !== revoker) return isTooLate(dependent, revoker);
+  // Its own first request is authorized before the right is gone. What follows that is not.
+  return (willBeReplaced(revoker) || revoker.action === "delete") && right.verb !== "delete";
+}
+
 export function checkDeployerRights(stack: DecidedStack): Finding[] {
-  const fatal = lossesOf(stack).filter(({ revoker, dependent, providers, right }) => {
-    if (providers) return false;
-    if (!dependent) return true;
-    if (dependent !== revoker) return isTooLate(dependent, revoker);
-    // Its own first request is authorized before the right is gone. What follows that is not.
-    return (willBeReplaced(revoker) || revoker.action === "delete") && right.verb !== "delete";
-  });
+  const fatal = lossesOf(stack).filter(isFatal);
   const ofRights = [...groupBy(fatal, ({ revoker }) => revoker)].map(([revoker, [{ right, dependent }]]) => {
     const { verb, resource, namespace } = right;
     const purpose = dependent
@@ -228,31 +268,67 @@ function lossesOf(stack: DecidedStack) {
     const isReplaced = (change: ObjectChange): boolean => planOf(change).some(willBeReplaced);
 
     return rightsAtStake.flatMap((right) => {
-      const grants = (when: "before" | "after") =>
+      // A grant is a chain: a binding, its role, and the parts by which that aggregates the right.
+      const grants = (when: "before" | "after"): ObjectChange[][] =>
         known.flatMap((binding) => {
           const object = isBinding(binding.ref) ? binding[when] : undefined;
           const role =
             object && binds(object, user, right.namespace) && byKey.get(keyOf({ ...roleOf(object), cluster }));
           // A role that may not be read is taken to give what it is bound for, if the binding is the one that changes.
-          if (role === undefined && object && when === "before" && planOf(binding).length > 0)
-            return [{ binding, parts: [binding] }];
-          return role && allows(role[when], right) ? [{ binding, parts: [binding, role] }] : [];
+          if (role === undefined && object && when === "before" && planOf(binding).length > 0) return [[binding]];
+          return role ? chainsFrom([role], right, when, known).map((chain) => [binding, ...chain]) : [];
         });
-      const [before, after] = [grants("before"), grants("after").filter(({ parts }) => !parts.some(isReplaced))];
-      if (before.some(({ binding }) => after.some((other) => other.binding === binding))) return [];
+      const breaksIn = (chain: ObjectChange[]): ObjectChange[] =>
+        chain.filter((part, index) => {
+          const [whole, next] = [chain[index - 1], chain[index + 1]];
+          if (isReplaced(part)) return true;
+          if (isBinding(part.ref)) return !binds(part.after, user, right.namespace);
+          if (whole && isRole(whole.ref) && !aggregates(whole.before, part.after)) return true;
+          return next ? !aggregates(part.after, next.before) : !stillAllows(part, right);
+        });
+      const bound = grants("before");
+      if (bound.some((chain) => chain.length > 1 && breaksIn(chain).length === 0)) return [];
 
-      const takesAway = (part: ObjectChange): boolean =>
-        isReplaced(part) ||
-        !(isBinding(part.ref) ? binds(part.after, user, right.namespace) : allows(part.after, right));
       // Where the deployer's binding may not be read either, the role that the server named is all that is known.
-      const parts =
-        before.length > 0 ? before.flatMap(({ parts }) => parts) : known.filter((one) => allows(one.before, right));
+      const before = bound.length > 0 ? bound : known.flatMap((role) => chainsFrom([role], right, "before", known));
+      const breaks = new Set(before.flatMap(breaksIn));
+      // One write can switch from an old chain to a new one. Between two, the right would be gone.
+      const anew = grants("after").find(
+        (chain) => !chain.some(isReplaced) && chain.filter((part) => breaks.has(part)).length <= 1,
+      );
       const dependent = right.neededBy === undefined ? undefined : stack.plans.get(right.neededBy);
-      const providers = after[0]?.parts.flatMap(planOf);
-      return [...new Set(parts)]
-        .filter(takesAway)
-        .flatMap(planOf)
-        .map((revoker) => ({ right, revoker, dependent, providers }));
+      return [...breaks].flatMap(planOf).map((revoker) => ({
+        right,
+        revoker,
+        dependent,
+        providers: anew?.flatMap(planOf).filter((provider) => provider !== revoker),
+      }));
     });
   });
+}
+
+/** Each way to go on from the last role of a `chain`, through the parts that it aggregates, to a rule with the right. */
+function chainsFrom(
+  chain: ObjectChange[],
+  right: Right,
+  when: "before" | "after",
+  known: ObjectChange[],
+): ObjectChange[][] {
+  const role = chain.at(-1);
+  if (!role || aggregationOf(role[when]).length === 0) return allows(role?.[when], right) ? [chain] : [];
+  const through = (time: typeof when) =>
+    known
+      .filter((part) => !chain.includes(part) && aggregates(role[time], part[time]))
+      .flatMap((part) => chainsFrom([...chain, part], right, time, known));
+  const found = through(when);
+  if (found.length > 0 || !allows(role.before, right)) return found;
+  // It has the rule from a part that may not be read.
+  return when === "before" || (stillAllows(role, right) && through("before").length === 0) ? [chain] : [];
+}
+
+/** Whether a role keeps a rule that is its own, or that it has from a part which is not known. */
+function stillAllows({ before, after }: ObjectChange, right: Right): boolean {
+  const [was, is] = [aggregationOf(before), aggregationOf(after)];
+  if (is.length === 0) return allows(after, right);
+  return was.length > 0 && was.every((selector) => is.some((other) => equal(selector, other)));
 }
