@@ -1,8 +1,8 @@
 /** What `dependencies.test.ts` cannot show without a server: what is read for the rules, and what the applier then does. */
 import { expect, test } from "vitest";
-import { isAtLeast } from "../support/cluster.ts";
+import { isAtLeast, kubeconfigWith, tryKubectl } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
-import { actions, codes, configMap, deployment, newStack, service } from "./stack.ts";
+import { actions, claim, codes, configMap, deployment, newStack, service } from "./stack.ts";
 
 const quota = (hard) => ({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "quota" }, spec: { hard } });
 const counted = (stack, resource, used) =>
@@ -192,3 +192,63 @@ test.runIf(isAtLeast("1.30"))(
     expect(problem).toMatchObject({ code: "denied", message: expect.stringContaining("the stack's record") });
   },
 );
+
+test("a Namespace takes along nothing that the plan does not show, without consent", async () => {
+  const stack = await newStack();
+  const name = `${stack.namespace}-data`;
+  const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
+  const inside = (object) => ({ ...object, metadata: { ...object.metadata, namespace: name } });
+  await stack.apply([namespace, inside(claim("data")), inside(configMap("a")), configMap("anchor")]);
+  const refusals = async (objects, ...targets) =>
+    (await stack.plan(objects, targets.length > 0 ? { targets } : {})).problems.map(
+      ({ code, object }) => `${code} ${object.name}`,
+    );
+
+  expect(await refusals([configMap("anchor")], "Namespace/*")).toEqual([`still-used ${name}`]);
+  expect(await refusals([configMap("anchor")], "Namespace/*", `*/${name}/*`)).toEqual(["needs-consent data"]);
+
+  // It has the stack's manager, and the record does not list it.
+  const manager = `leadline/${stack.namespace}/test`;
+  await stack.kubectl(
+    ["apply", "--server-side", "--field-manager", manager, "-f", stack.write([inside(configMap("stray"))])],
+    { namespace: name },
+  );
+  expect(await refusals([configMap("anchor")])).toContain(`needs-consent ${name}`);
+});
+
+test("the deployer keeps the part of an aggregated ClusterRole that its rights come from", async () => {
+  const stack = await newStack();
+  const { namespace } = stack;
+  const apiGroup = "rbac.authorization.k8s.io";
+  const rbac = (kind, name, body, to) => ({
+    apiVersion: `${apiGroup}/v1`,
+    kind,
+    metadata: { name: `${namespace}-${name}`, labels: to && { [namespace]: to } },
+    ...body,
+  });
+  const gathering = (to) => ({ aggregationRule: { clusterRoleSelectors: [{ matchLabels: { [namespace]: to } }] } });
+  const part = (name, to) =>
+    rbac("ClusterRole", name, { rules: [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }] }, to);
+  await stack.create([
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "ci" } },
+    rbac("ClusterRole", "whole", gathering("whole")),
+    rbac("ClusterRole", "middle", gathering("middle"), "whole"),
+    rbac("ClusterRoleBinding", "ci", {
+      roleRef: { apiGroup, kind: "ClusterRole", name: `${namespace}-whole` },
+      subjects: [{ kind: "ServiceAccount", name: "ci", namespace }],
+    }),
+  ]);
+  await stack.apply([part("old", "middle"), configMap("anchor")]);
+  const kubeconfig = kubeconfigWith({ namespace, token: (await stack.kubectl(["create", "token", "ci"])).trim() });
+  const mayDeploy = async () =>
+    (await tryKubectl(["auth", "can-i", "update", "secrets"], { kubeconfig, namespace })).status === 0;
+  await eventually("the aggregated rights", mayDeploy);
+
+  for (const parts of [[], [part("old", "elsewhere")]])
+    expect(codes((await stack.plan([...parts, configMap("anchor")], { kubeconfig })).problems)).toEqual(["locks-out"]);
+  expect(actions((await stack.apply([part("new", "middle"), configMap("anchor")], { kubeconfig })).plan)).toEqual({
+    [`ClusterRole/${namespace}-new`]: "create",
+    [`ClusterRole/${namespace}-old`]: "delete",
+  });
+  expect(await mayDeploy()).toBe(true);
+});

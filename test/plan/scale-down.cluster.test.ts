@@ -60,6 +60,6 @@ describe.concurrent("a scale-down", () => {
     await stack.patch("pod/db-2", { metadata: { finalizers: ["example.com/slow"] } });
     await stack.apply([claim("data-db-2"), database(1, parallel)]);
     await eventually("the pod in the middle to go", async () => (await count()) === 2);
-    expect(codes((await stack.plan(withPolicy(1))).problems)).toEqual(["needs-consent", "still-used"]);
+    expect(codes((await stack.plan(withPolicy(1))).problems)).toEqual(["still-used", "needs-consent"]);
   });
 });

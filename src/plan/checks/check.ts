@@ -21,7 +21,7 @@ import { checkMassDelete, checkProtection } from "./deletion.ts";
 import { checkNamespace } from "./namespace.ts";
 import { checkPodInputs } from "./pod-inputs.ts";
 import { checkSelectors } from "./selectors.ts";
-import { checkCascades, checkContents } from "./still-used.ts";
+import { checkCascades } from "./still-used.ts";
 
 /** A check is a pure function of the decided stack, its order, and what the checks above it found. */
 const CHECKS: ((stack: DecidedStack, graph: Graph, found: readonly Finding[]) => Finding[])[] = [
@@ -31,7 +31,7 @@ const CHECKS: ((stack: DecidedStack, graph: Graph, found: readonly Finding[]) =>
   checkServerAnswers,
   checkConflicts,
   checkLeftFields,
-  checkContents,
+  checkCascades,
   checkHandovers,
   checkRandomSecrets,
   // It comes after every check that can find a harm.
@@ -45,7 +45,6 @@ const CHECKS: ((stack: DecidedStack, graph: Graph, found: readonly Finding[]) =>
   checkClaimUsers,
   checkDeployerRights,
   checkCycles,
-  checkCascades,
   checkProtection,
   checkMassDelete,
   checkSelectors,
@@ -76,7 +75,11 @@ function checkCycles({ plans }: DecidedStack, { cycles }: Graph): Finding[] {
       edges.map(({ why }) => why),
       MOST_REASONS,
     );
-    const message = `These wait for each other in a circle: ${reasons}. Make one of these changes in an earlier deploy.`;
+    // A right that one deploy takes away is gone for the next as well.
+    const way = edges.every((one) => one.code === "locks-out")
+      ? "Make these changes as another user."
+      : "Make one of these changes in an earlier deploy.";
+    const message = `These wait for each other in a circle: ${reasons}. ${way}`;
     if (!plan) return [];
     const unverified = edges.map(({ then }) => ({ key: then, unverified: "its turn would never come" }));
     return [problemOf(plan, code, message), ...unverified];

@@ -5,19 +5,19 @@ import { kindOf } from "../../kinds/kinds.ts";
 import { keptIn } from "../../object/lazy.ts";
 import { managerOf } from "../../object/managers.ts";
 import { keyInCluster, type Manifest, type ObjectRef } from "../../object/manifest.ts";
-import { valueAt, without, withValue } from "../../object/path.ts";
+import { type Path, valueAt, without, withValue } from "../../object/path.ts";
 import { byIdentity } from "../../object/schema.ts";
 import { type SecretTexts, secretTextsOfStack } from "../../object/secret-copies.ts";
 import { shapeFaults } from "../../object/validate.ts";
 import { heldByOthers } from "../dependencies/reservations.ts";
 import type { PlanInput } from "../input.ts";
-import { actionOf, type DeclaredPlan, type DesiredObject } from "../object-plan.ts";
+import { type DeclaredPlan, type DesiredObject } from "../object-plan.ts";
 import { earlierManifests } from "../observe/earlier-manifests.ts";
 import { schemaOf } from "../observe/served-kinds.ts";
 import type { ClusterSnapshot } from "../observe/snapshot.ts";
-import type { Links } from "../references/links.ts";
+import { type Links, waitsFor } from "../references/links.ts";
 import type { Resolve } from "../references/values.ts";
-import { type DecideInput, prepare, type SameDeploy } from "./decision.ts";
+import { type DecideInput, expectedAction, prepare, type SameDeploy } from "./decision.ts";
 
 /** What the planning of one object may ask of the whole. Each answer is worked out once, when it is first wanted. */
 export interface DecideContext {
@@ -76,11 +76,21 @@ export async function decideInputOf(
   };
 }
 
+/**
+ * The plan of a `host`, which is an object that this one cannot outlive. There is none to wait for if the host itself
+ * waits for this object. `checkCascades` then refuses to replace the host.
+ */
+function planOfHost({ input, links, planOf }: DecideContext, host: DesiredObject, { declared }: DesiredObject) {
+  return waitsFor(input.declaration, links, input.stack.namespace, host.declared, declared) ? undefined : planOf(host);
+}
+
 /** How the deploy changes an object's CRD, and the generation that the CRD has afterwards. */
 export async function crdOf(
-  { input, snapshot, links, planOf }: DecideContext,
-  { definedBy, resource, ref }: DesiredObject,
+  context: DecideContext,
+  object: DesiredObject,
 ): Promise<{ change?: SameDeploy["crd"]; generation?: number }> {
+  const { input, snapshot } = context;
+  const { definedBy, resource, ref } = object;
   const schemaIn = (crd: Manifest | undefined) =>
     definedKinds(crd).find(({ apiVersion }) => apiVersion === resource.apiVersion)?.schema;
   const earlier = definedBy || ref.cluster ? undefined : input.others?.crds.get(definitionName(resource));
@@ -89,13 +99,13 @@ export async function crdOf(
     return { change: before ? { state: "changed", before } : { state: "new" } };
   }
   if (!definedBy) return { generation: snapshot.crdGenerations.get(definitionName(resource)) };
-  // A CRD that takes a value from one of its own objects would otherwise wait for itself.
-  const plan = links.inputs.has(definedBy.declared) ? undefined : await planOf(definedBy);
+  const plan = await planOfHost(context, definedBy, object);
   const generation = (plan?.future ?? definedBy.live)?.metadata.generation ?? 1;
-  const action = plan && actionOf(plan);
+  const action = plan && expectedAction(plan);
   if (!resourceOf(snapshot.cluster.discovery, resource) || action === "create" || action === "replace")
     return { change: { state: "new" }, generation };
-  if (plan && !plan.differences.some(({ path }) => path[0] === "spec")) return { generation };
+  const isInSpec = ({ path }: { path: Path }): boolean => path[0] === "spec";
+  if (plan && !plan.differences.some(isInSpec) && !plan.unknowns.some(isInSpec)) return { generation };
   return { change: { state: "changed", before: schemaIn(definedBy.live) }, generation };
 }
 
@@ -112,21 +122,22 @@ export function secretTextsIn(context: DecideContext): SecretTexts {
 
 export const TERMINATING = "it is being deleted";
 
-/** Why the live object is going away, whatever is decided of it. */
+/** Why the live object is going away, whatever is decided of it. The `manifest` has its references filled in. */
 export async function whyEnding(
-  { snapshot, links, planOf }: DecideContext,
+  context: DecideContext,
   object: DesiredObject,
+  manifest: Manifest,
 ): Promise<string | undefined> {
-  const { live, ref, definedBy, manifest } = object;
+  const { snapshot } = context;
+  const { live, ref, definedBy } = object;
   if (!live) return undefined;
   if (live.metadata.deletionTimestamp || snapshot.missingNamespaces.has(ref.namespace ?? "")) return TERMINATING;
   const hosts = (kindOf(ref).needs?.(manifest) ?? []).flatMap((need) =>
     need.vital ? (snapshot.objects.get(keyInCluster(ref.cluster, need)) ?? []) : [],
   );
   for (const host of [...hosts, definedBy]) {
-    // One that takes a value from elsewhere may take it from this very object.
-    if (!host || links.inputs.has(host.declared)) continue;
-    if (actionOf(await planOf(host)) === "replace") return `its ${host.ref.kind} is replaced`;
+    const plan = host && (await planOfHost(context, host, object));
+    if (plan && expectedAction(plan) === "replace") return `its ${plan.object.ref.kind} is replaced`;
   }
   return undefined;
 }

@@ -16,7 +16,7 @@ const SHARED_CRD = "other releases may use a chart's CRD";
 
 /** Plans the objects that are recorded and no longer declared, and that `isChosen` picks. */
 export async function planDropped(
-  { stack, isDestroy, declaration, stored, others }: PlanInput,
+  { stack, isDestroy, declaration, stored, others, flags }: PlanInput,
   snapshots: readonly ClusterSnapshot[],
   declared: readonly DeclaredPlan[],
   isChosen: (ref: ObjectRef) => boolean,
@@ -24,9 +24,14 @@ export async function planDropped(
   const declaredUids = new Set(
     snapshots.flatMap(({ objects }) => [...objects.values()].map(({ live }) => live?.metadata.uid)),
   );
-  const planned = snapshots.map(async ({ cluster, dropped }) => {
+  // With `--target`, the stacks that come before this one are not destroyed whole.
+  const destroyed = flags.targets?.length ? [] : others?.destroyed;
+  const planned = snapshots.map(async (snapshot) => {
+    const { cluster, dropped } = snapshot;
     const chosen = dropped.filter(({ ref, entry }) => isChosen(ref) && (!entry?.hook || isDestroy));
-    const plans = await Promise.all(chosen.map((object) => decideDrop(stack, cluster, object, declaredUids, others)));
+    const plans = await Promise.all(
+      chosen.map((object) => decideDrop(stack, cluster, object, { declaredUids, snapshot, others, destroyed })),
+    );
     if (isDestroy) return sparingHookSecrets(plans);
     const mayBeOfChart = !stored.record.releases && declaration.objects.some(({ release }) => release);
     return sparingUsedConfig(cluster.reader, mayBeOfChart ? plans.map(sparingCrd) : plans, declared);
@@ -61,8 +66,17 @@ export async function decideDrop(
   stack: StackId,
   cluster: ConnectedCluster,
   object: LocatedObject,
-  declaredUids: ReadonlySet<string | undefined> = new Set(),
-  others?: PlanInput["others"],
+  {
+    declaredUids,
+    snapshot,
+    others,
+    destroyed,
+  }: {
+    declaredUids?: ReadonlySet<string | undefined>;
+    snapshot?: ClusterSnapshot;
+    others?: PlanInput["others"];
+    destroyed?: readonly StackId[];
+  } = {},
 ): Promise<DroppedPlan> {
   const { live } = object;
   const plan = { type: "dropped", object, harms: NO_HARMS } as const;
@@ -71,7 +85,7 @@ export async function decideDrop(
   const ownership = ownershipOf(stack, object, live);
   if (ownership.whose === "someone else's") return forget("it is now someone else's");
   if (ownership.whose === "another stack's") return forget(`it now belongs to the stack ${ownership.stack}`);
-  if (declaredUids.has(live.metadata.uid)) return forget("the same object is declared in another way");
+  if (declaredUids?.has(live.metadata.uid)) return forget("the same object is declared in another way");
   if (isKept(live)) return forget("it is marked to be kept");
   if (object.entry?.sharedCrd || (object.entry?.hook && isCrd(live))) return forget(SHARED_CRD);
   const controller = foreignControllerOf(live);
@@ -83,6 +97,6 @@ export async function decideDrop(
     return forget(`it moves to the stack ${claimant.stack}${claimant.isApplied ? "" : ", when that is applied"}`);
   const loss = live.metadata.deletionTimestamp
     ? undefined
-    : await lossOnDelete(stack, cluster, live, others?.destroyed);
+    : await lossOnDelete(stack, cluster, live, snapshot, destroyed);
   return { ...plan, action: "delete", ...(loss && { harms: new Map([["data-loss", loss]]) }) };
 }

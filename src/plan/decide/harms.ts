@@ -32,7 +32,9 @@ export async function harmsOf(
   const obstacle =
     proposed.survivors?.until === "ready" && (await obstacleToOverlap(snapshot, ref, live, future, proposed));
   const replacement = obstacle ? withoutOverlap(live, obstacle) : proposed;
-  const loss = replacement.survivors ? lostClaims : ((await lossOnDelete(stack, snapshot.cluster, live)) ?? lostClaims);
+  const loss = replacement.survivors
+    ? lostClaims
+    : ((await lossOnDelete(stack, snapshot.cluster, live, snapshot)) ?? lostClaims);
 
   const harms = new Map<Harm, string>();
   if ("reason" in replacement) harms.set(replacement.impact, replacement.reason);

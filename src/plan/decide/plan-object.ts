@@ -34,7 +34,7 @@ export async function planObject(context: DecideContext, object: DesiredObject):
     context.resolve,
   );
   const crd = await crdOf(context, object);
-  const ending = await whyEnding(context, object);
+  const ending = await whyEnding(context, object, manifest);
   const tainted = entry?.secrets ?? [];
   const known: Omit<Undecided, "input"> = {
     type: "declared",

@@ -11,12 +11,17 @@ import { describe, groupKindOf, type Manifest, refOf } from "../../object/manife
 import { problemsOf } from "../../object/problem.ts";
 import { some } from "../../object/words.ts";
 import { isStateOf } from "../../state/location.ts";
+import type { ClusterSnapshot } from "./snapshot.ts";
 
-/** Why deleting an object loses data, if it does: its own, or that of others' objects which go with it. */
+/**
+ * Why deleting an object loses data, if it does: its own, or that of others' objects which go with it. The stack's own
+ * objects are left to `checkCascades`, which sees only those of the `snapshot`. An apply that asks again gives none.
+ */
 export async function lossOnDelete(
   stack: StackId,
   cluster: ConnectedCluster,
   live: Manifest,
+  snapshot?: ClusterSnapshot,
   destroyedBefore: readonly StackId[] = [],
 ): Promise<string | undefined> {
   const { reader, discovery } = cluster;
@@ -32,13 +37,16 @@ export async function lossOnDelete(
     }),
   );
   const all = (await Promise.all(lists)).flat();
-  const isDoomed = (object: Manifest): boolean =>
+  const listed =
+    snapshot && new Set([...snapshot.objects.values(), ...snapshot.dropped].map(({ live }) => live?.metadata.uid));
+  const goesWith = (one: StackId, object: Manifest): boolean => isManagedBy(object, managerOf(one)) && !isKept(object);
+  const isAccountedFor = (object: Manifest): boolean =>
     object.metadata.deletionTimestamp !== undefined ||
-    [stack, ...destroyedBefore].some(
-      (one) => isStateOf(one, object) || (isManagedBy(object, managerOf(one)) && !isKept(object)),
-    );
+    isStateOf(stack, object) ||
+    (goesWith(stack, object) && listed?.has(object.metadata.uid) !== false) ||
+    destroyedBefore.some((one) => isStateOf(one, object) || goesWith(one, object));
   const others = all
-    .filter((object) => !isDoomed(object) && !kind.contents?.isIncidental?.(object, all))
+    .filter((object) => !isAccountedFor(object) && !kind.contents?.isIncidental?.(object, all))
     .map((object) => describe(refOf(object)));
   if (others.length > 0) return `it holds objects that this deploy would not otherwise delete: ${some(others)}`;
   return unlisted.length > 0

@@ -1,4 +1,5 @@
 import { createHmac } from "node:crypto";
+import { isCrd, isInstance } from "../../kinds/custom-resource.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { isOn, itemsOf } from "../../object/annotations.ts";
 import {
@@ -10,7 +11,8 @@ import {
   type Referent,
 } from "../../object/declaration.ts";
 import { canonical } from "../../object/json.ts";
-import { describe, keyOf, type Manifest, type ObjectRef, refOf } from "../../object/manifest.ts";
+import { keptIn } from "../../object/lazy.ts";
+import { describe, keyInCluster, keyOf, type Manifest, type ObjectRef, refOf } from "../../object/manifest.ts";
 import { formatPath, type Path, withValue } from "../../object/path.ts";
 import { objectPattern } from "../../object/pattern.ts";
 import { LeadlineError, type Problem, problemsOf } from "../../object/problem.ts";
@@ -119,20 +121,63 @@ function withNames({ manifest, inputs = [] }: Declared): Manifest {
     );
 }
 
-function cycleIn({ objects, clusters = [] }: Declaration, { inputs, after, reads }: Links): Problem[] {
-  const waitsFor = (referent: Referent): Referent[] => {
-    const kubeconfig = clusters.find(({ name }) => name === referentRef(referent).cluster)?.kubeconfig;
-    const expressions = [
-      ...(inputs.get(referent) ?? []).map(({ value }) => value),
-      ...(kubeconfig ? [kubeconfig] : []),
-    ];
-    return [...(after.get(referent) ?? []), ...expressions.flatMap(({ sources }) => sources.map(({ from }) => from))];
-  };
+/** What a thing takes values from or is ordered after, with what the kubeconfig of its cluster comes from. */
+function sourcesOf({ clusters = [] }: Declaration, { inputs, after }: Links, referent: Referent): Referent[] {
+  const kubeconfig = clusters.find(({ name }) => name === referentRef(referent).cluster)?.kubeconfig;
+  const expressions = [...(inputs.get(referent) ?? []).map(({ value }) => value), ...(kubeconfig ? [kubeconfig] : [])];
+  return [...(after.get(referent) ?? []), ...expressions.flatMap(({ sources }) => sources.map(({ from }) => from))];
+}
+
+const awaited = new WeakMap<Links, (host: Declared) => ReadonlySet<Referent>>();
+
+/**
+ * Whether the plan of a `host` waits for that of an `object`, directly or by way of others. A host is what an object
+ * cannot outlive, such as its CRD, and each plan also waits for those of its own hosts.
+ */
+export function waitsFor(
+  declaration: Declaration,
+  links: Links,
+  namespace: string,
+  host: Declared,
+  object: Declared,
+): boolean {
+  if (!links.inputs.has(host) && !links.after.has(host)) return false;
+  return keptIn(awaited, links, () => awaitedIn(declaration, links, namespace))(host).has(object);
+}
+
+function awaitedIn(declaration: Declaration, links: Links, namespace: string) {
+  // A host with no link of its own closes no circle.
+  const linked = declaration.objects.filter((object) => links.inputs.has(object) || links.after.has(object));
+  const crds = linked.filter(({ manifest }) => isCrd(manifest));
+  const keyIn = (cluster: string | undefined, ref: ObjectRef): string =>
+    keyInCluster(cluster, { ...ref, namespace: ref.namespace || namespace });
+  const byKey = new Map(linked.map((object) => [keyIn(object.cluster, referentRef(object)), object]));
+  const hostsOf = (object: Declared): Declared[] => [
+    ...crds.filter(({ cluster, manifest }) => cluster === object.cluster && isInstance(manifest, object.manifest)),
+    ...(kindOf(object.manifest).needs?.(withNames(object)) ?? []).flatMap((need) =>
+      need.vital ? (byKey.get(keyIn(object.cluster, need)) ?? []) : [],
+    ),
+  ];
+  const ofHost = new Map<Declared, Set<Referent>>();
+  return (host: Declared) =>
+    keptIn(ofHost, host, () => {
+      const found = new Set<Referent>([host]);
+      for (const one of found)
+        for (const next of [...sourcesOf(declaration, links, one), ...("read" in one ? [] : hostsOf(one))])
+          found.add(next);
+      return found;
+    });
+}
+
+function cycleIn(declaration: Declaration, links: Links): Problem[] {
+  const [{ objects, clusters = [] }, { inputs, after, reads }] = [declaration, links];
   if (inputs.size + after.size + clusters.length === 0) return [];
   const referents = [...objects, ...reads];
   const ids = new Map(referents.map((referent, index) => [referent, String(index)]));
   const edges = referents.flatMap((referent) =>
-    waitsFor(referent).map((other) => edge(ids.get(other) ?? "", ids.get(referent) ?? "", "", { required: true })),
+    sourcesOf(declaration, links, referent).map((other) =>
+      edge(ids.get(other) ?? "", ids.get(referent) ?? "", "", { required: true }),
+    ),
   );
   const [cycle = []] = addEdges(EMPTY_GRAPH, edges).cycles;
   const circle = cycle.map(({ then }) => Number(then));
