@@ -2,7 +2,6 @@
 import type { Answer } from "../cluster/cluster.ts";
 import { isCrd } from "../kinds/custom-resource.ts";
 import { runsToCompletion } from "../kinds/job.ts";
-import { kindOf } from "../kinds/kinds.ts";
 import { namespaceRef } from "../kinds/namespace.ts";
 import { isActivePod } from "../kinds/pod.ts";
 import { ownedState } from "../object/content.ts";
@@ -11,11 +10,14 @@ import { groupBy } from "../object/group.ts";
 import { isManagedBy } from "../object/managers.ts";
 import { keyOf, type Manifest } from "../object/manifest.ts";
 import { LeadlineError } from "../object/problem.ts";
+import { interceptedKeys } from "../plan/dependencies/webhooks.ts";
 import type { ExecutablePlan } from "../plan/planner.ts";
 import { explain } from "../plan/problems.ts";
-import { type HookPlan, isBefore } from "../plan/releases/release-plan.ts";
+import { type HookPlan, isBefore, isDeletedOn } from "../plan/releases/release-plan.ts";
+import { confirmWrite } from "./reconsider.ts";
 import type { RecordWriter } from "./record-writer.ts";
-import { retryPolicy } from "./retry.ts";
+import { type RetryReasons, retryPolicy } from "./retry.ts";
+import { UPTAKE_MS } from "./round.ts";
 import type { Run } from "./run.ts";
 import { send } from "./send.ts";
 
@@ -27,7 +29,7 @@ export async function runHooks(
   hooks: readonly HookPlan[],
 ): Promise<void> {
   for (const own of groupBy(hooks, ({ release }) => release).values())
-    if (!run.isStopped()) await runEvent(run, record, own, ({ object }) => plans.has(object.key));
+    if (!run.isStopped()) await runEvent(run, record, own, plans);
 }
 
 /** Runs each hook to its end, and then deletes those that their policies say to. A hook may share an ordinary object's name. */
@@ -35,8 +37,11 @@ async function runEvent(
   run: Run,
   record: RecordWriter,
   hooks: HookPlan[],
-  sharesName: (hook: HookPlan) => boolean,
+  plans: ExecutablePlan["plans"],
 ): Promise<void> {
+  const sharesName = ({ object }: HookPlan): boolean => plans.has(object.key);
+  const isIntercepted = (hook: HookPlan): boolean =>
+    !isBefore(hook) && interceptedKeys({ plans: new Map([[hook.object.key, hook.plan]]) }, plans).size > 0;
   const outcomes = new Map<HookPlan, Hook["deletePolicies"][number]>();
   for (const hook of hooks) {
     if (run.isStopped()) break;
@@ -44,7 +49,9 @@ async function runEvent(
       // This records the success of the hook before it too, so that not even a kill makes that one run again.
       record.expectHook(hook);
       await record.save();
-      const object = (hook.isResumed && hook.object.live) || (await writeHook(run, hook));
+      const object =
+        (hook.isResumed && hook.object.live) ||
+        (await writeHook(run, hook, { followsOthers: true, isIntercepted: isIntercepted(hook) }));
       noteWritten(run, record, hook, object, sharesName(hook));
       outcomes.set(hook, "hook-failed");
       await awaitEnd(run, hook, object);
@@ -53,22 +60,21 @@ async function runEvent(
     });
   }
   for (const [hook, outcome] of run.signal.aborted ? [] : [...outcomes].toReversed()) {
-    const { key, ref, declared } = hook.object;
-    // Deleting a CRD or a Namespace would take other objects with it, and no plan has shown that.
-    if (!declared.hook?.deletePolicies.includes(outcome) || kindOf(ref).contents) continue;
+    const { key, ref } = hook.object;
+    if (!isDeletedOn(outcome, hook.object)) continue;
     if ((await run.attempt(ref, () => deleteLastRun(run, hook))) && !sharesName(hook)) record.forget(key);
   }
   if (!run.isStopped()) await record.save();
 }
 
-async function writeHook(run: Run, hook: HookPlan): Promise<Manifest> {
+async function writeHook(run: Run, hook: HookPlan, retryReasons: RetryReasons): Promise<Manifest> {
   const { address, key, ref, live } = hook.object;
   const cluster = run.clusterOf(ref);
   const action = hook.isInPlace && live ? "update" : "create";
   run.onProgress({ type: "started", object: ref, action });
-  if (!hook.isInPlace) await deleteLastRun(run, hook);
+  if (!hook.isInPlace) await deleteLastRun(run, hook, (old) => confirmCreate(run, hook, old, retryReasons));
 
-  const retry = retryPolicy(run, ref, { followsOthers: true, isIntercepted: false });
+  const retry = retryPolicy(run, ref, retryReasons);
   async function write(): Promise<Answer> {
     const existing = hook.isInPlace ? await cluster.get(address, { metadataOnly: true }) : undefined;
     // The stack's own Namespace is made before any hook.
@@ -118,12 +124,27 @@ function mayGo(run: Run, hook: HookPlan, live: Manifest): boolean {
   return isManagedBy(live, run.manager) || live.metadata.uid === hook.object.live?.metadata.uid;
 }
 
-async function deleteLastRun(run: Run, hook: HookPlan): Promise<void> {
+/** A delete cannot be taken back, so the server is first asked again about the create that it is for. */
+async function confirmCreate(run: Run, hook: HookPlan, live: Manifest, retryReasons: RetryReasons): Promise<void> {
+  const { plan, object, write, unverified } = hook;
+  if (unverified) await run.clock.sleep(UPTAKE_MS);
+  // Whatever was to give up a node port for it has done so by now.
+  const input = plan.input && { ...plan.input, deploy: undefined };
+  await confirmWrite(
+    run,
+    { ...plan, action: "create", write, input, object: { ...object, live } },
+    () => [],
+    retryReasons,
+  );
+}
+
+async function deleteLastRun(run: Run, hook: HookPlan, confirm?: (live: Manifest) => Promise<void>): Promise<void> {
   const { address, ref } = hook.object;
   const cluster = run.clusterOf(ref);
-  const live = await cluster.get(address, { metadataOnly: true });
+  const live = await cluster.get(address, { metadataOnly: !confirm });
   const uid = live?.metadata.uid;
   if (!live || !uid || !mayGo(run, hook, live)) return;
+  await confirm?.(live);
   const answer = await run.writing(() => cluster.delete(address, { uid }));
   if (!answer.ok && ![404, 409].includes(answer.refusal.status))
     throw new LeadlineError(explain(aboutHook(hook), answer.refusal, "delete"));

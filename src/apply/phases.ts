@@ -1,9 +1,8 @@
-import { kindOf } from "../kinds/kinds.ts";
 import { describe, keyOf } from "../object/manifest.ts";
 import { LeadlineError, type Problem } from "../object/problem.ts";
 import { declaredPlans, type LocatedObject } from "../plan/object-plan.ts";
 import type { ExecutablePlan } from "../plan/planner.ts";
-import { isBefore } from "../plan/releases/release-plan.ts";
+import { isBefore, outlastsHooks, precedesHooks } from "../plan/releases/release-plan.ts";
 import { runHooks } from "./hooks.ts";
 import { awaitValues, nextRoundPlanner, type Replanning } from "./replan.ts";
 import { prune } from "./prune.ts";
@@ -52,9 +51,7 @@ export async function runPhases(
 
   await round.settle();
   const after = executable.hooks.filter((hook) => !isBefore(hook));
-  // The pods of a post-delete hook may use what earlier hooks left, such as an account.
-  const makesPods = after.some(({ object }) => kindOf(object.ref).podTemplate);
-  const goesLast = ({ entry, ref }: LocatedObject): boolean => makesPods && entry?.hook === true && !ref.cluster;
+  const goesLast = (object: LocatedObject): boolean => outlastsHooks(after, object);
   await prune(run, round, executable, (object) => !goesLast(object));
   await runHooks(run, record, executable, after);
   await prune(run, round, executable, goesLast);
@@ -68,12 +65,7 @@ export async function runPhases(
 async function runPreHooks(run: Run, record: RecordWriter, executable: ExecutablePlan, round: Round): Promise<boolean> {
   const hooks = executable.hooks.filter(isBefore);
   if (hooks.length === 0) return false;
-  // A hook may be in a new Namespace, or of a kind that the deploy brings.
-  await round.write(
-    declaredPlans(executable.plans.values()).filter(
-      ({ object, action }) => object.declared.isSharedCrd || (kindOf(object.ref).contents && action === "create"),
-    ),
-  );
+  await round.write(declaredPlans(executable.plans.values()).filter(precedesHooks));
   await runHooks(run, record, executable, hooks);
   return hooks.some(({ object }) => executable.plans.has(object.key));
 }

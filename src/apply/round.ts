@@ -14,6 +14,7 @@ import {
 } from "../plan/object-plan.ts";
 import { type Edge, withFollowers } from "../plan/order/graph.ts";
 import type { ExecutablePlan } from "../plan/planner.ts";
+import { isBefore } from "../plan/releases/release-plan.ts";
 import { deleteDropped } from "./delete.ts";
 import { confirmWrite } from "./reconsider.ts";
 import type { RecordWriter } from "./record-writer.ts";
@@ -36,7 +37,7 @@ export interface Round {
 /** How long proxies get to follow a switched Service before the old pods go. */
 const DRAIN_MS = 2_000;
 /** How long API servers get to take up a change to admission. Nothing tells when they have, and policies take a second. */
-const UPTAKE_MS = 2_000;
+export const UPTAKE_MS = 2_000;
 
 /** Records what the round may write, so that no kill can leave an object that the record lacks. */
 export async function startRound(run: Run, record: RecordWriter, executable: ExecutablePlan): Promise<Round> {
@@ -50,6 +51,7 @@ export async function startRound(run: Run, record: RecordWriter, executable: Exe
   for (const key of run.done) postponed.delete(key);
   const due = declared.filter(({ object }) => !postponed.has(object.key));
   const edgesTo = ({ object }: ObjectPlan) => graph.edgesTo.get(object.key) ?? [];
+  const followsHooks = executable.hooks.some(isBefore);
   const intercepted = interceptedKeys(executable);
 
   record.open(executable);
@@ -87,7 +89,7 @@ export async function startRound(run: Run, record: RecordWriter, executable: Exe
       ))
     )
       return false;
-    const followsOthers = edgesTo(plan).some(({ first }) => plans.get(first)?.action !== "unchanged");
+    const followsOthers = followsHooks || edgesTo(plan).some(({ first }) => plans.get(first)?.action !== "unchanged");
     const retryReasons = { followsOthers, isIntercepted: intercepted.has(key) };
 
     // A delete cannot be taken back, so the server is first asked again about the write that it is for.

@@ -56,6 +56,11 @@ export function isActivePod(object: Manifest): boolean {
   return groupKindOf(object) === "Pod" && !["Succeeded", "Failed"].includes(textAt(object, "status.phase") ?? "");
 }
 
+/** Whether it is a Pod that is not restarted for ever, and so may give back its share of a quota by itself. */
+export function mayEnd(object: Manifest | undefined): boolean {
+  return object !== undefined && isActivePod(object) && (textAt(object, "spec.restartPolicy") ?? "Always") !== "Always";
+}
+
 const pods = withPods(TEMPLATE);
 
 /** It does not touch its running pods when its template changes. */

@@ -110,7 +110,12 @@ export interface DecidedStack {
   readonly links: Links;
   /** By key: the declared objects in their order, and then the dropped ones. */
   readonly plans: ReadonlyMap<string, ObjectPlan>;
-  /** The stack's objects that `--target` leaves out. */
+  /**
+   * By key: the last plan of each other object whose turn is over before any of `plans` starts. The hooks make it so.
+   * The dry runs saw none of these writes, and no order can put anything ahead of them.
+   */
+  readonly earlier: ReadonlyMap<string, ObjectPlan>;
+  /** The stack's objects that `--target` leaves out, and at a hook's turn, those whose own turn is later. */
   readonly untargeted: readonly (DesiredObject | LocatedObject)[];
   /** Live objects that bear on the deploy, whoever's they are: quotas, policies, bindings, holders of node ports. */
   readonly related: readonly LocatedObject[];
@@ -160,6 +165,11 @@ export function planBeside({ plans }: DecidedStack, beside: ObjectPlan, ref: Obj
   return plans.get(keyInCluster(beside.object.ref.cluster, ref));
 }
 
+/** The plan that decides what is under a key by the end of `plans`: one of them, or an earlier one. */
+export function planAt({ plans, earlier }: DecidedStack, key: string): ObjectPlan | undefined {
+  return plans.get(key) ?? earlier.get(key);
+}
+
 export function inSameNamespace({ ref: a }: LocatedObject, { ref: b }: LocatedObject): boolean {
   return a.namespace === b.namespace && a.cluster === b.cluster;
 }
@@ -192,7 +202,7 @@ export function objectChanges(stack: DecidedStack, isWanted: (ref: ObjectRef) =>
   const changes = new Map<string, ObjectChange>();
   for (const { key, ref, live } of [...stack.related, ...stack.untargeted])
     if (live && isWanted(ref)) changes.set(key, { ref, before: live, after: live });
-  for (const [key, plan] of stack.plans) {
+  for (const [key, plan] of [...stack.earlier, ...stack.plans]) {
     const { ref, live } = plan.object;
     if (isWanted(ref)) changes.set(key, { ref, before: live, after: endStateOf(plan) });
   }

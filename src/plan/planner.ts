@@ -11,7 +11,7 @@ import {
   sharedCrdChange,
   storedHookChangesOf,
 } from "./change.ts";
-import { check } from "./checks/check.ts";
+import { check, checkHooks } from "./checks/check.ts";
 import { checkLostClusters, checkTwinClusters } from "./checks/clusters.ts";
 import { readRelated } from "./related.ts";
 import { observeAndDecide } from "./observe-and-decide.ts";
@@ -24,8 +24,8 @@ import type { Plan } from "./plan.ts";
 import { findUnfilled } from "./references/unfilled.ts";
 import { resolveOutputs } from "./references/values.ts";
 import { checkLeftBehind, findHelmReleases } from "./releases/helm-releases.ts";
-import { type HookPlan, isBefore, type ReleasePlan } from "./releases/release-plan.ts";
-import { findingsOfHooks, planReleases, withoutHookTakeovers } from "./releases/releases.ts";
+import { afterPreHooks, type HookPlan, type ReleasePlan } from "./releases/release-plan.ts";
+import { findingsOfHooks, inTheirOrder, planReleases, withoutHookTakeovers } from "./releases/releases.ts";
 import { isLeftToHolder } from "./checks/adoption.ts";
 import { anyOf, unmatched } from "./selection.ts";
 
@@ -75,18 +75,20 @@ export async function planStack(input: PlanInput): Promise<ExecutablePlan> {
     ...decisions.plans.filter((plan) => isLeftToHolder(plan, flags)).map(sharedCrdChange),
   ];
 
-  const [{ decided, ...asked }, outputs, ...ofHelm] = await Promise.all([
-    readRelated(input, { ...decisions, plans }),
+  const runs = inTheirOrder(releases.flatMap(({ runs }) => runs));
+  const [asked, outputs, ...ofHelm] = await Promise.all([
+    readRelated(input, { ...decisions, plans }, runs),
     resolveProgram(input, decisions),
     ...contexts.map((context) => findHelmReleases(context, plans)),
   ]);
-  const hooks = releases.flatMap(({ runs }) => runs).sort((a, b) => Number(isBefore(b)) - Number(isBefore(a)));
 
+  const decided = afterPreHooks(asked.decided, runs);
   const graph = order(decided);
+  const hooks = checkHooks(asked.decided, runs);
   const findings: Finding[] = [
     ...snapshots.flatMap(({ problems }) => problems.map((problem) => ({ problem }))),
     ...lost.findings,
-    ...findingsOfHooks(releases, plans),
+    ...findingsOfHooks(hooks, plans),
     ...outputs.findings,
     ...checkTwinClusters(snapshots),
     ...unmatched(flags, [...plans.map(({ object }) => object.ref), ...unplanned], cluster.discovery).map((problem) => ({

@@ -2,15 +2,18 @@
 import { keyOf, refOf } from "../../src/object/manifest.ts";
 import { secretsOf } from "../../src/object/secrets.ts";
 import { changesOf } from "../../src/plan/change.ts";
-import { check } from "../../src/plan/checks/check.ts";
+import { check, checkHooks } from "../../src/plan/checks/check.ts";
 import { uncompared } from "../../src/plan/decide/decision.ts";
 import { order } from "../../src/plan/order/order.ts";
+import { afterPreHooks, deletionOf } from "../../src/plan/releases/release-plan.ts";
 
 const RBAC = "rbac.authorization.k8s.io/v1";
 const ADMISSION = "admissionregistration.k8s.io/v1";
 const API_VERSIONS = {
   Deployment: "apps/v1",
+  Job: "batch/v1",
   Role: RBAC,
+  ValidatingWebhookConfiguration: ADMISSION,
   RoleBinding: RBAC,
   ClusterRole: RBAC,
   CustomResourceDefinition: "apiextensions.k8s.io/v1",
@@ -59,19 +62,35 @@ export const replace = (live, future, more) => declared("replace", live, future,
 export const unchanged = (live) => declared("unchanged", live, live);
 export const drop = (live) => ({ type: "dropped", action: "delete", object: located(live, live), harms: new Map() });
 
+/** One run of a hook, with the plan of its write. `isDeleted` stands for the policy `hook-succeeded`. */
+export function hook(event, plan, { isDeleted = false, release = "shop" } = {}) {
+  const { object, unverified } = plan;
+  object.declared.hook = { events: [event], deletePolicies: isDeleted ? ["hook-succeeded"] : [] };
+  return {
+    event,
+    release,
+    object,
+    plan,
+    cleanup: isDeleted ? deletionOf(object) : undefined,
+    unverified,
+    findings: [],
+  };
+}
+
 /** Orders and checks these plans. `others` are live objects that are not the stack's, and `after` has pairs of plans. */
-export function judge(plans, { others = [], after = [], ...more } = {}) {
+export function judge(plans, { others = [], after = [], hooks = [], ...more } = {}) {
   const waits = new Map();
   for (const [later, first] of after)
     waits.set(later.object.declared, [...(waits.get(later.object.declared) ?? []), first.object.declared]);
-  const stack = {
+  const read = {
     stack: { namespace: "home", name: "shop" },
     flags: {},
     isDestroy: false,
     links: { inputs: new Map(), after: waits, reads: [] },
     plans: new Map(plans.map((plan) => [plan.object.key, plan])),
+    earlier: new Map(),
     untargeted: [],
-    related: [...others.map((live) => located(live, live)), ...plans.map(({ object }) => object)],
+    related: [...others.map((live) => located(live, live)), ...[...plans, ...hooks].map(({ object }) => object)],
     hiddenHolders: new Set(),
     hiddenQuotas: new Set(),
     deleteRefusals: new Map(),
@@ -82,8 +101,10 @@ export function judge(plans, { others = [], after = [], ...more } = {}) {
     lacksNamespace: false,
     ...more,
   };
+  const stack = afterPreHooks(read, hooks);
   const graph = order(stack);
-  const findings = check(stack, graph);
+  const runs = checkHooks(read, hooks);
+  const findings = [...check(stack, graph), ...runs.flatMap((run) => run.findings)];
   const changes = changesOf(stack, graph, findings);
   const nameOf = (key) => stack.plans.get(key).object.ref.name;
   return {
@@ -94,6 +115,9 @@ export function judge(plans, { others = [], after = [], ...more } = {}) {
     problems: findings.flatMap(({ problem }) => problem ?? []),
     /** Each as `code name`. */
     refusals: findings.flatMap(({ problem }) => (problem ? `${problem.code} ${problem.object?.name}` : [])),
-    unverified: changes.filter(({ verified }) => !verified).map(({ name }) => name),
+    unverified: [
+      ...changes.filter(({ verified }) => !verified).map(({ name }) => name),
+      ...runs.filter((run) => run.unverified).map(({ event, object }) => `${event} ${object.ref.name}`),
+    ],
   };
 }

@@ -10,8 +10,9 @@ import { checkQuotas } from "../dependencies/quota.ts";
 import { checkReservations } from "../dependencies/reservations.ts";
 import { checkWebhooks } from "../dependencies/webhooks.ts";
 import { type DecidedStack, declaredPlans, type Finding } from "../object-plan.ts";
-import type { Graph } from "../order/graph.ts";
+import { EMPTY_GRAPH, type Graph } from "../order/graph.ts";
 import { aboutPlan, problemAbout, problemOf } from "../problems.ts";
+import { type HookPlan, turnsOf } from "../releases/release-plan.ts";
 import { checkAdoption } from "./adoption.ts";
 import { checkAnnotations } from "./annotations.ts";
 import { checkDroppedFields, checkRandomSecrets } from "./charts.ts";
@@ -54,6 +55,25 @@ const CHECKS: ((stack: DecidedStack, graph: Graph, found: readonly Finding[]) =>
 
 export function check(stack: DecidedStack, graph: Graph): Finding[] {
   return CHECKS.reduce<Finding[]>((found, one) => [...found, ...one(stack, graph, found)], []);
+}
+
+/** The checks that say whether a write passes after those before it. */
+const AT_TURN: typeof CHECKS = [checkAdmission, checkQuotas, checkWebhooks, checkReservations, checkDeployerRights];
+
+/** The hooks, each with what those checks find at its turn. */
+export function checkHooks(stack: DecidedStack, hooks: readonly HookPlan[]): HookPlan[] {
+  const turns = groupBy(turnsOf(stack, hooks), ({ hook }) => hook);
+  return hooks.map((hook) => {
+    const found = (turns.get(hook) ?? []).flatMap(({ turn }) => AT_TURN.flatMap((one) => one(turn, EMPTY_GRAPH, [])));
+    const doubts = found.filter((finding) => "unverified" in finding).filter(({ key }) => key === hook.object.key);
+    const problems = found.filter((finding) => "problem" in finding);
+    return {
+      ...hook,
+      unverified: hook.unverified ?? doubts[0]?.unverified,
+      isRefused: hook.isRefused || problems.length > 0,
+      findings: [...hook.findings, ...problems],
+    };
+  });
 }
 
 /** Passes on why an object was refused, and what the server warned of. */

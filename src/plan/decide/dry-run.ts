@@ -177,7 +177,7 @@ export function addedByOthers({ merged, others }: UpdateCandidate, body: Manifes
 }
 
 /** The server shows the object that it would create only under a name that is free. */
-async function dryCreateAside(input: DecideInput, body: Manifest): Promise<Manifest | undefined> {
+export async function dryCreateAside(input: DecideInput, body: Manifest): Promise<Manifest | undefined> {
   const { name } = body.metadata;
   const token = createHash("sha256").update(`${input.live?.metadata.uid} ${name}`).digest("hex").slice(0, 8);
   const twin =

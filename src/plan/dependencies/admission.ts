@@ -13,10 +13,11 @@ import {
   isPolicyPart,
   isWebhookConfiguration,
 } from "../../kinds/admission.ts";
+import { definitionName, DEFINITIONS } from "../../kinds/custom-resource.ts";
 import { kindOf } from "../../kinds/kinds.ts";
-import { isNamespace } from "../../kinds/namespace.ts";
+import { isInEveryNamespace, isNamespace, namespaceRef } from "../../kinds/namespace.ts";
 import { groupBy } from "../../object/group.ts";
-import { describe, groupKindOf, keyOf, namespaceKey, refOf } from "../../object/manifest.ts";
+import { describe, groupKindOf, keyInCluster, keyOf, namespaceKey, refOf } from "../../object/manifest.ts";
 import { RECORD_LABEL } from "../../state/location.ts";
 import { stateWrites } from "../../state/store.ts";
 import { expectedAction } from "../decide/decision.ts";
@@ -31,11 +32,13 @@ import {
   type LocatedObject,
   objectChanges,
   type ObjectPlan,
+  planAt,
   planBeside,
 } from "../object-plan.ts";
 import { listLocated } from "../observe/list.ts";
 import { edge, type Edge, type Graph, precedes } from "../order/graph.ts";
-import { aboutPlan, explain, problemAbout } from "../problems.ts";
+import { aboutPlan, explain, problemAbout, problemOf } from "../problems.ts";
+import { earlierWebhookChanges, isByWebhook } from "./webhooks.ts";
 
 /** The cluster's policies and their bindings, and its webhooks if a Namespace's labels change. */
 export async function readAdmission(
@@ -57,7 +60,8 @@ export async function readAdmission(
 
 export function orderAdmission(stack: DecidedStack): Edge[] {
   const changes = changesIn(stack);
-  const parameters = changes.flatMap(({ rulePlan, neededBy: bindings = [] }) =>
+  const isAhead = ({ rulePlan }: (typeof changes)[number]): boolean => stack.plans.has(rulePlan.object.key);
+  const parameters = changes.filter(isAhead).flatMap(({ rulePlan, neededBy: bindings = [] }) =>
     bindings.flatMap((binding) => {
       const other = planBeside(stack, rulePlan, binding);
       const why = `${describe(binding)} needs ${describe(rulePlan.object.ref)}`;
@@ -68,6 +72,7 @@ export function orderAdmission(stack: DecidedStack): Edge[] {
   );
   const judged = requestsIn(stack, changes).flatMap(({ plan, ruleChanges }) =>
     ruleChanges
+      .filter(isAhead)
       // What is dropped is deleted after every write, unless it stands in one's way, or may once its other parts change.
       .filter((change) => change.rulePlan.type === "declared" || change.mayLift || mayTighten(change, ruleChanges))
       .map(({ rulePlan }) => {
@@ -100,23 +105,26 @@ function orderDefaults({ plans }: DecidedStack): Edge[] {
 
 export function checkAdmission(stack: DecidedStack, graph: Graph): Finding[] {
   return requestsIn(stack, changesIn(stack)).flatMap(({ plan, denials, ruleChanges }): Finding[] => {
-    const { key } = plan.object;
-    const isBefore = ({ object }: ObjectPlan): boolean => precedes(graph, object.key, key);
+    const { key, ref } = plan.object;
+    const isBefore = ({ object }: ObjectPlan): boolean =>
+      stack.earlier.has(object.key) || precedes(graph, object.key, key);
     const needs = changedNeeds(stack, plan);
 
     const verdicts = denials.flatMap(({ status, doing }): Finding[] => {
       const behind = plan.type === "declared" ? needsBehind(plan.manifest, status) : [];
       const liftedBy = [
         ...ruleChanges.filter(({ explains }) => explains(status)).map(({ rulePlan }) => rulePlan),
-        ...needs.filter((other) => behind.some((need) => planBeside(stack, plan, need) === other)),
+        ...needs.filter((other) => behind.some((need) => keyInCluster(ref.cluster, need) === other.object.key)),
+        ...(isByWebhook(status) ? earlierWebhookChanges(stack, plan) : []),
       ].find(isBefore);
       if (!liftedBy) return explain(aboutPlan(plan), status, doing).map((problem) => ({ problem }));
       return [{ key, unverified: `the cluster refuses it today, but ${whatHappensTo(liftedBy)} first` }];
     });
 
-    const judge = ruleChanges.find(({ rulePlan }) => {
-      const isInForce =
-        rulePlan.type === "declared" || (plan.type === "declared" && graph.awaited.has(rulePlan.object.key));
+    const judge = ruleChanges.find(({ rulePlan, by }) => {
+      const isGone =
+        graph.awaited.has(rulePlan.object.key) || (stack.earlier.has(rulePlan.object.key) && !isPolicyPart(by));
+      const isInForce = rulePlan.type === "declared" || (plan.type === "declared" && isGone);
       return isInForce && !precedes(graph, key, rulePlan.object.key);
     });
     // Admission copies from what it looks up, as a pod's priority from its class.
@@ -125,6 +133,7 @@ export function checkAdmission(stack: DecidedStack, graph: Graph): Finding[] {
     const cause = judge?.rulePlan ?? lookedUp;
     return [
       ...verdicts,
+      ...(verdicts.some((one) => "problem" in one) ? [] : checkDeletedNeeds(stack, plan)),
       ...(cause
         ? [
             {
@@ -151,6 +160,26 @@ export function checkPoliciesOverState(stack: DecidedStack): Finding[] {
   });
 }
 
+/** The server creates nothing without its Namespace, its CRD, or what admission copies from, such as a pod's account. */
+function checkDeletedNeeds({ earlier }: DecidedStack, plan: ObjectPlan): Finding[] {
+  if (earlier.size === 0 || plan.type === "dropped" || !operationsOf(plan).includes("CREATE")) return [];
+  const { ref, resource } = plan.object;
+  const needs = [
+    ...(ref.namespace ? [namespaceRef(ref.namespace)] : []),
+    { ...DEFINITIONS, name: definitionName(resource) },
+    ...(kindOf(ref).needs?.(plan.manifest) ?? []).filter((need) => need.checkedAt?.length && !isInEveryNamespace(need)),
+  ];
+  return needs
+    .filter((need) => earlier.get(keyInCluster(ref.cluster, need))?.action === "delete")
+    .map((need) =>
+      problemOf(
+        plan,
+        "denied",
+        `${describe(ref)} needs ${describe(need)}, which the same deploy has deleted by then. Keep that object, or have a hook make it for the same event.`,
+      ),
+    );
+}
+
 function whatHappensTo(plan: ObjectPlan): string {
   const verb = plan.action === "create" ? "creates" : plan.action === "delete" ? "deletes" : "changes";
   return `the same deploy ${verb} ${describe(plan.object.ref)}`;
@@ -161,7 +190,7 @@ function changedNeeds(stack: DecidedStack, plan: ObjectPlan, { copiedFrom = fals
   const needs = plan.type === "declared" ? (kindOf(plan.manifest).needs?.(plan.manifest) ?? []) : [];
   return needs
     .filter(({ checkedAt }) => checkedAt && (!copiedFrom || checkedAt.length > 0))
-    .flatMap((need) => planBeside(stack, plan, need) ?? [])
+    .flatMap((need) => planAt(stack, keyInCluster(plan.object.ref.cluster, need)) ?? [])
     .filter((other) => other.type === "declared" && actionOf(other) !== "unchanged");
 }
 
@@ -173,7 +202,7 @@ function changesIn(stack: DecidedStack) {
     ({ ref }) => ref.cluster,
   );
   return [...byCluster.values()].flatMap(admissionChanges).flatMap((change) => {
-    const rulePlan = stack.plans.get(keyOf(change.by));
+    const rulePlan = planAt(stack, keyOf(change.by));
     return rulePlan ? { ...change, rulePlan } : [];
   });
 }

@@ -43,6 +43,7 @@ import {
   type LocatedObject,
   objectChanges,
   type ObjectPlan,
+  planAt,
 } from "../object-plan.ts";
 import { asLocated, listLocated, listLocatedIn } from "../observe/list.ts";
 import { edge, type Edge } from "../order/graph.ts";
@@ -169,7 +170,7 @@ function rightsNeededBy(plan: ObjectPlan): Deployer["rightsAtStake"] {
 }
 
 export function orderDeployerRights(stack: DecidedStack): Edge[] {
-  const all = lossesOf(stack);
+  const all = lossesOf(stack).filter(({ isPast }) => !isPast);
   // What is refused in any order needs none, and a circle through it would only be a second, misleading problem.
   const refused = new Set(all.filter(isFatal).map(({ revoker }) => revoker));
   const losses = all.filter(({ revoker }) => !refused.has(revoker));
@@ -178,7 +179,10 @@ export function orderDeployerRights(stack: DecidedStack): Edge[] {
     const why = (other: ObjectPlan) =>
       `${describe(ref)} takes away a right of yours, and so waits for ${describe(other.object.ref)}`;
     const more = { required: true, code: LOCKS_OUT } as const;
-    if (providers) return providers.map((one) => edge(one.object.key, key, why(one), { ...more, until: "enforced" }));
+    if (providers)
+      return providers
+        .filter((one) => stack.plans.has(one.object.key))
+        .map((one) => edge(one.object.key, key, why(one), { ...more, until: "enforced" }));
     if (!dependent || !isWritten(dependent) || dependent === revoker || isTooLate(dependent, revoker)) return [];
     return [edge(dependent.object.key, key, why(dependent), { ...more, until: "available" })];
   });
@@ -196,8 +200,10 @@ export function orderDeployerRights(stack: DecidedStack): Edge[] {
 const LOCKS_OUT = "locks-out";
 
 /** Whether no order of the writes makes up for a loss. */
-function isFatal({ revoker, dependent, providers, right }: ReturnType<typeof lossesOf>[number]): boolean {
+function isFatal({ revoker, dependent, providers, right, isPast }: ReturnType<typeof lossesOf>[number]): boolean {
   if (providers) return false;
+  // What an earlier write takes from the record was found at its own turn.
+  if (isPast) return dependent !== undefined;
   if (!dependent) return true;
   if (dependent !== revoker) return isTooLate(dependent, revoker);
   // Its own first request is authorized before the right is gone. What follows that is not.
@@ -209,7 +215,7 @@ export function checkDeployerRights(stack: DecidedStack): Finding[] {
   const ofRights = [...groupBy(fatal, ({ revoker }) => revoker)].map(([revoker, [{ right, dependent }]]) => {
     const { verb, resource, namespace } = right;
     const purpose = dependent
-      ? `to ${dependent === revoker ? "finish" : `delete ${describe(dependent.object.ref)}`}`
+      ? `to ${dependent === revoker ? "finish" : `${dependent.type === "dropped" ? "delete" : "write"} ${describe(dependent.object.ref)}`}`
       : "for the stack's record and lock";
     const way = willBeReplaced(revoker)
       ? "Give the new one another name, so that it is made before the old one goes, or apply as another user."
@@ -263,9 +269,9 @@ function lossesOf(stack: DecidedStack) {
   return stack.deployers.flatMap(({ cluster, user, rightsAtStake }) => {
     const known = objectChanges(stack, (ref) => ref.cluster === cluster && (isRole(ref) || isBinding(ref)));
     const byKey = new Map(known.map((change) => [keyOf(change.ref), change]));
-    const planOf = ({ ref }: ObjectChange): ObjectPlan[] =>
-      [stack.plans.get(keyOf(ref)) ?? []].flat().filter(isWritten);
-    const isReplaced = (change: ObjectChange): boolean => planOf(change).some(willBeReplaced);
+    const planOf = ({ ref }: ObjectChange): ObjectPlan[] => [planAt(stack, keyOf(ref)) ?? []].flat().filter(isWritten);
+    const isReplaced = (change: ObjectChange): boolean =>
+      !stack.earlier.has(keyOf(change.ref)) && planOf(change).some(willBeReplaced);
 
     return rightsAtStake.flatMap((right) => {
       // A grant is a chain: a binding, its role, and the parts by which that aggregates the right.
@@ -300,6 +306,7 @@ function lossesOf(stack: DecidedStack) {
       return [...breaks].flatMap(planOf).map((revoker) => ({
         right,
         revoker,
+        isPast: stack.earlier.has(revoker.object.key),
         dependent,
         providers: anew?.flatMap(planOf).filter((provider) => provider !== revoker),
       }));

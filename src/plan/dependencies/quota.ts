@@ -7,7 +7,9 @@ import type { ClusterReader, ConnectedCluster } from "../../cluster/connected.ts
 import { ifAllowed } from "../../cluster/status.ts";
 import { givesDefaults, sourcesOfDefaults, withDefaults } from "../../kinds/admission-defaults.ts";
 import { isLimitRange, type ObjectChange } from "../../kinds/admission.ts";
+import { runsToCompletion } from "../../kinds/job.ts";
 import { kindOf } from "../../kinds/kinds.ts";
+import { mayEnd } from "../../kinds/pod.ts";
 import {
   type Amounts,
   amountsOf,
@@ -157,12 +159,15 @@ export function orderQuotasLast(stack: DecidedStack, graph: Graph): Edge[] {
 
 export function checkQuotas(stack: DecidedStack, graph: Graph): Finding[] {
   const budgets = budgetsOf(stack);
+  const soFar = { ...stack, plans: new Map([...stack.earlier, ...stack.plans]) };
   const sums = budgets.flatMap(({ quota, waiting, over }) =>
     waiting.flatMap((plan): Finding[] => {
       const { key, ref } = plan.object;
       const resource = over.get(plan);
       if (!resource && budgets.some((other) => other.over.has(plan))) return [];
       if (!resource) return [{ key, unverified: "it fits its quota only once the same deploy has made room" }];
+      if (earlierWorkloads(stack, plan, quota.before).some((other) => other.object.live || mayEnd(endStateOf(other))))
+        return [];
       const doing = expectedAction(plan) === "update" ? "update" : "create";
       // The server names the first quota that is full today, which may be one that the deploy frees.
       if (plan.denial?.quota?.name === quota.ref.name && resource in plan.denial.quota.requested)
@@ -175,10 +180,35 @@ export function checkQuotas(stack: DecidedStack, graph: Graph): Finding[] {
     }),
   );
   const unverified = "you may not list its namespace's quotas, and a dry run counts one object at a time";
-  const unsummed = rivalsIn(stack, stack.hiddenQuotas).flatMap((rivals) =>
+  const unsummed = rivalsIn(soFar, stack.hiddenQuotas).flatMap((rivals) =>
     rivals.map(({ object }) => ({ key: object.key, unverified })),
   );
-  return [...sums, ...checkNewLimits(stack, graph), ...unsummed];
+  const uncounted = (stack.earlier.size > 0 ? budgets : []).flatMap(({ quota }) =>
+    declaredPlans(stack.plans.values())
+      .filter((plan) => isWritten(plan) && namespaceKey(plan.object.ref) === namespaceKey(quota.ref))
+      .flatMap((plan) =>
+        earlierWorkloads(stack, plan, quota.before).map(({ object }) => ({
+          key: plan.object.key,
+          unverified: `it shares ${describe(quota.ref)} with ${describe(object.ref)}, whose pods may come or go first`,
+        })),
+      ),
+  );
+  return [...sums, ...checkNewLimits(soFar, graph), ...unsummed, ...uncounted];
+}
+
+/** For a Pod that a quota limits: the earlier writes whose pods start or end in their own time. A hook's have ended. */
+function earlierWorkloads({ earlier }: DecidedStack, plan: DeclaredPlan, quota: Manifest | undefined): ObjectPlan[] {
+  if (kindOf(plan.object.ref).podTemplate?.length !== 0) return [];
+  const limits = amountsOf(dig(quota, "status.hard"));
+  if (![...demandOf(plan, quota).needs].some(([resource, amount]) => amount > 0 && limits.has(resource))) return [];
+  const isUnsettled = (other: ObjectPlan): boolean => {
+    const { ref, live } = other.object;
+    if (runsToCompletion(ref) && (other.type === "declared" ? other.object.declared.hook : !live)) return false;
+    return Boolean(kindOf(ref).podTemplate?.length) || mayEnd(endStateOf(other));
+  };
+  return [...earlier.values()].filter(
+    (other) => isWritten(other) && inSameNamespace(other.object, plan.object) && isUnsettled(other),
+  );
 }
 
 /** What has to be written after a new or changed quota is judged by limits that its dry run did not see. */
@@ -299,12 +329,14 @@ function budgetsOf(stack: DecidedStack) {
   const byPlace = groupBy(quotas.size > 0 ? written : [], ({ object }) => namespaceKey(object.ref));
   const sources = quotas.size > 1 ? objectChanges(stack, givesDefaults) : [];
   return [...quotas.values()].flatMap((quota) => {
-    if (!quota.before) return [];
+    // Nothing is known of the use of a quota that an earlier write makes, except what the deploy adds.
+    const live = quota.before ?? (stack.earlier.has(keyOf(quota.ref)) ? quota.after : undefined);
+    if (!live) return [];
     // One that is dropped goes after the writes.
     const defaults = sources.flatMap(
       ({ ref, before, after }) => (ref.cluster === quota.ref.cluster && (after ?? before)) || [],
     );
-    return { quota, ...budgetOf(stack, quota, quota.before, byPlace.get(namespaceKey(quota.ref)) ?? [], defaults) };
+    return { quota, ...budgetOf(stack, quota, live, byPlace.get(namespaceKey(quota.ref)) ?? [], defaults) };
   });
 }
 
@@ -314,18 +346,24 @@ function budgetsOf(stack: DecidedStack) {
  */
 function budgetOf(
   stack: DecidedStack,
-  { ref, after }: ObjectChange,
+  { ref, before, after }: ObjectChange,
   live: Manifest,
   written: readonly ObjectPlan[],
   defaults: Manifest[],
 ) {
-  const hard = amountsOf(dig(live, "status.hard"));
-  const used = amountsOf(dig(live, "status.used"));
+  const next = after === before ? amountsOf(dig(live, "status.hard")) : amountsOf(dig(after, "spec.hard"));
+  const hard = stack.earlier.has(keyOf(ref)) ? next : amountsOf(dig(live, "status.hard"));
+  const used = [
+    amountsOf(dig(live, "status.used")),
+    ...[...stack.earlier.values()]
+      .filter((plan) => isWritten(plan) && namespaceKey(plan.object.ref) === namespaceKey(ref))
+      .map((plan) => demandOf(plan, live, defaults).net),
+  ];
   // The first apply writes the record's Secret ahead of everything else.
   const holdsRecord = stack.isNew && !ref.cluster && ref.namespace === stack.stack.namespace;
   const record = holdsRecord ? usageOf({ ...SECRETS, metadata: { ...ref } }, SECRETS, live) : NOTHING;
   const roomUnder = (limits: Amounts, resource: string): number =>
-    (limits.get(resource) ?? Infinity) - sumOf([used, record], resource);
+    (limits.get(resource) ?? Infinity) - sumOf([...used, record], resource);
 
   const demands = written.map((plan) => ({ plan, ...demandOf(plan, live, defaults) }));
   const allNeeds = demands.map(({ needs }) => needs);
@@ -341,7 +379,6 @@ function budgetOf(
   );
 
   // A quota is written ahead of its objects only if they need that. Otherwise they are held to today's limits.
-  const next = after === live ? hard : amountsOf(dig(after, "spec.hard"));
   const isRaised = short.some((resource) => roomUnder(next, resource) > roomUnder(hard, resource));
   const raise = isRaised ? stack.plans.get(keyOf(ref)) : undefined;
   const limits = raise ? next : hard;

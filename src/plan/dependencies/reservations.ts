@@ -13,6 +13,7 @@ import {
   type DeclaredPlan,
   declaredPlans,
   type DesiredObject,
+  endStateOf,
   type Finding,
   type LocatedObject,
   type ObjectPlan,
@@ -25,13 +26,13 @@ import { problemOf } from "../problems.ts";
 export async function readHolders(
   { reader, name }: ConnectedCluster,
   objects: readonly DesiredObject[],
-  dropped: readonly LocatedObject[],
+  others: readonly LocatedObject[],
 ): Promise<{ objects: LocatedObject[]; isComplete: boolean }> {
   const wanting = objects.filter(({ manifest, live }) => wantedBy(manifest, live).length > 0);
   const wanted = new Set(wanting.flatMap(({ manifest, live }) => wantedBy(manifest, live).map(({ what }) => what)));
   const resources = new Set(wanting.map(({ resource }) => resource));
   const lists = await Promise.all([...resources].map((resource) => listLocated(reader, { resource }, name)));
-  const known = wanted.size > 0 ? [...lists.flatMap((list) => list ?? []), ...objects, ...dropped] : [];
+  const known = wanted.size > 0 ? [...lists.flatMap((list) => list ?? []), ...objects, ...others] : [];
   const holders = known.filter(({ live }) => reservationsOf(live).some(({ what }) => wanted.has(what)));
   return { objects: holders, isComplete: !lists.includes(undefined) };
 }
@@ -71,7 +72,10 @@ export function checkReservations(stack: DecidedStack, graph: Graph): Finding[] 
       if (holder)
         return releasedBy
           ? []
-          : refuse("claim-taken", `which ${describe(holder.ref)} holds. Choose another, or free it.`);
+          : refuse(
+              "claim-taken",
+              `which ${describe(holder.ref)} holds${stack.earlier.has(holder.key) ? " by then" : ""}. Choose another, or free it.`,
+            );
       const isUnseen = reservation.escapesDryRun && stack.hiddenHolders.has(ref.cluster);
       const uncertainty =
         reservation.uncertainty ??
@@ -106,15 +110,21 @@ function checkRivals({ plans }: DecidedStack): Finding[] {
 }
 
 /** Each thing that a declared object wants and does not have, with its `holder`, and that one's plan if it gives it up. */
-function requestsOf({ plans, related }: DecidedStack) {
-  const holders = new Map(
-    related.flatMap((object) =>
-      reservationsOf(object.live).map(({ what }) => [`${object.ref.cluster} ${what}`, object] as const),
-    ),
-  );
+function requestsOf({ plans, earlier, related }: DecidedStack) {
+  const holdersAmong = (objects: readonly LocatedObject[]) =>
+    new Map<string, LocatedObject>(
+      objects.flatMap((object) =>
+        reservationsOf(object.live).map(({ what }) => [`${object.ref.cluster} ${what}`, object] as const),
+      ),
+    );
+  const today = holdersAmong(related.filter(({ key }) => !earlier.has(key)));
+  const byThen = holdersAmong([...earlier.values()].map((plan) => ({ ...plan.object, live: leftBy(plan) })));
   return declaredPlans(plans.values()).flatMap((plan) =>
-    wantedBy(plan.manifest, plan.object.live).map((reservation) => {
-      const holder = holders.get(`${plan.object.ref.cluster} ${reservation.what}`);
+    reservationsOf(plan.manifest).flatMap((reservation) => {
+      const place = `${plan.object.ref.cluster} ${reservation.what}`;
+      // A hook may have let go of what its last run holds today.
+      if (holds(plan.object.live, reservation.what) && !byThen.has(place)) return [];
+      const holder = byThen.get(place) ?? today.get(place);
       const other = holder && plans.get(holder.key);
       return {
         ...reservation,
@@ -135,5 +145,10 @@ function holds(object: Manifest | undefined, what: string): boolean {
 }
 
 function givesUp(plan: ObjectPlan, what: string): boolean {
-  return plan.type === "dropped" ? plan.action === "delete" : !holds(without(plan.future, plan.invented), what);
+  return !holds(leftBy(plan), what);
+}
+
+/** The object after its turn, without the values that only its dry run was given. */
+function leftBy(plan: ObjectPlan): Manifest | undefined {
+  return plan.type === "dropped" ? endStateOf(plan) : without(plan.future, plan.invented);
 }

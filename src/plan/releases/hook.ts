@@ -15,17 +15,20 @@ import { helmReleaseOf, isHelmHook, isSameRender } from "../../object/release.ts
 import { byIdentity } from "../../object/schema.ts";
 import { secretCopiesIn } from "../../object/secret-copies.ts";
 import { secretsOf } from "../../object/secrets.ts";
+import { schemaFaults, shapeFaults } from "../../object/validate.ts";
 import type { AppliedObject } from "../../state/record.ts";
 import { droppedFieldWarnings } from "../checks/charts.ts";
 import { type DecideContext, decideInputOf, secretTextsIn } from "../decide/context.ts";
+import { inventedIn } from "../decide/compare.ts";
 import { creation } from "../decide/decide.ts";
-import { type DecideInput, prepare } from "../decide/decision.ts";
-import { needsBehind } from "../decide/deferral.ts";
-import { dryCreate, dryRun } from "../decide/dry-run.ts";
-import { fitsOnceFreed } from "../dependencies/quota.ts";
-import { type DesiredObject, isWritten, NO_HARMS, type ObjectPlan, ownershipOf } from "../object-plan.ts";
-import { type About, explain, problemAbout } from "../problems.ts";
-import type { ComparedHook, DeclaredHook, HookPlan } from "./release-plan.ts";
+import { type DecideInput, type Decision, prepare, uncompared, type Write } from "../decide/decision.ts";
+import { CRD_CHANGES, deferralFor } from "../decide/deferral.ts";
+import { dryCreate, dryCreateAside, dryRun } from "../decide/dry-run.ts";
+import { heldByOthers, readHolders } from "../dependencies/reservations.ts";
+import { isByWebhook } from "../dependencies/webhooks.ts";
+import { type DesiredObject, NO_HARMS, ownershipOf } from "../object-plan.ts";
+import { type About, explain, faultProblems, problemAbout } from "../problems.ts";
+import { type ComparedHook, type DeclaredHook, deletionOf, type HookPlan, isDeletedOn } from "./release-plan.ts";
 
 /** A hook as an earlier deploy declared it. */
 export type EarlierHook = Pick<AppliedObject, "manifest" | "secrets">;
@@ -57,13 +60,17 @@ export async function compareHook(
   return { compared, input };
 }
 
+/** `later` has the keys of the stack's objects that are not written before this run. */
 export async function planHook(
   context: DecideContext,
-  plans: readonly ObjectPlan[],
   run: { release: string; hook: DeclaredHook; event: HookEvent; isResumed?: boolean; earlier?: EarlierHook },
+  later: ReadonlySet<string>,
 ): Promise<HookPlan> {
-  const { compared, input } = await compareHook(context, run.hook, run.earlier);
-  const { object, manifest, secrets } = compared;
+  const { compared, input: asToday } = await compareHook(context, run.hook, run.earlier);
+  const { object, manifest, secrets, digest, tainted } = compared;
+  const { cluster, objects, hooks, dropped } = context.snapshot;
+  const holders = await readHolders(cluster, [{ ...object, manifest }], [...objects.values(), ...hooks, ...dropped]);
+  const input = inputAtTurn(object, asToday, heldByOthers(holders.objects, object, manifest), later);
   const { ref, live, declared } = object;
   const about: About = { ref, origin: declared.origin, secrets, isOfChart: true };
   // Deleting a CRD or a Namespace would take other objects with it.
@@ -77,8 +84,18 @@ export async function planHook(
   );
   const isConsented = context.input.flags.allow?.includes("data-loss") === true || isOn(manifest, "disposable");
   const unconsented = loss && !isConsented && refusals.length === 0 ? [consentProblem(about, loss)] : [];
-  const { refusal, unverified } = await askServer(object, input, isInPlace, plans);
-  const denials = refusal ? explain(about, refusal, live && isInPlace ? "update" : "create", input) : [];
+  const write = creation(input, input.manifest, []);
+  const decision: Decision = run.isResumed
+    ? { ...uncompared(live ?? manifest), action: "unchanged" }
+    : await askServer(input, write, isInPlace);
+  // The server cannot be asked about the schema that a CRD is yet to get. It lets a value stand that does not change.
+  const faults = input.deploy?.crd
+    ? (live && isInPlace ? shapeFaults : schemaFaults)(input.manifest, input.schema)
+    : [];
+  const denials =
+    decision.action === "refused" && decision.status
+      ? explain(about, decision.status, decision.expected, input)
+      : faultProblems(about, faults);
   return {
     ...compared,
     release: run.release,
@@ -86,10 +103,27 @@ export async function planHook(
     isInPlace,
     isResumed: run.isResumed,
     ...(run.isResumed && { differences: [] }),
-    write: creation(input, input.manifest, []),
+    write,
     harms: loss ? new Map([["data-loss", loss]]) : NO_HARMS,
-    unverified,
-    isRefused: refusal !== undefined,
+    plan: {
+      ...decision,
+      type: "declared",
+      object,
+      manifest,
+      input,
+      digest,
+      terms: "",
+      secrets,
+      tainted,
+      harms: NO_HARMS,
+      unknowns: [],
+      blockers: [],
+      problems: [],
+    },
+    cleanup: isDeletedOn("hook-succeeded", object) ? deletionOf(object) : undefined,
+    holders,
+    unverified: decision.unverified,
+    isRefused: denials.length > 0,
     findings: [
       ...[...refusals, ...unconsented, ...denials].map((problem) => ({ problem })),
       ...droppedFieldWarnings(about, input),
@@ -153,35 +187,59 @@ function consentProblem(about: About, loss: string): Problem {
   return { ...problemAbout(about, "hook-loses-data", message), allow: "data-loss" };
 }
 
-async function askServer(
-  object: DesiredObject,
+/**
+ * The question for the server, with only what is written by the hook's turn. What it says to an object whose CRD changes
+ * later, or whose account is made later, is final.
+ */
+function inputAtTurn(
+  { ref, definedBy }: DesiredObject,
   input: DecideInput,
-  isInPlace: boolean,
-  plans: readonly ObjectPlan[],
-): Promise<{ refusal?: ApiStatus; unverified?: string }> {
-  if (input.deploy?.crd?.state === "new") return { unverified: "its CRD does not exist yet" };
-  if (isInPlace && object.live) {
-    const answer = await dryRun(input, "apply", input.manifest);
-    return answer.ok ? {} : { refusal: answer.refusal };
-  }
-  const created = await dryCreate(input, input.manifest);
-  if (!created.ok) return { refusal: created.refusal };
-  if (!created.denial) return { unverified: created.unverified };
-  return (await mayBeLifted(created.denial, object, input, plans))
-    ? { unverified: "admission denies it until an earlier write of this deploy is made" }
-    : { refusal: created.denial };
+  freed: ReadonlySet<string>,
+  later: ReadonlySet<string>,
+): DecideInput {
+  const { deploy } = input;
+  return {
+    ...input,
+    deploy: {
+      standIn: deploy?.standIn,
+      crd: definedBy && later.has(definedBy.key) ? undefined : deploy?.crd,
+      freed,
+      creates: (other) => deploy?.creates(other) === true && !later.has(keyInCluster(ref.cluster, other)),
+    },
+  };
 }
 
-/** Whether a denial may be over by the hook's turn: its last run makes room, or what it needs is written by then. */
-async function mayBeLifted(
-  denial: ApiStatus,
-  object: DesiredObject,
-  input: DecideInput,
-  plans: readonly ObjectPlan[],
-): Promise<boolean> {
-  if (denial.quota) return fitsOnceFreed(input, denial, input.manifest, [object]);
-  const written = new Set(plans.filter(isWritten).map((plan) => plan.object.key));
-  return needsBehind(input.manifest, denial).some(
-    (need) => input.deploy?.creates(need) || written.has(keyInCluster(object.ref.cluster, need)),
-  );
+/** Unlike an ordinary object, a hook is never compared with the live one to choose its write. */
+async function askServer(input: DecideInput, write: Write, isInPlace: boolean): Promise<Decision> {
+  const { manifest, live, deploy } = input;
+  const expected = live && isInPlace ? "update" : "create";
+  const meant = {
+    ...uncompared(manifest),
+    write,
+    ...(live && !isInPlace
+      ? ({ action: "replace", reason: "it is a hook" } as const)
+      : ({ action: expected } as const)),
+  } as const;
+  if (deploy?.crd?.state === "new") return { ...meant, unverified: "its CRD does not exist yet" };
+  const ofCrd = deploy?.crd && CRD_CHANGES;
+  const accepted = (future = manifest) => ({
+    ...meant,
+    future,
+    invented: inventedIn(future, manifest, expected === "update" ? live : undefined),
+  });
+  const refused = (status: ApiStatus): Decision => {
+    // Whether an earlier write changes a webhook is for the checks to say.
+    const deferral = isByWebhook(status) ? { denial: status } : deferralFor(input, status);
+    return deferral ? { ...meant, ...deferral } : { ...uncompared(manifest), action: "refused", expected, status };
+  };
+
+  if (expected === "update") {
+    const answer = await dryRun(input, "apply", manifest);
+    return answer.ok ? { ...accepted(answer.object), unverified: ofCrd } : refused(answer.refusal);
+  }
+  const created = await dryCreate(input, manifest);
+  if (!created.ok) return refused(created.refusal);
+  const { unverified = ofCrd, denial } = created;
+  const future = created.future ?? (live && !denial ? await dryCreateAside(input, manifest) : undefined);
+  return { ...accepted(future), unverified, denial };
 }

@@ -1,4 +1,5 @@
 /** Plans the releases of a stack's charts, once their ordinary objects are decided. */
+import type { HookEvent } from "../../object/declaration.ts";
 import { groupBy } from "../../object/group.ts";
 import { groupKindOf, type Manifest } from "../../object/manifest.ts";
 import { hookDigest, isHelmHook, releasesIn } from "../../object/release.ts";
@@ -7,22 +8,47 @@ import type { PlanFlags } from "../input.ts";
 import type { DesiredObject, Finding, ObjectPlan } from "../object-plan.ts";
 import { resolveInputs } from "../references/values.ts";
 import { compareHook, type EarlierHook, planHook } from "./hook.ts";
-import type { DeclaredHook, ReleasePlan, ReleaseSchedule } from "./release-plan.ts";
+import {
+  type DeclaredHook,
+  type HookPlan,
+  isBefore,
+  precedesHooks,
+  type ReleasePlan,
+  type ReleaseSchedule,
+} from "./release-plan.ts";
 import { scheduleRelease } from "./schedule.ts";
 
 /** The releases in one cluster. */
-export function planReleases(context: DecideContext, all: readonly ObjectPlan[]): Promise<ReleasePlan[]> {
+export async function planReleases(context: DecideContext, all: readonly ObjectPlan[]): Promise<ReleasePlan[]> {
   const { input, snapshot } = context;
   const { name } = snapshot.cluster;
   const releases = releasesIn(input.declaration.objects.filter(({ cluster }) => cluster === name));
   const plans = releases.length > 0 ? all.filter(({ object }) => object.ref.cluster === name) : [];
-  return Promise.all(
+  const schedules = await Promise.all(
     releases.map(async (release) => {
       const own = snapshot.hooks.filter(({ declared }) => declared.release === release);
       const hooks = await Promise.all(own.map((object) => declaredHook(context, object)));
-      return decideHooks(context, plans, scheduleRelease(input, snapshot, plans, { release, hooks }));
+      return scheduleRelease(input, snapshot, plans, { release, hooks });
     }),
   );
+  const runs = inTheirOrder(schedules.flatMap(({ runs }) => runs));
+  const keysOf = (some: typeof runs) => some.map(({ hook }) => hook.object.key);
+  const afterPreHooks = plans.filter((plan) => runs.length > 0 && !precedesHooks(plan)).map(({ object }) => object.key);
+  // A hook that does not run leaves its object as it is. If that is missing, nothing is known of when it is made.
+  const idle = snapshot.hooks.filter(({ live }) => live).map(({ key }) => key);
+  const laterThan = (run: (typeof runs)[number]): Set<string> => {
+    const later = new Set([...idle, ...keysOf(runs)]);
+    if (isBefore(run)) for (const key of afterPreHooks) later.add(key);
+    else for (const { object } of plans) later.delete(object.key);
+    for (const key of keysOf(runs.slice(0, runs.indexOf(run)))) later.delete(key);
+    return later;
+  };
+  return Promise.all(schedules.map((schedule) => decideHooks(context, schedule, laterThan)));
+}
+
+/** The runs of several releases: every pre- hook comes before any post- hook. */
+export function inTheirOrder<Run extends { event: HookEvent }>(runs: Run[]): Run[] {
+  return runs.toSorted((a, b) => Number(isBefore(b)) - Number(isBefore(a)));
 }
 
 async function declaredHook({ links, resolve }: DecideContext, object: DesiredObject): Promise<DeclaredHook> {
@@ -34,15 +60,17 @@ async function declaredHook({ links, resolve }: DecideContext, object: DesiredOb
 
 async function decideHooks(
   context: DecideContext,
-  plans: readonly ObjectPlan[],
   schedule: ReleaseSchedule,
+  laterThan: (run: ReleaseSchedule["runs"][number]) => ReadonlySet<string>,
 ): Promise<ReleasePlan> {
   const { key, release, hooks, runs, changed } = schedule;
   const needsEarlier = runs.length + changed.length > 0 && release.operation !== "delete";
   const fromHelm = release.deployed?.filter(isHelmHook).map((manifest) => ({ manifest }));
   const earlier = paired(hooks, needsEarlier ? (fromHelm ?? (await context.input.lastHooks())) : []);
   const [decided, compared] = await Promise.all([
-    Promise.all(runs.map((run) => planHook(context, plans, { ...run, release: key, earlier: earlier.get(run.hook) }))),
+    Promise.all(
+      runs.map((run) => planHook(context, { ...run, release: key, earlier: earlier.get(run.hook) }, laterThan(run))),
+    ),
     Promise.all(changed.map(async (hook) => (await compareHook(context, hook, earlier.get(hook))).compared)),
   ]);
   return { ...schedule, runs: decided, changed: compared };
@@ -91,14 +119,13 @@ export function withoutHookTakeovers(
   );
 }
 
-/** A hook of two events is asked about twice, and has the same to say each time. */
-export function findingsOfHooks(releases: readonly ReleasePlan[], plans: readonly ObjectPlan[]): Finding[] {
-  const runs = releases.flatMap((release) => release.runs);
+/** A hook of two events is asked about twice, and what it has to say both times is said once. */
+export function findingsOfHooks(runs: readonly HookPlan[], plans: readonly ObjectPlan[]): Finding[] {
   const byKey = groupBy(runs, ({ object }) => object.key);
   const shared =
     runs.length > 0 ? plans.filter(({ type, object }) => type === "declared" && byKey.has(object.key)) : [];
   return [
-    ...[...groupBy(runs, ({ object }) => object).values()].flatMap(([first]) => first.findings),
+    ...new Map(runs.flatMap(({ findings }) => findings).map((one) => [JSON.stringify(one), one])).values(),
     ...shared.map(({ object: { key } }) => ({
       key,
       note: byKey.get(key)?.some(({ event }) => event.startsWith("post-"))
