@@ -30,12 +30,13 @@ export function unmatched(
   { targets = [], replace = [] }: PlanFlags,
   refs: ObjectRef[],
   { resources }: Pick<Discovery, "resources">,
+  whole: "stack" | "project" = "stack",
 ): Problem[] {
   return [...targets, ...replace]
     .filter((pattern) => !refs.some(objectPattern(pattern, resources)))
     .map((pattern) => ({
       code: "unknown-object",
-      message: `The stack has no ${pattern}.${
+      message: `The ${whole} has no ${pattern}.${
         suggestion(
           pattern,
           refs.map(({ kind, name }) => `${kind}/${name}`),

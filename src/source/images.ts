@@ -26,28 +26,24 @@ export function setImages(objects: Declared[], images: string[], source?: string
   const containers = objects.flatMap((declared) => containersIn(declared.manifest, [], declared));
   const changes = new Map<Container, string>();
   const problems: Problem[] = [];
+  const [given, place] = source ? ["The image", { source }] : ["--image", {}];
 
   for (const flag of images) {
     const [, name = "", reference = ""] = /^([^=]+)=(.*)$/.exec(flag) ?? [];
     if (!REFERENCE.test(reference)) {
-      const message = `--image ${JSON.stringify(flag)} is not NAME=REF. Write it like --image web=registry.example.com/web:1.5.`;
-      problems.push({ code: "invalid-image", message });
+      const message = `${given} ${JSON.stringify(flag)} is not NAME=REF. Write it like --image web=registry.example.com/web:1.5.`;
+      problems.push({ code: "invalid-image", message, ...place });
       continue;
     }
     const byRepository = containers.filter(({ image }) => image && repositoryOf(image) === name);
     const matched = byRepository.length > 0 ? byRepository : containers.filter((container) => container.name === name);
-    if (matched.length === 0) problems.push(unmatched(name, containers));
+    if (matched.length === 0) problems.push({ ...unmatched(given, name, containers), ...place });
     // As in Kustomize, one repository put for another keeps the tag.
     const keepsTag = byRepository.length > 0 && repositoryOf(reference) === reference;
     for (const container of matched)
       changes.set(container, reference + (keepsTag ? container.image?.slice(name.length) : ""));
   }
-  const inFile = (problem: Problem) => ({
-    ...problem,
-    message: problem.message.replace("--image", "The image"),
-    source,
-  });
-  if (problems.length > 0) throw new LeadlineError(source ? problems.map(inFile) : problems);
+  if (problems.length > 0) throw new LeadlineError(problems);
 
   for (const [{ declared, path }, image] of changes) {
     declared.manifest = withValue(declared.manifest, path, image);
@@ -72,7 +68,7 @@ function repositoryOf(image: string): string {
   return image.replace(/@.*/, "").replace(/:[^/]*$/, "");
 }
 
-function unmatched(name: string, containers: Container[]): Problem {
+function unmatched(given: string, name: string, containers: Container[]): Problem {
   const listed = (names: (string | undefined)[]): string =>
     some([...new Set(names)].filter((known) => known !== undefined).sort(), 10);
   const choices =
@@ -81,6 +77,6 @@ function unmatched(name: string, containers: Container[]): Problem {
       : `Give a repository (${listed(containers.map(({ image }) => image && repositoryOf(image)))}) or a container (${listed(containers.map((container) => container.name))}).`;
   return {
     code: "image-not-found",
-    message: `--image ${JSON.stringify(name)} matches no image and no container. ${choices}`,
+    message: `${given} ${JSON.stringify(name)} matches no image and no container. ${choices}`,
   };
 }

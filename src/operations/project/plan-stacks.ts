@@ -154,7 +154,8 @@ export async function planStacks(
         { targets, replace },
         plans.flatMap(({ changes }) => changes),
         { resources: [...new Set(served)].flatMap(({ resources }) => resources) },
-      ).map((problem) => ({ ...problem, message: problem.message.replace("The stack", "The project") }));
+        "project",
+      );
   return { plan: { formatVersion: 1, stacks: plans, problems, warnings: left }, stacks: checked };
 }
 

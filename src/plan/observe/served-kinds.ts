@@ -23,7 +23,8 @@ export interface ServedKinds {
   servedAfterwards(type: KindName): Definition | undefined;
   /** Whether the kind's API is registered but does not answer, so that nothing can be said of its objects. */
   isUnavailable(type: KindName): boolean;
-  whyUnknown(type: KindName): Pick<Problem, "code" | "message">;
+  /** `sources` names where a missing CRD belongs. */
+  whyUnknown(type: KindName, sources?: string): Pick<Problem, "code" | "message">;
 }
 
 export function servedKindsOf(discovery: Discovery, objects: Declared[]): ServedKinds {
@@ -48,7 +49,7 @@ export function servedKindsOf(discovery: Discovery, objects: Declared[]): Served
   const isUnavailable = ({ apiVersion }: KindName): boolean =>
     discovery.unavailable.some((other) => groupOf(other) === groupOf(apiVersion));
 
-  function whyUnknown(type: KindName): Pick<Problem, "code" | "message"> {
+  function whyUnknown(type: KindName, sources = "the sources"): Pick<Problem, "code" | "message"> {
     const { apiVersion, kind } = type;
     if (isUnavailable(type)) {
       return {
@@ -69,7 +70,7 @@ export function servedKindsOf(discovery: Discovery, objects: Declared[]): Served
       suggestion(
         kind,
         all.map((other) => other.kind),
-      ) || " If it is a custom resource, install its CRD, or add that to the sources.";
+      ) || ` If it is a custom resource, install its CRD, or add that to ${sources}.`;
     return { code: "unknown-kind", message: `The cluster has no kind ${kind} in ${apiVersion}.${hint}` };
   }
 

@@ -13,6 +13,6 @@ export async function problemsIn(destination: Destination, target: Target, answe
 
 export async function unknownKind(destination: Destination, target: Target): Promise<Problem> {
   const discovery = await destination.cluster.discovery({ refresh: true });
-  const { code, message } = servedKindsOf(discovery, []).whyUnknown(target.ref);
-  return problemWith(target, code, message.replace("the sources", "the repository"));
+  const { code, message } = servedKindsOf(discovery, []).whyUnknown(target.ref, "the repository");
+  return problemWith(target, code, message);
 }
