@@ -7,8 +7,11 @@ import type { Run } from "./run.ts";
 
 /** One write's race with whoever else writes to the object, which is usually a controller reporting its status. */
 export interface Race {
-  /** Gives the object as it now is. It throws the refusal if that was no lost race, or once the time is up. */
-  lost(refusal: ApiStatus, basis: Manifest): Promise<Manifest | undefined>;
+  /**
+   * Gives the object as it now is. It throws the refusal if that was no lost race, or once the time is up. A create has
+   * no `basis`.
+   */
+  lost(refusal: ApiStatus, basis: Manifest | undefined): Promise<Manifest | undefined>;
   /**
    * Whether the object changes faster than it can be read and written. The next try may then go without its version,
    * if something else keeps it from erasing others' work.
@@ -36,7 +39,7 @@ export function startRace(run: Run, plan: ObjectPlan, verb: "create" | "update" 
       if (!isLostRace(refusal) || isHopeless) throw new LeadlineError(explain(aboutPlan(plan), refusal, verb));
       await run.clock.sleep(stalls * 50);
       const live = await run.clusterOf(plan.object.ref).get(plan.object.address);
-      stalls = live?.metadata.resourceVersion === basis.metadata.resourceVersion ? stalls + 1 : 0;
+      stalls = live?.metadata.resourceVersion === basis?.metadata.resourceVersion ? stalls + 1 : 0;
       return live;
     },
     isOutpaced,

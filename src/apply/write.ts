@@ -121,9 +121,6 @@ async function replace(run: Run, plan: DeclaredPlan & { write: Write }, retry: R
   return create(run, plan, decision.write, retry, (request) => run.writing(() => request({})), decision);
 }
 
-/** How often a create may meet a conflict. */
-const MOST_CONFLICTS = 20;
-
 /** Creates an object. `writing` sends the request, and decides whether an interrupt stops it. */
 async function create(
   run: Run,
@@ -135,15 +132,16 @@ async function create(
 ): Promise<Manifest> {
   const { ref, address } = plan.object;
   const cluster = run.clusterOf(ref);
-  let existing: Manifest | undefined;
-  for (let conflicts = 0; ; ) {
+  const race = startRace(run, plan, "create");
+  for (let existing: Manifest | undefined; ; ) {
     const answer = await writing((sending) => send(cluster, address, write, existing, run.manager, sending));
     if (answer.ok) {
       reportDifferences(run, plan, decided, decided.basis, answer.object);
       return settleOwnership(run, plan, answer.object, write);
     }
-    const isConflict = answer.refusal.status === 409 && ++conflicts < MOST_CONFLICTS;
-    existing = isConflict ? await cluster.get(address) : undefined;
+    // A 404 is no lost race here: it is the Namespace or the kind that is missing.
+    const isConflict = answer.refusal.status === 409;
+    existing = isConflict ? await race.lost(answer.refusal, existing) : undefined;
     if (existing && isManagedBy(existing, run.manager)) return resume(run, plan, existing, retry);
     if (existing && !cameWithNamespace(plan, existing))
       throw changedSincePlan(plan, "has been created by someone else");
