@@ -14,6 +14,7 @@ import type { Change, Plan } from "../plan/plan.ts";
 import type { ExecutablePlan, Planner } from "../plan/planner.ts";
 import { type Provenance, revisionOf } from "../state/record.ts";
 import { hasMoved, readRecord, type Stored } from "../state/store.ts";
+import { addToPlan } from "./add-to-plan.ts";
 import { approve, approveDeferred } from "./deploy/approve.ts";
 import { lazyLock, type LazyLock } from "./deploy/lazy-lock.ts";
 import { publishingStore } from "./deploy/publish.ts";
@@ -150,13 +151,14 @@ async function agree(
 
   for (let stored = first ?? (await read()); ; stored = await read()) {
     const declaration = await mode.declare(stored);
-    const [isOthersTurn, executable] = await Promise.all([
+    const [isOthersTurn, planned] = await Promise.all([
       locking.isOthers(),
       planFor({ ...session, planner: mode.planner ?? session.planner }, declaration, stored, options, {
         isDestroy: mode.isDestroy,
         prefetched: stored === first ? mode.prefetched : undefined,
       }),
     ]);
+    const executable = addToPlan(planned, { warnings: mode.warnings?.(planned) });
     const isRefused = executable.plan.problems.length > 0;
     run.signal.throwIfAborted();
 
@@ -172,7 +174,6 @@ async function agree(
       continue;
     }
 
-    executable.plan.warnings.push(...(mode.warnings?.(executable) ?? []));
     mode.check?.(executable, declaration);
     if (isRefused || !approved || !doTheSame(approved, executable.plan)) await approve(executable.plan, options);
     approved = executable.plan;

@@ -81,9 +81,10 @@ export function compareInSandbox(
       const compared = explainNewerKinds(compareUnrehearsed(upgrade, apis.discovery), apis);
       const plan = explainLockedFiles(await playUpgrade(upgrade, compared, signal), locked, upgrade.next);
       const message = `${options.old} declares none of this, so everything is new.`;
-      if (before.objects.length + locked.old.length === 0) plan.warnings.push({ code: "nothing-before", message });
+      const isAllNew = before.objects.length + locked.old.length === 0;
+      const warnings = plan.warnings.concat(isAllNew ? { code: "nothing-before", message } : []);
       const cluster = { ...plan.cluster, context: "rehearsal", server: "", identity: "" };
-      return { plan: { ...plan, cluster }, discovery: apis.discovery };
+      return { plan: { ...plan, cluster, warnings }, discovery: apis.discovery };
     },
   );
 }

@@ -42,7 +42,7 @@ async function planIn(session: Session, options: PlanOptions, read: typeof gathe
   const { declaration, stored, prefetched } = await read(session, options);
   const executable = await planFor(session, declaration, stored, options, { prefetched });
   if (options.out && executable.plan.problems.length === 0)
-    (await import("./saved-plan.ts")).savePlan(options.out, executable, declaration, session, options);
+    return (await import("./saved-plan.ts")).savePlan(options.out, executable, declaration, session, options);
   return executable.plan;
 }
 

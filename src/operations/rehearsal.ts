@@ -7,7 +7,7 @@ import type { StackId } from "../object/managers.ts";
 import { LeadlineError, type Problem } from "../object/problem.ts";
 import { some } from "../object/words.ts";
 import type { Plan } from "../plan/plan.ts";
-import { type ExecutablePlan, type Planner, planStack } from "../plan/planner.ts";
+import { type Planner, planStack } from "../plan/planner.ts";
 import { createRehearsal, type Rehearsal, type RehearsalOptions } from "../rehearsal/rehearsal.ts";
 import { clusterIn } from "../rehearsal/snapshot/cluster.ts";
 import { readSnapshot, type Snapshot, type SnapshotStack } from "../rehearsal/snapshot/file.ts";
@@ -17,6 +17,7 @@ import { readRecordOrInventory } from "../state/inventory-store.ts";
 import type { StateLocation } from "../state/location.ts";
 import { newRecord } from "../state/record.ts";
 import type { Stored } from "../state/store.ts";
+import { addToPlan } from "./add-to-plan.ts";
 import { withCluster } from "./connection.ts";
 import type { CommandOptions, PlanOptions } from "./options.ts";
 import type { Session } from "./session.ts";
@@ -69,10 +70,9 @@ export async function withRehearsals<T>(options: Options, use: (rehearsals: Rehe
       open: async (name, way) => readOnly(await session.open(name, way)),
       async planner(input) {
         const executable = await rehearsal.onCopy(input, planner, guessed.size > 0);
-        return withWarnings(executable, [
-          ...(state === "unreadable" ? [noInventory(stack)] : []),
-          ...guessWarnings(guessed),
-        ]);
+        return addToPlan(executable, {
+          warnings: [...(state === "unreadable" ? [noInventory(stack)] : []), ...guessWarnings(guessed)],
+        });
       },
     };
   }
@@ -155,8 +155,4 @@ export function noInventory({ namespace, name }: StackId): Problem {
 function guessWarnings(guessed: ReadonlySet<string>): Problem[] {
   const message = `The sources look up ${some([...guessed])}, which could not be read. They were rendered with made-up values for the stack's own Secrets, and with no others.`;
   return guessed.size > 0 ? [{ code: "lookup-unreadable", message }] : [];
-}
-
-function withWarnings(executable: ExecutablePlan, warnings: Problem[]): ExecutablePlan {
-  return { ...executable, plan: { ...executable.plan, warnings: [...executable.plan.warnings, ...warnings] } };
 }

@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import type { Declaration } from "../object/declaration.ts";
 import { isGeneratedName, releaseKeyOf } from "../object/release.ts";
+import type { Plan } from "../plan/plan.ts";
 import type { ExecutablePlan } from "../plan/planner.ts";
 import { askAgain, decryptInputs, encryptInputs } from "../saved-plan/encrypt-inputs.ts";
 import { type SavedForm, type SavedPlan, writePlanFile } from "../saved-plan/file.ts";
@@ -16,16 +17,18 @@ import { resolveConfig } from "./config.ts";
 import type { ApplyOptions, PlanOptions } from "./options.ts";
 import type { Session } from "./session.ts";
 
-/** Writes the file. What it cannot promise is added to the plan's warnings. */
+/** Writes the file, and gives the plan with a warning for each thing that the file cannot promise. */
 export function savePlan(
   file: string,
   executable: ExecutablePlan,
   declaration: Declaration,
   session: Session,
   options: PlanOptions,
-): void {
+): Plan {
   const path = resolve(session.cwd, file);
-  writePlanFile(path, file, savedFormOf(path, executable, declaration, session, options));
+  const form = savedFormOf(path, executable, declaration, session, options);
+  writePlanFile(path, file, form);
+  return { ...executable.plan, warnings: form.warnings };
 }
 
 /** What a file at `path` keeps of one stack's plan. */
@@ -43,14 +46,16 @@ export function savedFormOf(
     keyIn(stored),
     hasSecrets(executable) || declaresSecrets(declaration),
   );
+  const warnings = [...plan.warnings];
   if (!keyIn(stored) && hasSecrets(executable)) {
     const message =
       "A new stack has no key yet, so the saved plan cannot tell whether a secret value changes before it is applied.";
-    plan.warnings.push({ code: "secrets-unchecked", message });
+    warnings.push({ code: "secrets-unchecked", message });
   }
-  if (request.withheld) plan.warnings.push({ code: "values-withheld", message: askAgain(request.withheld) });
+  if (request.withheld) warnings.push({ code: "values-withheld", message: askAgain(request.withheld) });
   return {
     ...plan,
+    warnings,
     changes: shareableChanges(executable, plan.changes),
     hooks: plan.hooks && shareableChanges(executable, plan.hooks),
     storedHooks: plan.storedHooks && shareableChanges(executable, plan.storedHooks),

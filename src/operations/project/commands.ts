@@ -1,6 +1,7 @@
 /** `plan`, `apply` and `destroy` for the stacks of a project. Each has a form for one stack that was named alone. */
 import { resolve } from "node:path";
 import type { ProjectPlan } from "../../plan/plan.ts";
+import { addToPlan } from "../add-to-plan.ts";
 import { applyGathered } from "../apply.ts";
 import { destroyIn, destroyMode } from "../destroy.ts";
 import type {
@@ -40,7 +41,7 @@ export async function planProject(
     const planned = await planStacks(project, await gatherStacks(project, options));
     const { problems, stacks } = planned.plan;
     if (options.out && [problems, ...stacks.map((plan) => plan.problems)].flat().length === 0)
-      await save(options.out, selection, planned);
+      return save(options.out, selection, planned);
     return planned.plan;
   });
 }
@@ -49,7 +50,11 @@ function rehearses({ cwd, chosen }: StackSelection, options: PlanOptions): boole
   return chosen.some((project) => isRehearsed(options, { cwd, project, sources: [] }));
 }
 
-async function save(file: string, { cwd, isSingle }: StackSelection, { plan, stacks }: PlannedProject): Promise<void> {
+async function save(
+  file: string,
+  { cwd, isSingle }: StackSelection,
+  { plan, stacks }: PlannedProject,
+): Promise<ProjectPlan> {
   const [{ savedFormOf }, { writePlanFile }] = await Promise.all([
     import("../saved-plan.ts"),
     import("../../saved-plan/file.ts"),
@@ -57,6 +62,7 @@ async function save(file: string, { cwd, isSingle }: StackSelection, { plan, sta
   const path = resolve(cwd, file);
   const forms = stacks.map((one) => savedFormOf(path, one.executable, one.declaration, one.session, one.options));
   writePlanFile(path, file, isSingle && forms[0] ? forms[0] : { ...plan, stacks: forms });
+  return { ...plan, stacks: plan.stacks.map((one, index) => ({ ...one, warnings: forms[index]?.warnings ?? [] })) };
 }
 
 export function applyProject(selection: StackSelection, options: OfSeveral<ApplyOptions>, saved?: SavedPlans) {
@@ -147,11 +153,14 @@ function withPlannedDestroy<T>(
       };
     });
     const planned = await planStacks(project, await allOf(gathering), true);
-    for (const { session, options: own, executable } of selection.isSingle ? [] : planned.stacks) {
-      const mode = destroyMode(session, own);
-      executable.plan.warnings.push(...mode.warnings(executable));
-      mode.check(executable);
-    }
-    return use(project, planned);
+    if (selection.isSingle) return use(project, planned);
+    // What a destroy of one stack says and refuses must come before the project's one question.
+    const stacks = planned.stacks.map((stack) => {
+      const mode = destroyMode(stack.session, stack.options);
+      mode.check(stack.executable);
+      return { ...stack, executable: addToPlan(stack.executable, { warnings: mode.warnings(stack.executable) }) };
+    });
+    const plan = { ...planned.plan, stacks: stacks.map(({ executable }) => executable.plan) };
+    return use(project, { plan, stacks });
   });
 }

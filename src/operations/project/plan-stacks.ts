@@ -8,6 +8,7 @@ import type { ProjectPlan } from "../../plan/plan.ts";
 import { type ExecutablePlan, type Planner, planStack } from "../../plan/planner.ts";
 import { unmatched } from "../../plan/selection.ts";
 import type { ProjectStack } from "../../source/project.ts";
+import { addToPlan } from "../add-to-plan.ts";
 import type { PlanOptions } from "../options.ts";
 import { prefetch } from "../prefetch.ts";
 import { planFor } from "../plan.ts";
@@ -132,15 +133,17 @@ export async function planStacks(
           !one.waitsFor.includes(other.settings.stack) &&
           neighbours.chosen.includes(stacks[at] as GatheredStack),
       );
-      const executable = isDestroy
+      const linked = isDestroy
         ? one.executable
         : withMissingDependencies(
             one.executable,
             unrelated.map((other) => other.executable),
             one.settings.source,
           );
-      executable.plan.problems.push(...duplicatesIn(executable, stack, neighbours));
-      executable.plan.warnings.push(...(await unchosenWarnings(project, one.settings, isDestroy)));
+      const executable = addToPlan(linked, {
+        problems: duplicatesIn(linked, stack, neighbours),
+        warnings: await unchosenWarnings(project, one.settings, isDestroy),
+      });
       const sharers = unrelated.filter((other) => planned.indexOf(other) < index && createsSameCrd(one, other));
       return { ...one, executable, waitsFor: [...one.waitsFor, ...sharers.map(({ settings }) => settings.stack)] };
     }),
