@@ -1,3 +1,4 @@
+import type { ExceededQuota } from "../kinds/admission-message.ts";
 import type { Right, User } from "../kinds/rbac.ts";
 import type { Json } from "../object/json.ts";
 import type { Manifest, ObjectRef } from "../object/manifest.ts";
@@ -144,8 +145,8 @@ export interface ApiStatus {
   category: StatusCategory;
   /** For `policy`: the name of the admission policy. */
   policy?: string;
-  /** For `quota-exceeded`: the quota's name, and its figures for each resource that ran out. */
-  quota?: { name: string } & Record<"requested" | "used" | "hard", Record<string, string>>;
+  /** For `quota-exceeded`. */
+  quota?: ExceededQuota;
   /** What the status is about: for a missing Namespace, `namespaces` and its name. */
   about?: { kind?: string; name?: string };
 }

@@ -1,4 +1,5 @@
-/** The server's refusals. This is the one file that reads their English. */
+/** The server's refusals. Their English is read here, and in `kinds/admission-message.ts` where controllers repeat it. */
+import { EXCEEDED_QUOTA, exceededQuotaIn } from "../kinds/admission-message.ts";
 import { ROLES } from "../kinds/rbac.ts";
 import { type Json, jsonIn, listAt, textAt } from "../object/json.ts";
 import type { Manifest, ObjectRef } from "../object/manifest.ts";
@@ -63,12 +64,11 @@ function classified(raw: RawStatus): ApiStatus {
     return { ...raw, category: "invalid", causes: [{ field: "spec.ports", message: raw.message }] };
   const category = categoryOf(raw);
   const policy = category === "policy" ? POLICY.exec(raw.message)?.[1] : undefined;
-  const quota = category === "quota-exceeded" ? exceededQuota(raw.message) : undefined;
+  const quota = category === "quota-exceeded" ? exceededQuotaIn(raw.message) : undefined;
   return { ...raw, category, ...(policy && { policy }), ...(quota && { quota }) };
 }
 
 const POLICY = /(?:ValidatingAdmissionPolicy|forbidden: policy) '([^']*)'/;
-const EXCEEDED_QUOTA = /exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)/;
 const UNREADABLE =
   /typed patch object|failed to convert new object|cannot unmarshal|illegal base64|quantities must match|unrecognized type/;
 
@@ -94,14 +94,6 @@ function categoryOf({ status, reason, message, causes }: RawStatus): StatusCateg
   if (status === 404) return "not-found";
   if (status === 409) return reason === "AlreadyExists" ? "already-exists" : "conflict";
   return status === 429 || status >= 500 ? "server-error" : "denied";
-}
-
-function exceededQuota(message: string): ApiStatus["quota"] {
-  const [, name = "", ...lists] = EXCEEDED_QUOTA.exec(message) ?? [];
-  const [requested = {}, used = {}, hard = {}] = lists.map((list) =>
-    Object.fromEntries(list.split(",").map((pair) => pair.split("=") as [string, string])),
-  );
-  return { name, requested, used, hard };
 }
 
 /** A 500 that the same request would get again: the server answers so when the object itself is at fault. */

@@ -5,6 +5,7 @@
 import type { ApiStatus, StatusCategory } from "../../cluster/cluster.ts";
 import type { ClusterReader, ConnectedCluster, DryRunner } from "../../cluster/connected.ts";
 import { complaintIn, ifAllowed, mentionsKind } from "../../cluster/status.ts";
+import { withoutPodName } from "../../kinds/admission-message.ts";
 import { admissionChanges, isLimitRange, type ObjectChange, POLICIES, readsRequester } from "../../kinds/admission.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { PODS } from "../../kinds/pod.ts";
@@ -72,7 +73,7 @@ export function podsRefused(about: About, status: ApiStatus): Problem {
 
 /** The server's words, without the name of a pod that will never exist. */
 export function complaintAboutPod({ secrets }: About, status: ApiStatus): string {
-  return complaintIn(status, { hidesValues: secrets.paths.length > 0 }).replace(/^pods? "[^"]*" is \w+: /i, "");
+  return withoutPodName(complaintIn(status, { hidesValues: secrets.paths.length > 0 }));
 }
 
 function workloadsIn(stack: DecidedStack) {

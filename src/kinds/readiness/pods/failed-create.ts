@@ -1,26 +1,9 @@
 import { dig, own } from "../../../object/json.ts";
 import type { Manifest } from "../../../object/manifest.ts";
+import { blockingObjectIn, exceededQuotaIn, withoutPodName } from "../../admission-message.ts";
 import { QUOTAS } from "../../quota.ts";
-import { ACCOUNTS } from "../../rbac.ts";
-import { eventsOf, type ObjectLookup, type ObjectQuery, writtenAt } from "../related.ts";
+import { eventsOf, type ObjectLookup, writtenAt } from "../related.ts";
 import { GRACE_MS, type Blocker } from "../blocker.ts";
-
-const QUOTA = /(?:exceeded|failed) quota: ([\w.-]+)/;
-
-/** The objects that a refusal can name, and whose change may cure it. */
-const DEPENDENCIES = [
-  { named: QUOTA, namespaced: true, resource: QUOTAS },
-  {
-    named: /serviceaccount "([\w.-]+)" not found/,
-    namespaced: true,
-    resource: ACCOUNTS,
-  },
-  {
-    named: /no PriorityClass with name ([\w.-]+)/,
-    namespaced: false,
-    resource: { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass", plural: "priorityclasses" },
-  },
-];
 
 /** Why the API server will not create the rest of `creator`'s pods. `stated` is what its status says of that. */
 export function failedCreateBlockers(
@@ -35,12 +18,13 @@ export function failedCreateBlockers(
   if (message === undefined) return [];
 
   // The controller backs off for minutes, so a refusal outlives the change that cures it.
-  const dependency = dependencyIn(message, creator.metadata.namespace);
-  const changed = (found: Manifest): boolean =>
-    writtenAt(found) > (event?.at ?? Infinity) || useHasMoved(found, message);
-  const fixed = dependency && lookup(dependency)?.some(changed);
-  const why = message.replace(/^.*?pods? "[^"]*" is forbidden: /, "");
-  const quota = QUOTA.exec(message)?.[1];
+  const blocking = blockingObjectIn(message);
+  const used = exceededQuotaIn(message)?.used ?? {};
+  const changed = (found: Manifest): boolean => writtenAt(found) > (event?.at ?? Infinity) || useHasMoved(found, used);
+  const namespace = blocking?.namespaced ? creator.metadata.namespace : undefined;
+  const fixed = blocking && lookup({ resource: blocking.resource, name: blocking.name, namespace })?.some(changed);
+  const why = withoutPodName(message);
+  const quota = blocking?.resource === QUOTAS ? blocking.name : undefined;
   return [
     {
       cause: quota ? "quota-exceeded" : "pods-refused",
@@ -53,19 +37,8 @@ export function failedCreateBlockers(
   ];
 }
 
-/** Whether a quota's use is no longer what a refusal quotes, as in `used: pods=3,requests.cpu=2, limited: …`. */
-function useHasMoved(quota: Manifest, message: string): boolean {
-  const quoted = /used: (\S+), limited: /.exec(message)?.[1]?.split(",") ?? [];
-  return quoted.some((pair) => {
-    const [resource = "", amount] = pair.split("=");
-    return (own(dig(quota, "status.used"), resource) ?? amount) !== amount;
-  });
-}
-
-function dependencyIn(message: string, namespace: string | undefined): ObjectQuery | undefined {
-  for (const { named, namespaced, resource } of DEPENDENCIES) {
-    const name = named.exec(message)?.[1];
-    if (name) return { resource, name, namespace: namespaced ? namespace : undefined };
-  }
-  return undefined;
+/** Whether a quota's use is no longer what a refusal `quoted`. */
+function useHasMoved(quota: Manifest, quoted: Record<string, string>): boolean {
+  const used = dig(quota, "status.used");
+  return Object.entries(quoted).some(([resource, amount]) => (own(used, resource) ?? amount) !== amount);
 }
