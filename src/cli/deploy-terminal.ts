@@ -74,7 +74,9 @@ export async function withConsentAsWarnings(plan: Plan): Promise<Plan> {
   const harms = plan.problems.map(({ allow, ...problem }) => {
     const change = problem.object && changes.get(keyOf(problem.object));
     const reason = allow && change?.harms?.[allow];
-    return change && allow && reason ? { ...problem, message: describeHarm(change, allow, reason) } : problem;
+    return change && allow && reason
+      ? { ...problem, message: describeHarm(change, allow, reason), advice: undefined }
+      : problem;
   });
   return { ...plan, problems: [], warnings: [...plan.warnings, ...harms] };
 }

@@ -2,6 +2,7 @@ import type { ExceededQuota } from "../kinds/admission-message.ts";
 import type { Right, User } from "../kinds/rbac.ts";
 import type { Json } from "../object/json.ts";
 import type { Manifest, ObjectRef } from "../object/manifest.ts";
+import type { Problem } from "../object/problem.ts";
 import type { Schema } from "../object/schema.ts";
 import type { RequestPolicy } from "./http/policy.ts";
 
@@ -145,6 +146,8 @@ export interface ApiStatus {
   category: StatusCategory;
   /** For `policy`: the name of the admission policy. */
   policy?: string;
+  /** For `missing-right`, where the server names it. */
+  missingRight?: Problem["missingRight"];
   /** For `quota-exceeded`. */
   quota?: ExceededQuota;
   /** What the status is about: for a missing Namespace, `namespaces` and its name. */

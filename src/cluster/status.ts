@@ -4,7 +4,7 @@ import { ROLES } from "../kinds/rbac.ts";
 import { type Json, jsonIn, listAt, textAt } from "../object/json.ts";
 import type { Manifest, ObjectRef } from "../object/manifest.ts";
 import type { Path } from "../object/path.ts";
-import { LeadlineError, type Problem } from "../object/problem.ts";
+import { LeadlineError, type Problem, withAdvice } from "../object/problem.ts";
 import type { ApiStatus, StatusCategory, StatusCause } from "./cluster.ts";
 
 /** A refused read. */
@@ -21,13 +21,17 @@ export class RefusedError extends LeadlineError {
  * `doing` continues "Cannot …", as in `list Secrets in shop`. The server's message is quoted, so mask the refusal of a
  * write that carried secret values.
  */
-export function refusalProblem({ status, message, category }: ApiStatus, doing: string): Problem {
-  const said = `Cannot ${doing}: ${message.replace(/\.$/, "") || "the server gives no reason"}`;
-  if (category === "policy") return { code: "denied", message: `${said}.` };
+export function refusalProblem(refusal: ApiStatus, doing: string): Problem {
+  const { status, message, category, policy, missingRight } = refusal;
+  const complaint = category === "missing-right" ? complaintIn(refusal) : message.replace(/\.$/, "");
+  const said = `Cannot ${doing}: ${complaint || "the server gives no reason"}`;
+  if (category === "policy") return { code: "denied", message: `${said}.`, policy };
   if (status !== 403) return { code: "server-error", message: `${said} (HTTP ${status}).` };
-  const advice = category === "missing-right" ? " Ask the cluster's administrator for that right." : "";
-  return { code: "forbidden", message: `${said}.${advice}` };
+  const problem: Problem = { code: "forbidden", message: `${said}.`, ...(missingRight && { missingRight }) };
+  return withAdvice(problem, category === "missing-right" ? ASK_FOR_RIGHT : undefined);
 }
+
+export const ASK_FOR_RIGHT = "Ask the cluster's administrator for that right.";
 
 /** A failure, from the server's `Status` or from whatever a gateway sent in its place. */
 export function statusOf({ status, text }: { status: number; text: string }): ApiStatus {
@@ -65,7 +69,25 @@ function classified(raw: RawStatus): ApiStatus {
   const category = categoryOf(raw);
   const policy = category === "policy" ? POLICY.exec(raw.message)?.[1] : undefined;
   const quota = category === "quota-exceeded" ? exceededQuotaIn(raw.message) : undefined;
-  return { ...raw, category, ...(policy && { policy }), ...(quota && { quota }) };
+  const missingRight = category === "missing-right" ? missingRightIn(raw.message) : undefined;
+  return {
+    ...raw,
+    category,
+    ...(policy && { policy }),
+    ...(quota && { quota }),
+    ...(missingRight && { missingRight }),
+  };
+}
+
+function missingRightIn(message: string): ApiStatus["missingRight"] {
+  const [, verb, resource = "", group = ""] =
+    /cannot (\w+) resource "([^"]+)" in API group "([^"]*)"/.exec(message) ?? [];
+  return verb ? { verb, resource, group } : undefined;
+}
+
+/** The words in which the server names the resource of a missing right. */
+export function resourceAsDenied({ resource, group }: NonNullable<ApiStatus["missingRight"]>): string {
+  return `resource "${resource}" in API group "${group}"`;
 }
 
 const POLICY = /(?:ValidatingAdmissionPolicy|forbidden: policy) '([^']*)'/;
@@ -154,11 +176,17 @@ export function mentionsKind({ message }: ApiStatus, kind: string): boolean {
   return message.toLowerCase().includes(kind.toLowerCase());
 }
 
-/** The server's words, without its preamble. With `hidesValues`, they end before a value that it could not read. */
-export function complaintIn({ category, message }: ApiStatus, { hidesValues = false } = {}): string {
+/**
+ * The server's words, without the part that only repeats the object's `name`. With `hidesValues`, they end before a
+ * value that it could not read.
+ */
+export function complaintIn({ category, message }: ApiStatus, { hidesValues = false, name = "" } = {}): string {
   const said = message.replace(/\.$/, "");
   if (category === "missing-right") return said.replace(/^.*? is forbidden: /, "") || "it is forbidden";
-  if (category !== "malformed") return said;
+  if (category !== "malformed")
+    return said.replace(/(?<=^|: )\S+ "([^"]+)" is (?:forbidden|invalid): /, (all, named) =>
+      named === name ? "" : all,
+    );
   const shown = hidesValues ? said.replace(/(, got |: "|: ').*/s, "") : said;
   return shown.replace(/^failed to create typed patch object \(.*?\): /, "");
 }

@@ -44,5 +44,10 @@ export function withSecretTexts(declared: Declared, texts: SecretTexts): Declare
 }
 
 export function scrubbed(problems: Problem[], texts: SecretTexts): Problem[] {
-  return problems.map((problem) => ({ ...problem, message: withoutSecretTexts(problem.message, texts) }));
+  return problems.map((problem) => {
+    const masked = { ...problem };
+    for (const key of ["message", "brief", "advice", "policy"] as const)
+      if (problem[key]) masked[key] = withoutSecretTexts(problem[key], texts);
+    return masked;
+  });
 }

@@ -9,6 +9,8 @@ export interface Problem {
   message: string;
   /** The same in fewer words, for a place that names the object and the field already. */
   brief?: string;
+  /** The way out that `message` ends with, where problems with different causes often share it. */
+  advice?: string;
   object?: ObjectRef;
   /** `file:line`, or the file alone where there is no line. */
   source?: string;
@@ -16,6 +18,15 @@ export interface Problem {
   field?: string;
   /** For `needs-consent`: the value of `--allow` that gives it. */
   allow?: "downtime" | "data-loss";
+  /** The name of the admission policy that denied the request. */
+  policy?: string;
+  /** The right that RBAC refused the request for. The core API's `group` is empty. */
+  missingRight?: { verb: string; resource: string; group: string };
+}
+
+/** Ends a problem's message with the way out, which a report then gives once for all the problems that share it. */
+export function withAdvice(problem: Problem, advice: string | undefined): Problem {
+  return advice ? { ...problem, message: `${problem.message} ${advice}`, advice } : problem;
 }
 
 /** Every failure that Leadline foresees. Any other exception is a bug. */

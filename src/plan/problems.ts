@@ -1,10 +1,10 @@
 import type { ApiStatus } from "../cluster/cluster.ts";
-import { complaintIn, detailOf, pathOfCause } from "../cluster/status.ts";
+import { ASK_FOR_RIGHT, complaintIn, detailOf, pathOfCause } from "../cluster/status.ts";
 import { secretFieldsOf } from "../kinds/secret.ts";
 import { type Origin, placeOf } from "../object/declaration.ts";
 import { describe, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { formatPath, type Path } from "../object/path.ts";
-import type { Problem } from "../object/problem.ts";
+import { type Problem, withAdvice } from "../object/problem.ts";
 import type { ProblemCode } from "../object/problem-code.ts";
 import type { Schema } from "../object/schema.ts";
 import { scrub, type Secrets, secretsOf } from "../object/secrets.ts";
@@ -27,34 +27,46 @@ export function aboutPlan(plan: ObjectPlan): About {
 }
 
 /** A finding that refuses the plan, at the object's line. */
-export function problemOf(plan: ObjectPlan, code: ProblemCode, message: string, path?: Path): Finding {
+export function problemOf(
+  plan: ObjectPlan,
+  code: ProblemCode,
+  message: string | [cause: string, advice: string],
+  path?: Path,
+): Finding {
   return { problem: problemAbout(aboutPlan(plan), code, message, path) };
 }
 
 export function problemAbout(
   { ref, origin, secrets }: About,
   code: ProblemCode,
-  message: string,
+  message: string | [cause: string, advice: string],
   path?: Path,
 ): Problem {
-  return {
+  const [cause = "", advice] = [message].flat().map((text) => scrub(text, secrets));
+  const problem = {
     code,
-    message: scrub(message, secrets),
+    message: cause,
     object: ref,
     ...(origin && { source: placeOf(origin, path) }),
     ...(path?.length && { field: formatPath(path) }),
   };
+  return withAdvice(problem, advice);
+}
+
+/** What the server's refusal says beside its words, for whatever has to tell one problem from another. */
+export function factsOf({ policy, missingRight }: ApiStatus, { secrets }: About): Partial<Problem> {
+  return { ...(policy && { policy: scrub(policy, secrets) }), ...(missingRight && { missingRight }) };
 }
 
 export function faultProblems(about: About, faults: Fault[]): Problem[] {
   // A fault quotes no value, so scrubbing could only mangle a key that a secret happens to equal.
   const plain = { ...about, secrets: { ...about.secrets, values: [] } };
-  const wayOut = about.isOfChart ? " To deploy the chart without it, pass --drop-unknown-fields." : "";
+  const wayOut = about.isOfChart ? "To deploy the chart without it, pass --drop-unknown-fields." : "";
   return faults.map(({ path, message, isUnknownField }) =>
     problemAbout(
       plain,
       "invalid-object",
-      `${describe(about.ref)}: ${formatPath(path)} ${message}${isUnknownField ? wayOut : ""}`,
+      [`${describe(about.ref)}: ${formatPath(path)} ${message}`, isUnknownField ? wayOut : ""],
       path,
     ),
   );
@@ -69,9 +81,9 @@ export function explain(
 ): Problem[] {
   const name = describe(about.ref);
   const hasSecrets = about.secrets.paths.length > 0;
-  const said = complaintIn(refusal, { hidesValues: hasSecrets });
-  const problem = (code: ProblemCode, message: string, path?: Path): Problem[] => [
-    problemAbout(about, code, message, path),
+  const said = complaintIn(refusal, { hidesValues: hasSecrets, name: about.ref.name });
+  const problem = (code: ProblemCode, cause: string, advice = "", path?: Path): Problem[] => [
+    { ...problemAbout(about, code, [cause, advice], path), ...factsOf(refusal, about) },
   ];
 
   if (refusal.category === "malformed") {
@@ -87,34 +99,39 @@ export function explain(
       return problem(
         "invalid-object",
         `${name} is invalid: ${where}${text.replace(/\.$/, "")}.`,
+        "",
         where ? pathOfCause(cause) : undefined,
       );
     });
   }
   if (refusal.category === "missing-right") {
-    return problem("forbidden", `Cannot ${doing} ${name}: ${said}. Ask the cluster's administrator for that right.`);
+    return problem("forbidden", `Cannot ${doing} ${name}: ${said}.`, ASK_FOR_RIGHT);
   }
   if (refusal.status === 404 && refusal.about?.kind === "namespaces") {
     return problem(
       "namespace-missing",
-      `${name} is in Namespace ${refusal.about.name}, which does not exist. Add it to the sources, or create it.`,
+      `${name} is in Namespace ${refusal.about.name}, which does not exist.`,
+      "Add it to the sources, or create it.",
     );
   }
   if (refusal.category === "conflict") {
     return problem(
       "busy",
-      `Cannot ${doing} ${name}, since others keep writing to it: ${said}. Try again, or pause what writes to it.`,
+      `Cannot ${doing} ${name}, since others keep writing to it: ${said}.`,
+      "Try again, or pause what writes to it.",
     );
   }
   if (refusal.category === "webhook-unavailable") {
     return problem(
       "webhook-unavailable",
-      `Cannot ${doing} ${name}, since a webhook does not answer: ${said}. Repair or remove the webhook.`,
+      `Cannot ${doing} ${name}, since a webhook does not answer: ${said}.`,
+      "Repair or remove the webhook.",
     );
   }
-  const way = refusal.quota ? " Raise the quota, or make room in an earlier deploy." : "";
+  const way = refusal.quota ? "Raise the quota, or make room in an earlier deploy." : "";
   return problem(
     refusal.status >= 500 ? "server-error" : "denied",
-    `The cluster refuses to ${doing} ${name}: ${said}.${way}`,
+    `The cluster refuses to ${doing} ${name}: ${said}.`,
+    way,
   );
 }

@@ -9,7 +9,7 @@ import { dig, equal } from "../object/json.ts";
 import { describe, type Manifest } from "../object/manifest.ts";
 import type { Problem } from "../object/problem.ts";
 import { admit, complaintAboutPod } from "../plan/dependencies/pods.ts";
-import { type About, problemAbout } from "../plan/problems.ts";
+import { type About, factsOf, problemAbout } from "../plan/problems.ts";
 import { REHEARSAL_MANAGER } from "./stand-ins.ts";
 
 /** A workload before the deploy and after it. */
@@ -57,15 +57,17 @@ function refusalsOf({ about, after, next, makesPods }: Asked): PodRefusal[] {
   const { object: pod, refusal, missing } = next;
   const name = describe(about.ref);
   const lacking = missing.map((need) => {
-    const message = `No pod of ${name} will be admitted until ${need} exists, and this deploy does not create it. Add it to the sources, unless something else makes it.`;
-    return { problem: problemAbout(about, "pods-lack-object", message), pod, isCertain: false };
+    const message = `No pod of ${name} will be admitted until ${need} exists, and this deploy does not create it.`;
+    const advice = "Add it to the sources, unless something else makes it.";
+    return { problem: problemAbout(about, "pods-lack-object", [message, advice]), pod, isCertain: false };
   });
   // One pod more says little about a quota, since old pods leave and others come too.
   if (!refusal || refusal.quota || refusal.category === "already-exists") return lacking;
   const isCertain = makesPods && podCountOf(after) > 0;
   const said = complaintAboutPod(about, refusal);
   const message = `The cluster ${isCertain ? `accepts ${name}, but will refuse its pods` : `will refuse the next pod of ${name}`}: ${said}.`;
-  return [...lacking, { problem: problemAbout(about, "pods-refused", message), pod, isCertain }];
+  const problem = { ...problemAbout(about, "pods-refused", message), ...factsOf(refusal, about) };
+  return [...lacking, { problem, pod, isCertain }];
 }
 
 /** The workloads that do not fit, once the pods of all of them are as the deploy wants. */
@@ -103,7 +105,8 @@ function beyondQuota(quota: Manifest, workloads: Asked[]): PodRefusal[] {
         return `its rollout starts a new pod before it stops an old one, and there is no ${name} left for that`;
       return [];
     });
-    const message = `The pods of ${describe(about.ref)} do not fit ResourceQuota ${quota.metadata.name}: ${why}. Raise the quota, or ask for less.`;
-    return why ? { problem: problemAbout(about, "pods-refused", message), pod: next.object, isCertain: true } : [];
+    const message = `The pods of ${describe(about.ref)} do not fit ResourceQuota ${quota.metadata.name}: ${why}.`;
+    const problem = problemAbout(about, "pods-refused", [message, "Raise the quota, or ask for less."]);
+    return why ? { problem, pod: next.object, isCertain: true } : [];
   });
 }

@@ -4,7 +4,7 @@ import type { AdmissionRequest } from "../kinds/admission.ts";
 import { podOf } from "../kinds/workload-pods.ts";
 import { keyOf, type Manifest } from "../object/manifest.ts";
 import { without } from "../object/path.ts";
-import type { Problem } from "../object/problem.ts";
+import { type Problem, withAdvice } from "../object/problem.ts";
 import { fieldChangesOf } from "../plan/change.ts";
 import { compare, inventedIn } from "../plan/decide/compare.ts";
 import { expectedAction } from "../plan/decide/decision.ts";
@@ -117,11 +117,12 @@ export async function withVerdicts(executable: ExecutablePlan, evidence: Evidenc
     ],
     warnings: [
       ...plan.warnings,
-      ...excused.map((problem) => ({
-        ...problem,
-        code: "refused-in-rehearsal" as const,
-        message: `${problem.message} The cluster itself may accept it: ${excuseFor(problem)?.reason}.`,
-      })),
+      ...excused.map((problem) =>
+        withAdvice(
+          { ...problem, code: "refused-in-rehearsal" },
+          `The cluster itself may accept it: ${excuseFor(problem)?.reason}.`,
+        ),
+      ),
       ...pods.filter(isDoubtful).map(({ problem }) => problem),
     ],
   };

@@ -6,7 +6,7 @@ import { equal, type Json, stringifyJson } from "../object/json.ts";
 import { managersOf, stackOf } from "../object/managers.ts";
 import { describe, keyOf, type Manifest, toRef } from "../object/manifest.ts";
 import { formatPath } from "../object/path.ts";
-import { LeadlineError, type Problem } from "../object/problem.ts";
+import { LeadlineError, type Problem, withAdvice } from "../object/problem.ts";
 import { formatTimestamp } from "../object/words.ts";
 import type { ObjectPlan } from "../plan/object-plan.ts";
 import type { ExecutablePlan } from "../plan/planner.ts";
@@ -105,5 +105,5 @@ function brief(value: Json | undefined): string {
 }
 
 function stale(source: string, message: string): Problem {
-  return { code: "stale-plan", message: `${message} Make a new plan.`, source };
+  return withAdvice({ code: "stale-plan", message, source }, "Make a new plan.");
 }

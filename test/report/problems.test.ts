@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
+import { refusalProblem, statusOf } from "../../src/cluster/status.ts";
 import { describe } from "../../src/object/manifest.ts";
-import type { Problem } from "../../src/object/problem.ts";
+import { type Problem, withAdvice } from "../../src/object/problem.ts";
+import { secretsOf } from "../../src/object/secrets.ts";
+import { explain } from "../../src/plan/problems.ts";
 import { renderProblems } from "../../src/report/problems.ts";
 import { change, many, plan, render } from "./plans.ts";
 
@@ -25,21 +28,53 @@ test.each<[Parameters<typeof problems>[1], string]>([
   ],
   [() => "The cluster has no kind Thing.", "The cluster has no kind Thing."],
   [(object) => `${object}: would violate PodSecurity`, "For each: would violate PodSecurity"],
-  [
-    (object, name) => `The cluster refuses to create ${object}: configmaps "${name}" is forbidden: it needs a team.`,
-    "The cluster refuses to create each of them: it needs a team.",
-  ],
-  [
-    (object, name, index) =>
-      `Cannot get ${object}: x "${name}" is forbidden: User "ci" cannot get resource ${index % 2 ? '"jobs" in API group "batch"' : '"pods" in API group ""'}.`,
-    'Cannot get each of them: User "ci" cannot get pods, jobs.batch.',
-  ],
 ])("100 problems with one cause are one message, with every place: %#", (messageOf, message) => {
   expect(renderProblems(problems(100, messageOf), PLAIN).trimEnd().split("\n")).toEqual([
     "error: 100 objects [denied]",
     ...many(100, (index) => `    a.yaml:${index}: ConfigMap shop/c${index}`),
     `    ${message}`,
   ]);
+});
+
+const refusal = (message: string, status = 403) =>
+  statusOf({ status, text: JSON.stringify({ kind: "Status", message }) });
+const lastLine = (all: Problem[]) => renderProblems(all, PLAIN).trimEnd().split("\n").at(-1)?.trim();
+const aboutMap = (name: string) => ({ ref: change(`ConfigMap/${name}`), secrets: secretsOf([], [], []) });
+
+test.each([
+  ["", "forbidden"],
+  ['admission webhook "w" denied the request: ', "invalid"],
+])("refusals in which the server repeats each name are one cause: %s%s", (by, word) => {
+  const refused = (name: string, named = name) =>
+    explain(aboutMap(name), refusal(`${by}configmaps "${named}" is ${word}: it needs a team`), "create");
+  expect(lastLine(["a", "b", "c"].flatMap((name) => refused(name)))).toBe(
+    `The cluster refuses to create each of them: ${by}it needs a team.`,
+  );
+  expect(refused("a", "other")[0]?.message).toContain(`configmaps "other" is ${word}`);
+});
+
+test("a verb that is denied on several resources is one cause", () => {
+  const denied = many(4, (index) => {
+    const object = change(`ConfigMap/c${index}`);
+    const resource = index % 2 ? '"jobs" in API group "batch"' : '"pods" in API group ""';
+    const status = refusal(`x "${object.name}" is forbidden: User "ci" cannot get resource ${resource}`);
+    return { ...refusalProblem(status, `get ${describe(object)}`), object };
+  });
+  expect(denied[1]?.missingRight).toEqual({ verb: "get", resource: "jobs", group: "batch" });
+  expect(lastLine(denied)).toBe(
+    `Cannot get each of them: User "ci" cannot get pods, jobs.batch. Ask the cluster's administrator for that right.`,
+  );
+});
+
+test("a denial names the policy that gave it, not one that it quotes, and no secret value", () => {
+  const status = refusal(
+    `configmaps "a" is forbidden: ValidatingAdmissionPolicy 'teams' with binding 'users' denied request: no`,
+    422,
+  );
+  const about = aboutMap("a");
+  expect(explain(about, status, "create")).toMatchObject([{ code: "denied", policy: "teams" }]);
+  const secrets = { ...about.secrets, values: ["teams"] };
+  expect(JSON.stringify(explain({ ...about, secrets }, status, "create"))).not.toContain("teams");
 });
 
 test("problems with different causes stay apart, even where one object's name begins another's", () => {
@@ -55,9 +90,17 @@ test("a plan gives the first places, and all of them under --verbose", async () 
 });
 
 test("problems that differ, but have one way out, give it once", () => {
-  const conflicts = problems(3, (_, name) => `It was set to ${name}. Pass --force-conflicts.`);
+  const conflicts = problems(3, (_, name) => `It was set to ${name}.`).map((one) =>
+    withAdvice(one, "Pass --force-conflicts."),
+  );
   expect(renderProblems(conflicts, PLAIN).split("\n\n")).toEqual([
     ...many(3, (index) => `error: a.yaml:${index}: ConfigMap shop/c${index} [denied]\n    It was set to c${index}.`),
     "For each of these 3: Pass --force-conflicts.\n",
   ]);
+  // A plan that an earlier release saved has no `advice`, and a caller may add to a message. Each is then printed whole.
+  for (const others of [
+    conflicts.map(({ advice: _, ...rest }) => rest),
+    conflicts.map((one) => ({ ...one, message: `${one.message} Nothing was deleted.` })),
+  ])
+    for (const { message } of others) expect(renderProblems(others, PLAIN)).toContain(message);
 });

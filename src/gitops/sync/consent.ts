@@ -1,4 +1,4 @@
-import type { Problem } from "../../object/problem.ts";
+import { type Problem, withAdvice } from "../../object/problem.ts";
 import { toRef } from "../../object/manifest.ts";
 import { NEEDS_CONSENT } from "../../plan/checks/consent.ts";
 import { type Consent, describeHarm, HARMS } from "../../plan/plan.ts";
@@ -11,8 +11,15 @@ export function missingConsents(apps: AppResult[], allow: readonly Consent[]): P
       HARMS.filter((harm) => !allow.includes(harm)).flatMap((harm): Problem[] => {
         const reason = change.harms?.[harm];
         if (!reason) return [];
-        const message = `${describeApp(app)}: ${describeHarm(change, harm, reason)} To accept that, pass --allow ${harm}.`;
-        return [{ code: NEEDS_CONSENT, message, object: toRef(change), source: change.source, allow: harm }];
+        const message = `${describeApp(app)}: ${describeHarm(change, harm, reason)}`;
+        const problem: Problem = {
+          code: NEEDS_CONSENT,
+          message,
+          object: toRef(change),
+          source: change.source,
+          allow: harm,
+        };
+        return [withAdvice(problem, `To accept that, pass --allow ${harm}.`)];
       }),
     ),
   );

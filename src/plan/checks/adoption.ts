@@ -18,18 +18,20 @@ export function checkAdoption({ plans, flags }: DecidedStack): Finding[] {
     if (ownership.whose === "another stack's") {
       const { stack } = ownership;
       if (isAdoptedFrom(stack, flags)) return [];
-      const message = `${name} belongs to the stack ${stack}. Pass --adopt-from ${stack} to move it to this one, or ${otherwise}.`;
-      return problemOf(plan, "other-stack", message);
+      const message = `${name} belongs to the stack ${stack}.`;
+      const advice = `Pass --adopt-from ${stack} to move it to this one, or ${otherwise}.`;
+      return problemOf(plan, "other-stack", [message, advice]);
     }
     const controller = foreignControllerOf(live);
     if (controller) {
-      const message = `${name} is controlled by ${controller.kind} ${controller.name}, which would undo changes to it and make it again if it were deleted. Leave it out of the sources, and declare its controller instead.`;
-      return problemOf(plan, "controller-owned", message);
+      const message = `${name} is controlled by ${controller.kind} ${controller.name}, which would undo changes to it and make it again if it were deleted.`;
+      const advice = "Leave it out of the sources, and declare its controller instead.";
+      return problemOf(plan, "controller-owned", [message, advice]);
     }
     if (flags.adopt) return [];
     const managers = [...new Set(managersOf(live).map(({ manager }) => manager))].filter(namesWriter).join(", ");
-    const message = `${name} exists and is not this stack's${managers && ` (written by ${managers})`}. Pass --adopt to take it over in place, or ${otherwise}.`;
-    return problemOf(plan, "not-owned", message);
+    const message = `${name} exists and is not this stack's${managers && ` (written by ${managers})`}.`;
+    return problemOf(plan, "not-owned", [message, `Pass --adopt to take it over in place, or ${otherwise}.`]);
   });
 }
 

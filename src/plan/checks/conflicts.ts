@@ -34,11 +34,11 @@ function conflictProblems(about: About, manifest: Manifest, conflicts: Conflict[
         "Pass --force-conflicts to overwrite it, change the manifest to agree, or settle it for good by naming the field in the annotation leadline/take or leadline/leave.";
       // The values are masked already, and a manager or a field may be spelled like a secret by chance.
       const plain = about.secrets.derived.length > 0 ? about : { ...about, secrets: { ...about.secrets, values: [] } };
-      const rest = `${how}, and this deploy would ${would}. ${ways}`;
+      const rest = `${how}, and this deploy would ${would}.`;
       const message = `${describe(about.ref)}: ${who ?? "Someone"} set ${formatPath(path)}${rest}`;
       // Many managers are named for a verb, as `kubectl-set` is, so the short form does not begin with one.
-      const brief = scrub(`It was set by ${who ?? "someone"}${rest}`, plain.secrets);
-      return { ...problemAbout(plain, "conflict", message, path), brief };
+      const brief = scrub(`It was set by ${who ?? "someone"}${rest} ${ways}`, plain.secrets);
+      return { ...problemAbout(plain, "conflict", [message, ways], path), brief };
     });
 }
 

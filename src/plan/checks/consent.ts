@@ -22,11 +22,10 @@ export function checkConsent(
       const annotated = plan.type === "declared" ? "it" : "the live object";
       const forGood = harm === "data-loss" ? `, or annotate ${annotated} with leadline/disposable: "true"` : "";
       const said = describeHarm({ ...plan.object.ref, action: actionOf(plan) }, harm, reason);
-      const problem = problemAbout(
-        aboutPlan(plan),
-        NEEDS_CONSENT,
-        `${said} To go ahead, pass --allow ${harm}${forGood}.`,
-      );
+      const problem = problemAbout(aboutPlan(plan), NEEDS_CONSENT, [
+        said,
+        `To go ahead, pass --allow ${harm}${forGood}.`,
+      ]);
       return { problem: { ...problem, allow: harm } };
     }),
   );

@@ -24,21 +24,23 @@ export function checkPodInputs(stack: DecidedStack): Finding[] {
     for (const need of kind.podTemplate ? (kind.needs?.(plan.manifest) ?? []) : []) {
       const other = planBeside(stack, plan, need);
       if (!other) continue;
-      const warn = (code: ProblemCode, message: string) =>
-        warnings.set(other, problemAbout(aboutPlan(plan), code, message));
+      const warn = (code: ProblemCode, cause: string, advice: string) =>
+        warnings.set(other, problemAbout(aboutPlan(plan), code, [cause, advice]));
       const used = describe(other.object.ref);
       if (other.action === "delete" && !need.optional) {
         warn(
           "uses-deleted",
-          `${describe(ref)} uses ${used}, which this deploy deletes. Its pods may then fail to start. Declare it again, or stop using it.`,
+          `${describe(ref)} uses ${used}, which this deploy deletes. Its pods may then fail to start.`,
+          "Declare it again, or stop using it.",
         );
       } else if (need.config && staysUp && changesData(other)) {
         const way = kind.podTemplate?.length
-          ? ` To restart them on such a change, annotate it with leadline/restart-on-config: "true".`
+          ? `To restart them on such a change, annotate it with leadline/restart-on-config: "true".`
           : "";
         warn(
           "stale-config",
-          `The pods of ${describe(ref)} read ${used}, which changes, and they will not restart.${way}`,
+          `The pods of ${describe(ref)} read ${used}, which changes, and they will not restart.`,
+          way,
         );
       }
     }

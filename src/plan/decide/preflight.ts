@@ -1,18 +1,17 @@
 /** What is asked of the server beyond each object's own dry run: whether deletes would pass, and the deployer's rights. */
 import type { Address, Place } from "../../cluster/cluster.ts";
 import type { ConnectedCluster, DryRunner } from "../../cluster/connected.ts";
-import { complaintIn } from "../../cluster/status.ts";
+import { ASK_FOR_RIGHT, complaintIn } from "../../cluster/status.ts";
 import { NAMESPACES } from "../../kinds/namespace.ts";
 import { groupBy } from "../../object/group.ts";
 import type { StackId } from "../../object/managers.ts";
 import { describe, refOf } from "../../object/manifest.ts";
+import { withAdvice } from "../../object/problem.ts";
 import { RECORD_LABEL, stateRights, WRITE } from "../../state/location.ts";
 import { stateWrites } from "../../state/store.ts";
 import { type DeclaredPlan, declaredPlans, type Finding, isWritten, type ObjectPlan } from "../object-plan.ts";
 import { problemOf } from "../problems.ts";
 import { expectedAction } from "./decision.ts";
-
-const WAY_OUT = "Ask the cluster's administrator for that right.";
 
 /** What the server says against each delete, alone or within a replace, by key. */
 export async function dryRunDeletes({ dryRunner }: ConnectedCluster, plans: readonly ObjectPlan[]) {
@@ -40,7 +39,9 @@ export async function missingStateRights(
   const rights = (await Promise.all(lacking)).flat();
   if (createsNamespace && !(await dryRunner.can("create", { resource: NAMESPACES })))
     rights.push(`create the Namespace ${stack.namespace}`);
-  return rights.map((right) => ({ problem: { code: "forbidden", message: `You may not ${right}. ${WAY_OUT}` } }));
+  return rights.map((right) => ({
+    problem: withAdvice({ code: "forbidden", message: `You may not ${right}.` }, ASK_FOR_RIGHT),
+  }));
 }
 
 /** Admission judges the record and the lock like any object, and an apply that cannot write them does nothing at all. */
@@ -78,7 +79,7 @@ export async function missingWriteRights(
         dryRunner,
         unprovenVerbs(plan).map((verb) => ({ verb, at })),
       );
-      return missing ? [problemOf(plan, "forbidden", `You may not ${missing} ${describe(ref)}. ${WAY_OUT}`)] : [];
+      return missing ? [problemOf(plan, "forbidden", [`You may not ${missing} ${describe(ref)}.`, ASK_FOR_RIGHT])] : [];
     });
   return (await Promise.all(findings)).flat();
 }

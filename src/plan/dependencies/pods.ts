@@ -20,7 +20,7 @@ import { without } from "../../object/path.ts";
 import type { Problem } from "../../object/problem.ts";
 import { type DecidedStack, type DeclaredPlan, declaredPlans, type Finding, objectChanges } from "../object-plan.ts";
 import { edge, type Edge, type Graph, precedes } from "../order/graph.ts";
-import { type About, aboutPlan, problemAbout } from "../problems.ts";
+import { type About, aboutPlan, factsOf, problemAbout } from "../problems.ts";
 import { orderRoomInQuotas, readQuotasOver, usageWith } from "./quota.ts";
 
 /** What the cluster says today against the pods of each workload that is replaced, or that a delete makes room for. */
@@ -67,8 +67,9 @@ export function checkPodRefusals(stack: DecidedStack, graph: Graph): Finding[] {
 }
 
 export function podsRefused(about: About, status: ApiStatus): Problem {
-  const message = `The cluster accepts ${describe(about.ref)}, but will refuse its pods: ${complaintAboutPod(about, status)}. Change its template to meet that rule. If the rule does not hold for its controller, annotate it with leadline/skip-pod-check: "true".`;
-  return problemAbout(about, "pods-refused", message);
+  const message = `The cluster accepts ${describe(about.ref)}, but will refuse its pods: ${complaintAboutPod(about, status)}.`;
+  const advice = `Change its template to meet that rule. If the rule does not hold for its controller, annotate it with leadline/skip-pod-check: "true".`;
+  return { ...problemAbout(about, "pods-refused", [message, advice]), ...factsOf(status, about) };
 }
 
 /** The server's words, without the name of a pod that will never exist. */

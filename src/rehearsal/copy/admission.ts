@@ -110,7 +110,7 @@ function dependsOnUser(bound: Bound, namespaces: Namespaces): Limitation[] {
     {
       reason: `${describe(refOf(bound.policy))} judges it by who deploys`,
       affects: (request) => mayJudge(bound, request, namespaces),
-      excuses: (problem) => isDenial(problem) && problem.message.includes(`'${bound.policy.metadata.name}'`),
+      excuses: (problem) => isDenial(problem) && problem.policy === bound.policy.metadata.name,
       trustsAcceptance: !readsUser(withoutHarmlessConditions(bound.policy)),
     },
   ];

@@ -1,3 +1,4 @@
+import { resourceAsDenied } from "../../cluster/status.ts";
 import { groupBy } from "../../object/group.ts";
 import { describe } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
@@ -55,48 +56,43 @@ export function problemParagraphs(problems: Problem[], severity: Severity, verbo
   });
 }
 
-/** The last sentence of a message that has several, on one line. Conflicts differ in all but that. */
-function wayOutOf({ message }: Cause): string {
-  const end = message.includes("\n") ? -1 : message.lastIndexOf(". ");
-  return end < 0 ? "" : message.slice(end + 2);
+/** The advice that can be told apart from the cause: a caller may have added to the message, or quoted lines in it. */
+function wayOutOf({ message, group: [{ advice = "" }] }: Cause): string {
+  return message.endsWith(advice) && !message.includes("\n") ? advice : "";
 }
 
 function byCause(problems: Problem[]): Cause[] {
   const keyOf = (problem: Problem, message: string): string =>
     JSON.stringify([problem.code, message, !placeOf(problem)]);
-  const told = problems.map((problem) => ({ problem, general: withoutObject(problem) }));
-  const alike = groupBy(told, ({ problem, general }) => keyOf(problem, general.replace(RESOURCE, "")));
-  return [...alike.values()].flatMap((members) => {
-    const group = members.map(({ problem }) => problem) as [Problem, ...Problem[]];
-    if (new Set(group.map(briefOf)).size >= FEWEST_ALIKE)
-      return [{ message: withResources(members.map(({ general }) => general)), group }];
+  const alike = groupBy(problems, (problem) => keyOf(problem, generalMessage(problem, "")));
+  return [...alike.values()].flatMap((group) => {
+    if (new Set(group.map(briefOf)).size >= FEWEST_ALIKE) {
+      // A verb that is denied on several resources is still one cause.
+      const resources = new Set(
+        group.map(({ missingRight: right }) => [right?.resource, right?.group].filter(Boolean).join(".")),
+      );
+      return [{ message: generalMessage(group[0], resources.size > 1 ? [...resources].join(", ") : undefined), group }];
+    }
     const same = groupBy(group.map(withoutRepeat), (problem) => keyOf(problem, problem.message));
     return [...same.values()].map((group) => ({ message: group[0].message, group }));
   });
 }
 
-/** The message as it is true of several objects: `Each exists and is not this stack's`. */
-function withoutObject(problem: Problem): string {
-  const { object } = problem;
-  if (!object) return problem.message;
-  const serverName = ` ${JSON.stringify(object.name)} is `;
-  return briefOf(problem)
-    .replace(/ \S+( "[^"]*" is )(?:forbidden|invalid):/, (all, named) => (named === serverName ? "" : all))
-    .replaceAll(describe(object), (name, at: number, text: string) => {
-      const [previous = " ", next] = [text[at - 1], text.slice(at + name.length, at + name.length + 2)];
-      const isPartOfAnother = previous !== " " || /^(?:[\w/-]|[.:]\w)/.test(next);
-      return isPartOfAnother ? name : at > 0 ? "each of them" : next === ": " ? "For each" : "Each";
-    });
-}
-
-/** How RBAC words a denial. A verb that is denied on several resources is still one cause. */
-const RESOURCE = /resource "([^"]+)" in API group "([^"]*)"/;
-
-function withResources(messages: string[]): string {
-  const [first = ""] = messages;
-  if (messages.every((message) => message === first)) return first;
-  const resources = messages.map((message) => RESOURCE.exec(message)?.slice(1).filter(Boolean).join("."));
-  return first.replace(RESOURCE, () => [...new Set(resources)].join(", "));
+/**
+ * The message as it is true of several objects: `Each exists and is not this stack's`. Only what the problem also holds
+ * as data is replaced: the object's name, and the resource of a missing right if `resources` is given.
+ */
+function generalMessage(problem: Problem, resources: string | undefined): string {
+  const { object, missingRight } = problem;
+  const told = object ? briefOf(problem) : problem.message;
+  const message =
+    missingRight && resources !== undefined ? told.replace(resourceAsDenied(missingRight), () => resources) : told;
+  if (!object) return message;
+  return message.replaceAll(describe(object), (name, at: number, text: string) => {
+    const [previous = " ", next] = [text[at - 1], text.slice(at + name.length, at + name.length + 2)];
+    const isPartOfAnother = previous !== " " || /^(?:[\w/-]|[.:]\w)/.test(next);
+    return isPartOfAnother ? name : at > 0 ? "each of them" : next === ": " ? "For each" : "Each";
+  });
 }
 
 function briefOf({ message, brief, field }: Problem): string {

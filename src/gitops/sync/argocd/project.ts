@@ -1,7 +1,7 @@
 /** What an Application's AppProject lets it write. A project that the repository does not declare is taken to allow all. */
 import { dig, type Json, listAt, textAt } from "../../../object/json.ts";
 import { describe, groupOf, type Manifest } from "../../../object/manifest.ts";
-import type { Problem } from "../../../object/problem.ts";
+import { type Problem, withAdvice } from "../../../object/problem.ts";
 import { problemWith, type Target } from "../destination/target.ts";
 import { type Application, matchesWildcards } from "./settings.ts";
 
@@ -16,11 +16,8 @@ export function projectProblems(
   return targets.flatMap((target) => {
     const reasons = candidates.map((project) => whyForbidden(project, target));
     if (reasons.length === 0 || !reasons.every(Boolean)) return [];
-    return problemWith(
-      target,
-      "not-permitted",
-      `AppProject ${name} does not permit ${describe(target.ref)}: ${reasons[0]}. Change the AppProject, or leave the object out.`,
-    );
+    const message = `AppProject ${name} does not permit ${describe(target.ref)}: ${reasons[0]}.`;
+    return withAdvice(problemWith(target, "not-permitted", message), "Change the AppProject, or leave the object out.");
   });
 }
 
