@@ -110,6 +110,8 @@ export interface Change extends ObjectRef {
   crd?: CrdChange;
   /** Why the object is replaced or forgotten, or why its impact needs consent. */
   reason?: string;
+  /** The `reason` says no more than the `forcesReplace` of the fields. */
+  reasonInFields?: true;
   /** Present when the stack takes the object over: the managers that it takes it from, if any. */
   adopts?: string[];
   /** The `leadline/*` annotations that change, such as a protection that is lifted. They are no part of the content. */

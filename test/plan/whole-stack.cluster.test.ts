@@ -49,6 +49,7 @@ describe.concurrent("the impact of replacing a Deployment", () => {
     expect(changes[0].fields.filter((field) => field.forcesReplace)).toMatchObject([
       { path: "spec.selector.matchLabels.app", forcesReplace: "field is immutable" },
     ]);
+    expect(changes[0].reasonInFields).toBe(reason ? undefined : true);
     expect(problems).toMatchObject(reason ? [{ code: "needs-consent", message: expect.stringContaining(reason) }] : []);
   });
 });

@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseJson } from "../../src/object/json.ts";
+import type { Change } from "../../src/plan/plan.ts";
 import { renderProblems } from "../../src/report/problems.ts";
 import { styleFor } from "../../src/report/style.ts";
 import { renderTable } from "../../src/report/table.ts";
@@ -168,11 +169,12 @@ test.each([
 
 test("the server's reason is given once, beside its field, and any other reason under the object", async () => {
   const fields = [{ ...changed("spec.selector.app", "a", "b"), forcesReplace: "field is immutable" }];
-  const replaced = (reason: string) => render(plan([change("Job/a", { action: "replace", fields, reason })]));
-  expect(await replaced("spec.selector: field is immutable")).not.toContain("why:");
-  expect(await replaced("spec.selector: field is immutable; spec.template: field is immutable")).not.toContain("why:");
-  expect(await replaced("spec.selector: field is immutable; spec.x: is too long")).toContain("spec.x: is too long");
-  expect(await replaced("its pods stop first. spec.selector: field is immutable")).toContain("why: its pods stop");
+  const reason = "spec.selector: field is immutable";
+  const replaced = (more: Partial<Change>) =>
+    render(plan([change("Job/a", { action: "replace", fields, reason, ...more })]));
+  expect(await replaced({ reasonInFields: true })).not.toContain("why:");
+  expect(await replaced({ reasonInFields: true, fields: [] })).toContain(`why: ${reason}`);
+  expect(await replaced({ reason: `${reason}; spec.x: is too long` })).toContain("spec.x: is too long");
 });
 
 test("a rollout is said even when there is no pod to restart", async () => {

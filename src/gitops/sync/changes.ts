@@ -118,6 +118,7 @@ export function withHarm(change: Change, harm: Harm, reason: string): Change {
     impact: HARMS.findLast((one) => harms[one]) ?? harm,
     harms,
     reason: Object.values(harms).join("; "),
+    reasonInFields: undefined,
   };
 }
 

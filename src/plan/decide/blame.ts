@@ -56,6 +56,11 @@ export function reasonOf({ causes }: ApiStatus): string {
   return [...new Set(causes.map(complaintOf))].join("; ");
 }
 
+/** Whether each of the server's complaints stands beside one of the differences. */
+export function isAllBlamed({ causes }: ApiStatus, differences: Blamed[]): boolean {
+  return causes.every((cause) => differences.some(({ forcesReplace }) => forcesReplace === detailOf(cause)));
+}
+
 function complaintOf(cause: StatusCause): string {
   return `${cause.field}: ${detailOf(cause)}`;
 }

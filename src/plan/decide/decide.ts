@@ -7,7 +7,7 @@ import { toFieldsV1 } from "../../object/field-set.ts";
 import { equal, type Json } from "../../object/json.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { isWithin, overlaps, type Path, valueAt, without, withValue } from "../../object/path.ts";
-import { blame, reasonOf } from "./blame.ts";
+import { blame, isAllBlamed, reasonOf } from "./blame.ts";
 import { type UpdateCandidate, updateCandidateOf } from "./candidate.ts";
 import { compare, inventedIn } from "./compare.ts";
 import { clearedByServer, conflictsAcrossVersions, conflictsOf } from "./conflicts.ts";
@@ -122,13 +122,14 @@ async function decideExisting(input: DecideInput, live: Manifest): Promise<Decis
   } as const;
   if (refusal) {
     const differences = await blame(input, live, future, compared.differences, refusal);
-    return { ...replace, reason: reasonOf(refusal), differences };
+    return { ...replace, reason: reasonOf(refusal), isReasonInFields: isAllBlamed(refusal, differences), differences };
   }
   const ignored = inPlace?.found === "no-effect" ? inPlace.paths : [];
   const differences = compared.differences.map((one) =>
     ignored.some((path) => overlaps(path, one.path)) ? { ...one, forcesReplace: IGNORED } : one,
   );
-  return { ...replace, reason: input.replace ?? IGNORED, differences };
+  const isReasonInFields = !input.replace && differences.some((one) => "forcesReplace" in one);
+  return { ...replace, reason: input.replace ?? IGNORED, isReasonInFields, differences };
 }
 
 function updated(

@@ -54,7 +54,7 @@ export type Decision = Comparison &
     | { action: "unchanged" }
     /** For `bookkeeping`, the content stays, and only the ownership or the `leadline/*` annotations change. */
     | { action: "create" | "update" | "bookkeeping"; write: Write }
-    | { action: "replace"; write: Write; reason: string }
+    | { action: "replace"; write: Write; reason: string; isReasonInFields?: boolean }
     /** It can be decided only once a value is known, or once other objects are written. */
     | { action: "deferred"; expected: "create" | "update" | "replace" | "unchanged" }
     /** With no `status`, the manifest was not fit to be sent. */

@@ -71,10 +71,10 @@ export function noteLines(change: Change, sharedReasons: ReadonlySet<string>): L
   const { reason, adopts = [], waitsFor = [], notes = [], unverified, fields = [], annotations = [] } = change;
   // That it waits is the reason why it is unverified.
   const awaitsValue = waitsFor.length > 0 && fields.some(({ unknown }) => unknown);
+  // A rehearsal may have put other fields in the place of those that were blamed.
+  const isShownOnFields = change.reasonInFields && fields.some(({ forcesReplace }) => forcesReplace);
   return [
-    ...(reason && !isShownOnFields(fields, reason)
-      ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)]
-      : []),
+    ...(reason && !isShownOnFields ? [textLine(2, `why: ${reason}`, needsConsent(change) ? "danger" : undefined)] : []),
     ...(adopts.length > 0 ? [textLine(2, `takes it over from ${adopts.map(ownerName).join(", ")}`)] : []),
     ...(waitsFor.length > 0 ? [textLine(2, `waits for ${waitsFor.join(", which waits for ")}`, "unknown")] : []),
     ...(unverified && !sharedReasons.has(unverified) && !awaitsValue
@@ -88,12 +88,6 @@ export function noteLines(change: Change, sharedReasons: ReadonlySet<string>): L
 function ownerName(manager: string): string {
   const stack = stackOf(manager);
   return stack ? `the stack ${stack}` : manager;
-}
-
-/** Whether a reason holds only the server's complaints, as `path: text; path: text`, that stand beside fields. */
-function isShownOnFields(fields: FieldChange[], reason: string): boolean {
-  const complaints = reason.split(/; (?=\S+: )/).map((complaint) => complaint.replace(/^\S+: /, ""));
-  return complaints.every((complaint) => fields.some(({ forcesReplace }) => forcesReplace === complaint));
 }
 
 /** Whether every unknown field waits for what the remarks name first, so that none need say it again. */
