@@ -199,3 +199,23 @@ describe.concurrent("an apply", () => {
     expect(proxy.requests.filter(({ writes }) => writes)).toEqual([]);
   });
 });
+
+test("a create that meets conflicts, as over a quota's count, is sent again, but not for ever", async () => {
+  const [rig, proxy] = await Promise.all([newRig(), newProxy()]);
+  const applyAgainst = (name: string, conflicts: number) => {
+    proxy.decide = ({ writes, path, body }) =>
+      writes &&
+      path.includes("/configmaps") &&
+      body.includes(`"name":"${name}"`) &&
+      body.includes("contended") &&
+      conflicts-- > 0
+        ? { do: "answer", status: 409, message: "the object has been modified" }
+        : undefined;
+    return rig.apply([configMap(name, { a: "contended" })], { kubeconfig: proxy.kubeconfig });
+  };
+  await applyAgainst("lucky", 3);
+  expect((await rig.record()).entries.map(({ name }) => name)).toEqual(["lucky"]);
+  const { codes, message } = await failure(applyAgainst("unlucky", Infinity));
+  expect(codes[0]).toBe("busy");
+  expect(message).toContain("Cannot create ConfigMap");
+});

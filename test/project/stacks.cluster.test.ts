@@ -419,6 +419,16 @@ test("a saved plan is applied with the apply's flags, and drift does not pass fo
   expect(jsonOf(await cli("drift", "--json"), 1).problems).toMatchObject([{ code: "no-environment" }]);
 });
 
+test("what a destroy or a saved plan warns of is in its own stack's plan, once", async () => {
+  const { write, cli } = projectFolder();
+  const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "b" }, stringData: { key: "correct horse" } };
+  write({ a: { objects: [configMap("a")] }, b: { objects: [secret] } }, { namespace: await freshNamespace() });
+  const warned = async (...args: string[]) =>
+    jsonOf<ProjectPlan>(await cli(...args, "--json")).stacks.map(({ warnings }) => warnings.map(({ code }) => code));
+  expect(await warned("plan", "--out", "all.plan")).toEqual([[], ["secrets-unchecked"]]);
+  expect(await warned("destroy", "--yes")).toEqual([["unknown-stack"], ["unknown-stack"]]);
+});
+
 test("small stacks share a connection, discovery and lists, and --image and --target need match in only one", async () => {
   const namespace = await freshNamespace();
   const { write, cli, cwd } = projectFolder();
@@ -443,7 +453,9 @@ test("small stacks share a connection, discovery and lists, and --image and --ta
 
   const narrowed = await cli("plan", "--json", "--image", "shop=shop:2", "--target", "Deployment/web");
   expect(pendingIn(jsonOf(narrowed))).toEqual(["s0: Deployment/web update"]);
-  expect(codesOf(jsonOf(await cli("plan", "--json", "--target", "Deployment/wbe"), 1))).toEqual(["unknown-object"]);
+  const misspelt = jsonOf(await cli("plan", "--json", "--target", "Deployment/wbe"), 1);
+  expect(codesOf(misspelt)).toEqual(["unknown-object"]);
+  expect(misspelt.problems[0]?.message).toMatch(/^The project has no Deployment\/wbe/);
   expect(jsonOf(await cli("plan", "--json", "--image", "shpo=shop:2"), 1).problems[0]?.code).toBe("image-not-found");
 });
 

@@ -40,6 +40,14 @@ test("a name that matches nothing and a malformed reference are refused, and not
   expect(imagesIn(all)).toEqual(imagesIn(objects()));
 });
 
+test("an image from a project file is refused at its line, and not as a flag", async () => {
+  const refused = { source: "leadline.yaml:4", message: expect.stringMatching(/^The image "/) };
+  expect(await refusal(() => setImages(objects(), ["shop=a:1", "a:1"], refused.source))).toMatchObject([
+    refused,
+    refused,
+  ]);
+});
+
 test("an object keeps its identity, and an image that a program computes gives way", () => {
   const path = ["spec", "jobs", 0, "containers", 0, "image"];
   const computed = objects().map((object) => ({
