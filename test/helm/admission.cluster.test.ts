@@ -1,7 +1,8 @@
 /** Hooks against a real server's admission, where the same deploy changes what it would say. */
 import { expect, test } from "vitest";
 import { refusal } from "../source/support.ts";
-import { chartRig } from "./rig.ts";
+import { limitedKubeconfig } from "../support/cluster.ts";
+import { chartRig, configMap } from "./rig.ts";
 
 const NO_WAIT = { wait: false };
 
@@ -86,4 +87,27 @@ test("a hook is held to the schema and the accounts that are there at its turn",
     { code: "denied" },
   ]);
   expect((await planOf(account + objectOf("Pod", "p", spec, "post-upgrade"))).problems).toEqual([]);
+});
+
+test("a deployer who may not delete is refused a hook that is deleted after its run, or before its second", async () => {
+  const it = await chartRig("");
+  const rules = [
+    { apiGroups: [""], resources: ["configmaps"], verbs: ["get", "list", "watch", "create", "update", "patch"] },
+    { apiGroups: ["", "coordination.k8s.io"], resources: ["secrets", "leases"], verbs: ["*"] },
+  ];
+  const kubeconfig = await limitedKubeconfig({ namespace: it.namespace, rules });
+  const codesFor = async (annotations: Record<string, string>) => {
+    it.write(configMap("h", "", annotations));
+    return (await it.plan({ kubeconfig })).problems.map(({ code }) => code);
+  };
+  expect(await codesFor({ hook: "pre-install" })).toEqual([]);
+  expect(await codesFor({ hook: "pre-install", "hook-delete-policy": "hook-succeeded" })).toEqual(["forbidden"]);
+  expect(await codesFor({ hook: "pre-install,post-install" })).toEqual(["forbidden"]);
+});
+
+test("a hook that is written over an object of the same deploy is unverified", async () => {
+  const it = await chartRig(
+    configMap("app") + configMap("app", "", { hook: "post-install", "hook-delete-policy": "hook-failed" }),
+  );
+  expect(await it.plan()).toMatchObject({ problems: [], hooks: [{ verified: false }] });
 });

@@ -79,11 +79,19 @@ export async function planHook(
     (!runsToCompletion(ref) && !declared.hook?.deletePolicies.includes("before-hook-creation"));
   const loss = lossOf(object, input.manifest, isInPlace);
 
-  const refusals = refusalsOf(context, compared, isInPlace).map(({ code, text }) =>
-    problemAbout(about, code, `The hook ${describe(ref)} ${text}`),
+  // Its dry run meets today's object, or none, and not what the same deploy has put under its name by then.
+  const followsNamesake = !later.has(object.key);
+  const cannotDelete =
+    followsNamesake && !isInPlace && !live && !(await cluster.dryRunner.can("delete", object.address));
+  const refusals = [...refusalsOf(context, compared, isInPlace), ...(cannotDelete ? [CANNOT_DELETE] : [])].map(
+    ({ code, text }) => problemAbout(about, code, `The hook ${describe(ref)} ${text}`),
   );
   const isConsented = context.input.flags.allow?.includes("data-loss") === true || isOn(manifest, "disposable");
   const unconsented = loss && !isConsented && refusals.length === 0 ? [consentProblem(about, loss)] : [];
+  const overwritesAnother =
+    followsNamesake &&
+    isInPlace &&
+    [objects.get(object.key), ...hooks].some((other) => other?.key === object.key && other !== object);
   const write = creation(input, input.manifest, []);
   const decision: Decision = run.isResumed
     ? { ...uncompared(live ?? manifest), action: "unchanged" }
@@ -122,14 +130,20 @@ export async function planHook(
     },
     cleanup: isDeletedOn("hook-succeeded", object) ? deletionOf(object) : undefined,
     holders,
-    unverified: decision.unverified,
-    isRefused: denials.length > 0,
+    unverified:
+      decision.unverified ?? (overwritesAnother ? "it is written over another object of the same deploy" : undefined),
+    isRefused: denials.length > 0 || cannotDelete,
     findings: [
       ...[...refusals, ...unconsented, ...denials].map((problem) => ({ problem })),
       ...droppedFieldWarnings(about, input),
     ],
   };
 }
+
+const CANNOT_DELETE = {
+  code: "forbidden",
+  text: "takes the place of an object that the same deploy makes first, and you may not delete that. Ask the cluster's administrator for that right.",
+} as const;
 
 function refusalsOf(
   { input: { stack, flags }, snapshot }: DecideContext,

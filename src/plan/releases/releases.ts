@@ -5,7 +5,7 @@ import { groupKindOf, type Manifest } from "../../object/manifest.ts";
 import { hookDigest, isHelmHook, releasesIn } from "../../object/release.ts";
 import type { DecideContext } from "../decide/context.ts";
 import type { PlanFlags } from "../input.ts";
-import type { DesiredObject, Finding, ObjectPlan } from "../object-plan.ts";
+import { declaredPlans, type DesiredObject, type Finding, type ObjectPlan } from "../object-plan.ts";
 import { resolveInputs } from "../references/values.ts";
 import { compareHook, type EarlierHook, planHook } from "./hook.ts";
 import {
@@ -32,15 +32,18 @@ export async function planReleases(context: DecideContext, all: readonly ObjectP
     }),
   );
   const runs = inTheirOrder(schedules.flatMap(({ runs }) => runs));
-  const keysOf = (some: typeof runs) => some.map(({ hook }) => hook.object.key);
-  const afterPreHooks = plans.filter((plan) => runs.length > 0 && !precedesHooks(plan)).map(({ object }) => object.key);
   // A hook that does not run leaves its object as it is. If that is missing, nothing is known of when it is made.
-  const idle = snapshot.hooks.filter(({ live }) => live).map(({ key }) => key);
+  const idle = snapshot.hooks.filter(({ live }) => live);
   const laterThan = (run: (typeof runs)[number]): Set<string> => {
-    const later = new Set([...idle, ...keysOf(runs)]);
-    if (isBefore(run)) for (const key of afterPreHooks) later.add(key);
-    else for (const { object } of plans) later.delete(object.key);
-    for (const key of keysOf(runs.slice(0, runs.indexOf(run)))) later.delete(key);
+    const ordinary = declaredPlans(plans);
+    const later = new Set(
+      [...idle, ...[...ordinary, ...runs.map(({ hook }) => hook)].map(({ object }) => object)].map(({ key }) => key),
+    );
+    const before = [
+      ...(isBefore(run) ? ordinary.filter(precedesHooks) : ordinary),
+      ...runs.slice(0, runs.indexOf(run)).map(({ hook }) => hook),
+    ];
+    for (const { object } of before) later.delete(object.key);
     return later;
   };
   return Promise.all(schedules.map((schedule) => decideHooks(context, schedule, laterThan)));
