@@ -16,7 +16,15 @@ import { checkLostClusters, checkTwinClusters } from "./checks/clusters.ts";
 import { readRelated } from "./related.ts";
 import { observeAndDecide } from "./observe-and-decide.ts";
 import type { PlanInput } from "./input.ts";
-import { declaredPlans, type Finding, isWritten, type ObjectPlan, type Unknown, type Value } from "./object-plan.ts";
+import {
+  type DecidedStack,
+  declaredPlans,
+  type Finding,
+  isWritten,
+  type ObjectPlan,
+  type Unknown,
+  type Value,
+} from "./object-plan.ts";
 import { entriesIn, objectsIn } from "./observe/clusters.ts";
 import type { Graph } from "./order/graph.ts";
 import { order } from "./order/order.ts";
@@ -38,6 +46,8 @@ export interface ExecutablePlan {
   /** By key. */
   readonly plans: ReadonlyMap<string, ObjectPlan>;
   readonly graph: Graph;
+  /** All that the plan was checked with, so that a project can check its stacks together. */
+  readonly decided: DecidedStack;
   readonly releases: readonly ReleasePlan[];
   /** The hooks that run, in their order. */
   readonly hooks: readonly HookPlan[];
@@ -124,6 +134,7 @@ export async function planStack(input: PlanInput): Promise<ExecutablePlan> {
     stored,
     plans: decided.plans,
     graph,
+    decided,
     releases,
     hooks,
     entries: [

@@ -108,6 +108,7 @@ export function judge(plans, { others = [], after = [], hooks = [], ...more } = 
   const changes = changesOf(stack, graph, findings);
   const nameOf = (key) => stack.plans.get(key).object.ref.name;
   return {
+    stack,
     graph,
     changes,
     /** Each as `first > then`. */

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { statusOf } from "../../src/cluster/status.ts";
 import { usageOf } from "../../src/kinds/quota.ts";
+import { checkSharedQuotas } from "../../src/plan/dependencies/quota.ts";
 import { create, drop, judge, manifest, replace, unchanged, update } from "./decided.ts";
 
 const pod = (name, cpu = "100m", labels = {}) =>
@@ -61,6 +62,25 @@ describe("a quota", () => {
     const rename = (cpu) => judge([create(pod("new", cpu), exceeded(cpu)), drop(pod("old", "500m"))]);
     expect(rename("1")).toMatchObject({ refusals: [], edges: ["old > new"] });
     expect(rename("2").refusals).toEqual(["denied new"]);
+  });
+
+  describe("that a project's stacks share", () => {
+    const [takes, frees] = [create(pod("theirs", "400m")), drop(pod("gone", "400m"))];
+    const today = quota("1", "400m");
+    test.each([
+      ["has room for both", [create(pod("theirs", "100m"))], [], "verified"],
+      ["is used up by an earlier stack", [takes], [], "refused"],
+      ["is used up by a stack beside it", [], [takes], "refused"],
+      ["is used and freed by an earlier stack", [takes, frees], [], "verified"],
+      ["is used and freed by a stack beside it", [], [takes, frees], "unverified"],
+      ["is used and raised by an earlier stack", [takes, update(today, quota("2", "400m"))], [], "verified"],
+      ["is used and dropped by an earlier stack", [takes, drop(today)], [], "verified"],
+      ["is lowered by an earlier stack", [update(today, quota("500m", "400m"))], [], "refused"],
+    ])("%s", (_, earlier, beside, verdict) => {
+      const stackOf = (plans) => judge(plans, { others: [today] }).stack;
+      const [first] = checkSharedQuotas(stackOf([create(pod("ours", "400m"))]), [stackOf(earlier)], [stackOf(beside)]);
+      expect(first?.problem ? "refused" : first ? "unverified" : "verified").toBe(verdict);
+    });
   });
 
   describe("beside another that denies the object first", () => {

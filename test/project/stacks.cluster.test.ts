@@ -237,6 +237,51 @@ test("what an earlier stack's quota or policy will judge is unverified, and a de
   expect((await tryKubectl(["get", "serviceaccount/app"], { namespace })).status).toBe(0);
 });
 
+test("stacks that cannot share a quota or a node port are refused before any of them starts", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli } = projectFolder();
+  await kubectl(["create", "quota", "limits", "--hard=count/configmaps=9,services=1"], { namespace });
+  await kubectl(["wait", "quota/limits", "--for=jsonpath={.status.used.services}=0"], { namespace });
+  const service = (name: string) =>
+    object("v1", "Service", name, { spec: { type: "NodePort", ports: [{ port: 80, nodePort: 30071 }] } });
+  const refusals = (made: ProjectPlan) => problemsIn(made).map(({ code, object }) => `${code} ${object?.name}`);
+
+  write({ a: { objects: [service("a")] }, b: { dependsOn: ["a"], objects: [service("b")] } }, { namespace });
+  const refused = jsonOf<ProjectPlan>(await cli("apply", "--yes", "--json"), 1);
+  expect(refusals(refused)).toEqual(["claim-taken b", "denied b"]);
+  expect(refused.stacks.map(({ changes }) => changes[0]?.verified)).toEqual([true, false]);
+  expect(await kubectl(["get", "services", "-oname"], { namespace })).toBe("");
+
+  write({ a: { objects: [service("a")] }, b: { objects: [service("b")] } }, { namespace });
+  expect(refusals(jsonOf(await cli("plan", "--json"), 1))).toEqual([
+    "claim-taken a",
+    "denied a",
+    "claim-taken b",
+    "denied b",
+  ]);
+});
+
+test("a workload's pods are judged by the rules that an earlier stack leaves", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli } = projectFolder();
+  const limits = (cpu: string) =>
+    object("v1", "LimitRange", "limits", { spec: { limits: [{ type: "Container", max: { cpu } }] } });
+  function job(cpu: string) {
+    const containers = [{ name: "app", image: "app", resources: { limits: { cpu } } }];
+    return object("batch/v1", "Job", "once", { spec: { template: { spec: { restartPolicy: "Never", containers } } } });
+  }
+  const project = (most: string, wanted: string) =>
+    write({ base: { objects: [limits(most)] }, app: { dependsOn: ["base"], objects: [job(wanted)] } }, { namespace });
+  project("1", "1");
+  jsonOf(await cli("apply", "--yes", "--no-wait", "--json"));
+
+  project("1", "2");
+  expect(codesOf(jsonOf(await cli("plan", "--json"), 1))).toEqual(["pods-refused"]);
+  project("2", "2");
+  const applied = jsonOf<Applied>(await cli("apply", "--yes", "--no-wait", "--json"));
+  expect(pendingIn(applied)).toContainEqual(expect.stringContaining("app: Job/once replace"));
+});
+
 test("charts see the kinds of earlier stacks, take variables, and may share a CRD", async () => {
   const namespace = await freshNamespace();
   const group = `${namespace}.example.com`;

@@ -1,12 +1,30 @@
-/** What the plans of earlier stacks mean for a later one, while they are not carried out yet. */
-import { type AdmissionRequest, admissionChanges, intercepts, isWebhookConfiguration } from "../../kinds/admission.ts";
+/** What the plans of other stacks mean for one that comes after them or runs beside them, until they are carried out. */
+import {
+  type AdmissionRequest,
+  admissionChanges,
+  intercepts,
+  isWebhookConfiguration,
+  type ObjectChange,
+} from "../../kinds/admission.ts";
 import { definedKinds, isCrd } from "../../kinds/custom-resource.ts";
 import { isNamespace } from "../../kinds/namespace.ts";
 import { isQuota } from "../../kinds/quota.ts";
+import { groupBy } from "../../object/group.ts";
 import { describe, groupKindOf, keyOf, type ObjectRef } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
 import { operationsOf } from "../../plan/dependencies/admission.ts";
-import { actionOf, declaredPlans, endStateOf, isWritten, type ObjectPlan } from "../../plan/object-plan.ts";
+import { rulesOverPods } from "../../plan/dependencies/pods.ts";
+import { checkSharedQuotas } from "../../plan/dependencies/quota.ts";
+import { checkSharedReservations } from "../../plan/dependencies/reservations.ts";
+import {
+  actionOf,
+  declaredPlans,
+  endStateOf,
+  type Finding,
+  isWritten,
+  objectChanges,
+  type ObjectPlan,
+} from "../../plan/object-plan.ts";
 import type { OtherStacks } from "../../plan/other-stacks.ts";
 import { hasChanges } from "../../plan/plan.ts";
 import type { ExecutablePlan } from "../../plan/planner.ts";
@@ -42,12 +60,70 @@ function isWrittenHere(plan: ObjectPlan): boolean {
  * earlier stack may lift is no problem yet. The stack is planned again at its turn.
  */
 export function withEarlierAdmission(executable: ExecutablePlan, earlier: ExecutablePlan[]): ExecutablePlan {
-  const written = [...executable.plans.values()].filter(isWrittenHere);
-  const rules = written.length > 0 ? earlier.filter(({ plan }) => hasChanges(plan)).flatMap(rulesOf) : [];
-  if (rules.length === 0) return executable;
+  const judged = judgedBy(earlier, executable);
+  const lifted = new Set(judged.filter(({ mayLift }) => mayLift).map(({ key }) => key));
+  const problems = executable.plan.problems.filter(
+    ({ code, object }) => !((code === "denied" || code === "pods-refused") && object && lifted.has(keyOf(object))),
+  );
+  return withFindings(
+    { ...executable, plan: { ...executable.plan, problems } },
+    judged.map(({ key, by, stack }) => ({
+      key,
+      unverified: `${describe(by)}, which bears on its admission, changes first, in the stack ${stack}`,
+    })),
+  );
+}
 
-  const [reasons, lifted] = [new Map<string, string>(), new Set<string>()];
-  for (const plan of written) {
+/**
+ * Checks a plan together with those of the same cluster that are `earlier`, and those `beside` it, which run at the same
+ * time. What is sure to fail is refused before any stack starts.
+ */
+export function withSharedLimits(
+  executable: ExecutablePlan,
+  earlier: ExecutablePlan[],
+  beside: ExecutablePlan[],
+): ExecutablePlan {
+  const changing = (some: ExecutablePlan[]) =>
+    some.filter(({ plan }) => hasChanges(plan)).map(({ decided }) => decided);
+  const [before, meanwhile] = [changing(earlier), changing(beside)];
+  if (!hasChanges(executable.plan) || before.length + meanwhile.length === 0) return executable;
+  return withFindings(executable, [
+    ...checkSharedReservations(executable.decided, [...before, ...meanwhile]),
+    ...checkSharedQuotas(executable.decided, before, meanwhile),
+    ...judgedBy(beside, executable).map(({ key, by, stack }) => ({
+      key,
+      unverified: `${describe(by)}, which bears on its admission, changes at the same time, in the stack ${stack}`,
+    })),
+  ]);
+}
+
+/** A change keeps its first reason to be unverified, and an object its first problem of each code. */
+function withFindings(executable: ExecutablePlan, findings: Finding[]): ExecutablePlan {
+  if (findings.length === 0) return executable;
+  const { plan } = executable;
+  const found = findings.flatMap((finding) => ("problem" in finding ? finding.problem : []));
+  const refused = new Set(found.flatMap(({ object }) => (object ? keyOf(object) : [])));
+  const doubts = groupBy(
+    findings.filter((finding) => "unverified" in finding),
+    ({ key }) => key,
+  );
+  const changes = plan.changes.map((change) => {
+    if (refused.has(keyOf(change))) return { ...change, verified: false };
+    const reason = doubts.get(keyOf(change))?.[0].unverified;
+    return reason ? { ...change, verified: false, unverified: change.unverified ?? reason } : change;
+  });
+  const nameOf = ({ code, object }: Problem): string => `${code} ${object && keyOf(object)}`;
+  const known = new Set(plan.problems.map(nameOf));
+  const added = [...groupBy(found, nameOf)].flatMap(([name, [first]]) => (known.has(name) ? [] : first));
+  return { ...executable, plan: { ...plan, changes, problems: [...plan.problems, ...added] } };
+}
+
+/** Each write that a change of the `others` bears on, with that change, and whether it may lift today's denial. */
+function judgedBy(others: ExecutablePlan[], { plans, decided }: ExecutablePlan) {
+  const written = [...plans.values()].filter(isWrittenHere);
+  const changing = written.length > 0 ? others.filter(({ plan }) => hasChanges(plan)) : [];
+  const rules = changing.flatMap(rulesOf);
+  const ofWrites = (rules.length > 0 ? written : []).flatMap((plan) => {
     const { key, ref, address, live } = plan.object;
     const operations = operationsOf(plan);
     const request = { ref, resource: address.resource, operations, before: live, after: endStateOf(plan) };
@@ -55,19 +131,22 @@ export function withEarlierAdmission(executable: ExecutablePlan, earlier: Execut
     const near = rules.filter(({ namespace }) => namespace === undefined || namespace === ref.namespace);
     const lifting = denial && near.find((rule) => rule.explains(denial) && rule.judges(request, true));
     const rule = lifting ?? near.find((one) => one.judges(request, false));
-    if (lifting) lifted.add(key);
-    if (rule)
-      reasons.set(key, `${describe(rule.by)}, which bears on its admission, changes first, in the stack ${rule.stack}`);
-  }
-  const { plan } = executable;
-  const changes = plan.changes.map((change) => {
-    const reason = reasons.get(keyOf(change));
-    return reason ? { ...change, verified: false, unverified: change.unverified ?? reason } : change;
+    return rule ? { key, by: rule.by, stack: rule.stack, mayLift: lifting !== undefined } : [];
   });
-  const problems = plan.problems.filter(
-    ({ code, object }) => !(code === "denied" && object && lifted.has(keyOf(object))),
-  );
-  return { ...executable, plan: { ...plan, changes, problems } };
+  const ofPods = (decided.podRefusals.size > 0 ? changing : []).flatMap((other) => {
+    const rulesOver = rulesOverPods(objectsOf(other));
+    return declaredPlans(written).flatMap((plan) => {
+      const { key } = plan.object;
+      const refusals = decided.podRefusals.get(key);
+      const found = refusals ? rulesOver(plan, refusals) : [];
+      return found.map(({ by, lifts }) => ({ key, by, stack: other.stack.name, mayLift: lifts.length > 0 }));
+    });
+  });
+  return [...ofWrites, ...ofPods];
+}
+
+function objectsOf({ decided }: ExecutablePlan): ObjectChange[] {
+  return objectChanges(decided, ({ cluster }) => !cluster);
 }
 
 interface Rule {
@@ -78,10 +157,8 @@ interface Rule {
   explains(denial: { category: string; policy?: string }): boolean;
 }
 
-function rulesOf({ plans, stack: { name: stack } }: ExecutablePlan): Rule[] {
-  const objects = [...plans.values()]
-    .filter(({ object }) => !object.ref.cluster)
-    .map((plan) => ({ ref: plan.object.ref, before: plan.object.live, after: endStateOf(plan) }));
+function rulesOf(other: ExecutablePlan): Rule[] {
+  const [objects, stack] = [objectsOf(other), other.stack.name];
   const changed = objects.filter(({ before, after }) => before !== after);
   return [
     ...admissionChanges(objects).map((change) => ({ ...change, stack })),

@@ -14,7 +14,7 @@ import { prefetch } from "../prefetch.ts";
 import { planFor } from "../plan.ts";
 import { withOutputsInCharts } from "./chart-outputs.ts";
 import { duplicatesIn, type Neighbours, neighboursOf, withClaims, withoutMovedUninstalls } from "./claims.ts";
-import { madeBy, withEarlierAdmission, withMissingDependencies } from "./earlier.ts";
+import { madeBy, withEarlierAdmission, withMissingDependencies, withSharedLimits } from "./earlier.ts";
 import { type GatheredStack, inStack } from "./gather.ts";
 import { asMember, findLeftStacks, hasLeft, projectIdOf, recordOf, storedIn } from "./membership.ts";
 import { type Outputs, plannedOutputs, recordedOutputs, whyUnusable } from "./outputs.ts";
@@ -127,19 +127,19 @@ export async function planStacks(
     planned.map(async (one, index): Promise<PlannedStack> => {
       const stack = stacks[index] as GatheredStack;
       const neighbours = neighboursFor(stack);
-      const unrelated = planned.filter(
-        (other, at) =>
-          other !== one &&
-          !one.waitsFor.includes(other.settings.stack) &&
-          neighbours.chosen.includes(stacks[at] as GatheredStack),
+      const near = planned.filter(
+        (other, at) => other !== one && neighbours.chosen.includes(stacks[at] as GatheredStack),
       );
-      const linked = isDestroy
-        ? one.executable
-        : withMissingDependencies(
-            one.executable,
-            unrelated.map((other) => other.executable),
-            one.settings.source,
-          );
+      const earlier = near.filter((other) => one.waitsFor.includes(other.settings.stack));
+      const unrelated = near.filter((other) => !earlier.includes(other));
+      const beside = unrelated.filter((other) => !other.waitsFor.includes(one.settings.stack));
+      const plansOf = (some: PlannedStack[]) => some.map((other) => other.executable);
+      // A rehearsal has played the stacks together already.
+      const together =
+        isDestroy || project.rehearseWith
+          ? one.executable
+          : withSharedLimits(one.executable, plansOf(earlier), plansOf(beside));
+      const linked = isDestroy ? together : withMissingDependencies(together, plansOf(unrelated), one.settings.source);
       const executable = addToPlan(linked, {
         problems: duplicatesIn(linked, stack, neighbours),
         warnings: await unchosenWarnings(project, one.settings, isDestroy),

@@ -21,7 +21,15 @@ import {
 } from "../../kinds/quota.ts";
 import { groupBy } from "../../object/group.ts";
 import { dig, entries, equal, type JsonObject } from "../../object/json.ts";
-import { describe, groupKindOf, keyOf, type Manifest, namespaceKey, toRef } from "../../object/manifest.ts";
+import {
+  describe,
+  groupKindOf,
+  keyOf,
+  type Manifest,
+  namespaceKey,
+  type ObjectRef,
+  toRef,
+} from "../../object/manifest.ts";
 import { SECRETS } from "../../state/location.ts";
 import { type DecideInput, expectedAction } from "../decide/decision.ts";
 import {
@@ -308,8 +316,92 @@ function demandOf(plan: ObjectPlan, quota?: Manifest, defaults: Manifest[] = [])
   return { needs: isNew ? after : new Map([...net].filter(([, amount]) => amount > 0)), net };
 }
 
-/** The sum for each quota that is in force today. */
-function budgetsOf(stack: DecidedStack) {
+/**
+ * Adds up a stack together with the others of its project. The `earlier` ones are done by its turn. Those `beside` it run at
+ * the same time, so their use counts in any case, and the room that they free may come too late.
+ */
+export function checkSharedQuotas(
+  stack: DecidedStack,
+  earlier: readonly DecidedStack[],
+  beside: readonly DecidedStack[],
+): Finding[] {
+  const consumers = declaredPlans(stack.plans.values()).filter((plan) => isWritten(plan) && usesMore(plan));
+  if (consumers.length === 0) return [];
+  const writes = [...earlier, ...beside].flatMap((other) =>
+    [...other.plans.values()]
+      .filter((plan) => isWritten(plan) && !plan.object.ref.cluster && !stack.plans.has(plan.object.key))
+      .map((plan) => ({ plan, other, isEarlier: earlier.includes(other) })),
+  );
+  const byPlace = groupBy(writes, ({ plan }) => namespaceKey(plan.object.ref));
+  const quotaWrites = writes.filter(({ plan }) => isQuota(plan.object.ref));
+
+  /** What the other stacks add to a quota's use. */
+  const sharesOf = (ref: ObjectRef, quota: Manifest) => [
+    ...(byPlace.get(namespaceKey(ref)) ?? []).map((write) => ({ ...write, net: demandOf(write.plan, quota).net })),
+    ...[...earlier, ...beside].map((other) => ({ other, isEarlier: true, net: recordIn(other, ref, quota) })),
+  ];
+  const atTurn = (isWorstCase: boolean) => (today: ReadonlyMap<string, ObjectChange>) => {
+    const quotas = new Map(today);
+    for (const { plan, isEarlier } of quotaWrites) {
+      const { key, ref, live } = plan.object;
+      const next = endStateOf(plan);
+      const before = next && { ...next, status: { hard: dig(next, "spec.hard"), used: dig(live, "status.used") } };
+      quotas.set(key, isEarlier ? { ref, before, after: before } : { ref });
+    }
+    return [...quotas.values()].flatMap(({ ref, before: live, after }) => {
+      if (!live) return [];
+      const used = new Map(amountsOf(dig(live, "status.used")));
+      for (const { net, isEarlier } of sharesOf(ref, live))
+        for (const [name, amount] of net)
+          if (amount > 0 || isEarlier || !isWorstCase) used.set(name, sumOf([used], name) + amount);
+      const before = { ...live, status: { hard: dig(live, "status.hard"), used: Object.fromEntries(used) } };
+      return { ref, before, after: after === live ? before : after };
+    });
+  };
+
+  const refusals = budgetsOf(stack, atTurn(false)).flatMap(({ quota: { ref, before }, over }) =>
+    [...over].flatMap(([plan, resource]) => {
+      const causes = [
+        ...(before ? sharesOf(ref, before) : []).filter(({ net }) => sumOf([net], resource) > 0),
+        ...quotaWrites.filter((write) => write.plan.object.key === keyOf(ref)),
+      ];
+      const names = [...new Set(causes.map(({ other }) => other.stack.name))];
+      const message = `${describe(plan.object.ref)} does not fit ${describe(ref)}: it has too little ${resource} left for this stack together with ${names.join(", ")}. Raise the quota, or ask for less.`;
+      return names.length > 0 ? problemOf(plan, "denied", message) : [];
+    }),
+  );
+  const waitsAnyway = new Set(budgetsOf(stack).flatMap((budget) => budget.waiting));
+  const waiting = budgetsOf(stack, atTurn(true)).flatMap((budget) =>
+    budget.waiting.filter((plan) => !waitsAnyway.has(plan)),
+  );
+  const unsummed = consumers.filter(
+    ({ object: { ref } }) =>
+      stack.hiddenQuotas.has(namespaceKey(ref)) &&
+      byPlace
+        .get(namespaceKey(ref))
+        ?.some(({ plan }) => plan.type === "declared" && plan.object.ref.kind === ref.kind && usesMore(plan)),
+  );
+  return [
+    ...refusals,
+    ...waiting.map(({ object: { key } }) => ({
+      key,
+      unverified: "other stacks of the project may take its room in a quota",
+    })),
+    ...unsummed.map(({ object: { key } }) => ({
+      key,
+      unverified: "you may not list the quotas that it shares with another stack",
+    })),
+  ];
+}
+
+/** The first apply writes the record's Secret ahead of everything else. */
+function recordIn({ isNew, stack }: DecidedStack, ref: ObjectRef, quota: Manifest): Amounts {
+  const holdsRecord = isNew && !ref.cluster && ref.namespace === stack.namespace;
+  return holdsRecord ? usageOf({ ...SECRETS, metadata: { ...ref } }, SECRETS, quota) : NOTHING;
+}
+
+/** The sum for each quota that is in force at the stack's turn. By default those are today's. */
+function budgetsOf(stack: DecidedStack, atTurn = (today: ReadonlyMap<string, ObjectChange>) => [...today.values()]) {
   const written = [...stack.plans.values()].filter(isWritten);
   const quotas = new Map(objectChanges(stack, isQuota).map((quota) => [keyOf(quota.ref), quota]));
   // A user who may not list quotas still learns of one from its denial.
@@ -326,9 +418,10 @@ function budgetsOf(stack: DecidedStack) {
     const before = { ...(known?.before ?? narrowestQuotaOver(future, name)), status };
     quotas.set(keyOf(ref), { ref, before, after: !known || known.after === known.before ? before : known.after });
   }
-  const byPlace = groupBy(quotas.size > 0 ? written : [], ({ object }) => namespaceKey(object.ref));
-  const sources = quotas.size > 1 ? objectChanges(stack, givesDefaults) : [];
-  return [...quotas.values()].flatMap((quota) => {
+  const inForce = atTurn(quotas);
+  const byPlace = groupBy(inForce.length > 0 ? written : [], ({ object }) => namespaceKey(object.ref));
+  const sources = inForce.length > 1 ? objectChanges(stack, givesDefaults) : [];
+  return inForce.flatMap((quota) => {
     // Nothing is known of the use of a quota that an earlier write makes, except what the deploy adds.
     const live = quota.before ?? (stack.earlier.has(keyOf(quota.ref)) ? quota.after : undefined);
     if (!live) return [];
@@ -359,9 +452,7 @@ function budgetOf(
       .filter((plan) => isWritten(plan) && namespaceKey(plan.object.ref) === namespaceKey(ref))
       .map((plan) => demandOf(plan, live, defaults).net),
   ];
-  // The first apply writes the record's Secret ahead of everything else.
-  const holdsRecord = stack.isNew && !ref.cluster && ref.namespace === stack.stack.namespace;
-  const record = holdsRecord ? usageOf({ ...SECRETS, metadata: { ...ref } }, SECRETS, live) : NOTHING;
+  const record = recordIn(stack, ref, live);
   const roomUnder = (limits: Amounts, resource: string): number =>
     (limits.get(resource) ?? Infinity) - sumOf([...used, record], resource);
 

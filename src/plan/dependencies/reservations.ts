@@ -97,6 +97,25 @@ export function checkReservations(stack: DecidedStack, graph: Graph): Finding[] 
   ];
 }
 
+/** Refuses an object that asks for what another stack of the project is about to take. */
+export function checkSharedReservations({ plans }: DecidedStack, others: readonly DecidedStack[]): Finding[] {
+  const requests = (some: DecidedStack["plans"]) =>
+    declaredPlans(some.values())
+      .filter(({ object }) => !object.ref.cluster)
+      .flatMap((plan) => wantedBy(plan.manifest, plan.object.live).map(({ what, paths }) => ({ plan, what, paths })));
+  const rivals = new Map(
+    others.flatMap((other) =>
+      requests(other.plans)
+        .filter(({ plan }) => !plans.has(plan.object.key))
+        .map(({ plan, what }) => [what, `${describe(plan.object.ref)} of the stack ${other.stack.name}`] as const),
+    ),
+  );
+  return requests(plans).flatMap(({ plan, what, paths }) => {
+    const message = `${describe(plan.object.ref)} asks for ${what}, and so does ${rivals.get(what)}. Choose another for one of them.`;
+    return rivals.has(what) ? problemOf(plan, "claim-taken", message, paths[0]) : [];
+  });
+}
+
 /** Refuses the second of two declared objects that name the same thing. */
 function checkRivals({ plans }: DecidedStack): Finding[] {
   const firsts = new Map<string, DeclaredPlan>();
