@@ -549,3 +549,41 @@ test("diff compares every stack with an older copy of the project", async () => 
   expect(pendingIn(compared)).toEqual(["base: ConfigMap/moved forget", "app: Widget/w update"]);
   expect(compared.warnings).toMatchObject([{ code: "stack-left", message: expect.stringContaining("gone") }]);
 });
+
+test("a hook is judged by what an earlier stack leaves, and a later stack by what a hook leaves", async () => {
+  const namespace = await freshNamespace();
+  const limits = (storage: string) =>
+    object("v1", "LimitRange", "limits", { spec: { limits: [{ type: "PersistentVolumeClaim", max: { storage } }] } });
+  const asHook = (kind: string, name: string, spec: object) => ({
+    apiVersion: "v1",
+    kind,
+    metadata: { name, annotations: { "helm.sh/hook": "post-install" } },
+    spec,
+  });
+  const ports = { type: "NodePort", ports: [{ port: 80, nodePort: 30048 }] };
+  const claim = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "5Gi" } } };
+  await kubectl(["create", "-f", "-"], { namespace, stdin: stream(limits("1Gi")) });
+  const cwd = folderWith({
+    "base.yaml": stream(limits("10Gi")),
+    "chart/Chart.yaml": chartYaml("chart"),
+    "chart/templates/claim.yaml": JSON.stringify(asHook("PersistentVolumeClaim", "scratch", claim), null, 1),
+    "chart/templates/service.yaml": JSON.stringify(asHook("Service", "hook", ports), null, 1),
+    "web.yaml": stream(object("v1", "Service", "web", { spec: ports })),
+    "leadline.yaml": JSON.stringify({
+      namespace,
+      stacks: {
+        base: { sources: ["base.yaml"] },
+        app: { sources: ["chart"], dependsOn: ["base"] },
+        web: { sources: ["web.yaml"], dependsOn: ["app"] },
+      },
+    }),
+  });
+  const env = { PATH: [dirname(await tool("helm")), process.env.PATH].join(delimiter) };
+  const args = ["plan", "--json", "--adopt", "--force-conflicts"];
+  const made = jsonOf<ProjectPlan>(await leadline(args, { cwd, env, kubeconfig: sharedKubeconfig() }), 1);
+  expect(problemsIn(made)).toMatchObject([{ code: "claim-taken", object: { name: "web" } }]);
+  expect(made.stacks[1]?.hooks).toMatchObject([
+    { name: "hook", verified: true },
+    { name: "scratch", verified: false, unverified: expect.stringContaining("in the stack base") },
+  ]);
+});

@@ -26,8 +26,9 @@ import {
   type ObjectPlan,
 } from "../../plan/object-plan.ts";
 import type { OtherStacks } from "../../plan/other-stacks.ts";
-import { hasChanges } from "../../plan/plan.ts";
+import { type Change, hasChanges } from "../../plan/plan.ts";
 import type { ExecutablePlan } from "../../plan/planner.ts";
+import { turnsOf, withHookResults } from "../../plan/releases/release-plan.ts";
 
 export function madeBy(earlier: ExecutablePlan[]): Pick<OtherStacks, "crds" | "namespaces" | "created"> {
   const changing = earlier.filter(({ plan }) => hasChanges(plan));
@@ -84,12 +85,15 @@ export function withSharedLimits(
   beside: ExecutablePlan[],
 ): ExecutablePlan {
   const changing = (some: ExecutablePlan[]) =>
-    some.filter(({ plan }) => hasChanges(plan)).map(({ decided }) => decided);
+    some.filter(({ plan }) => hasChanges(plan)).map(({ decided, hooks }) => withHookResults(decided, hooks));
   const [before, meanwhile] = [changing(earlier), changing(beside)];
   if (!hasChanges(executable.plan) || before.length + meanwhile.length === 0) return executable;
+  const { decided, hooks } = executable;
   return withFindings(executable, [
-    ...checkSharedReservations(executable.decided, [...before, ...meanwhile]),
-    ...checkSharedQuotas(executable.decided, before, meanwhile),
+    ...[decided, ...turnsOf(decided, hooks).map(({ turn }) => turn)].flatMap((turn) => [
+      ...checkSharedReservations(turn, [...before, ...meanwhile]),
+      ...checkSharedQuotas(turn, before, meanwhile),
+    ]),
     ...judgedBy(beside, executable).map(({ key, by, stack }) => ({
       key,
       unverified: `${describe(by)}, which bears on its admission, changes at the same time, in the stack ${stack}`,
@@ -107,20 +111,28 @@ function withFindings(executable: ExecutablePlan, findings: Finding[]): Executab
     findings.filter((finding) => "unverified" in finding),
     ({ key }) => key,
   );
-  const changes = plan.changes.map((change) => {
+  const judged = <One extends Change>(change: One): One => {
     if (refused.has(keyOf(change))) return { ...change, verified: false };
     const reason = doubts.get(keyOf(change))?.[0].unverified;
     return reason ? { ...change, verified: false, unverified: change.unverified ?? reason } : change;
-  });
+  };
   const nameOf = ({ code, object }: Problem): string => `${code} ${object && keyOf(object)}`;
   const known = new Set(plan.problems.map(nameOf));
   const added = [...groupBy(found, nameOf)].flatMap(([name, [first]]) => (known.has(name) ? [] : first));
-  return { ...executable, plan: { ...plan, changes, problems: [...plan.problems, ...added] } };
+  return {
+    ...executable,
+    plan: {
+      ...plan,
+      changes: plan.changes.map(judged),
+      ...(plan.hooks && { hooks: plan.hooks.map(judged) }),
+      problems: [...plan.problems, ...added],
+    },
+  };
 }
 
 /** Each write that a change of the `others` bears on, with that change, and whether it may lift today's denial. */
-function judgedBy(others: ExecutablePlan[], { plans, decided }: ExecutablePlan) {
-  const written = [...plans.values()].filter(isWrittenHere);
+function judgedBy(others: ExecutablePlan[], { plans, decided, hooks }: ExecutablePlan) {
+  const written = [...plans.values(), ...hooks.map(({ plan }) => plan)].filter(isWrittenHere);
   const changing = written.length > 0 ? others.filter(({ plan }) => hasChanges(plan)) : [];
   const rules = changing.flatMap(rulesOf);
   const ofWrites = (rules.length > 0 ? written : []).flatMap((plan) => {
@@ -145,8 +157,8 @@ function judgedBy(others: ExecutablePlan[], { plans, decided }: ExecutablePlan) 
   return [...ofWrites, ...ofPods];
 }
 
-function objectsOf({ decided }: ExecutablePlan): ObjectChange[] {
-  return objectChanges(decided, ({ cluster }) => !cluster);
+function objectsOf({ decided, hooks }: ExecutablePlan): ObjectChange[] {
+  return objectChanges(withHookResults(decided, hooks), ({ cluster }) => !cluster);
 }
 
 interface Rule {

@@ -143,6 +143,14 @@ export function turnsOf(stack: DecidedStack, hooks: readonly HookPlan[]): { hook
   return [...before, ...run(hooks.filter((hook) => !isBefore(hook)))];
 }
 
+/** The stack as another stack meets it: its plans also have what its hooks leave. */
+export function withHookResults(stack: DecidedStack, hooks: readonly HookPlan[]): DecidedStack {
+  const results = stepsOf(hooks.filter((hook) => !isBefore(hook))).map(
+    ({ result }) => [result.object.key, result] as const,
+  );
+  return { ...stack, plans: new Map([...stack.earlier, ...stack.plans, ...results]), earlier: new Map() };
+}
+
 /** The stack's own Namespace is deleted at the very end. */
 function precedesPostHooks({ namespace }: StackId, hooks: readonly HookPlan[], plan: ObjectPlan): boolean {
   if (plan.type === "declared") return true;
