@@ -77,6 +77,7 @@ export async function readRelated(
   // It takes the quotas to tell which workloads a delete makes room for.
   const podRefusals = await readPodRefusals(
     decided,
+    all,
     snapshots.map(({ cluster }) => cluster),
   );
   return {

@@ -1,7 +1,7 @@
 /** Hooks against a real server's admission, where the same deploy changes what it would say. */
 import { expect, test } from "vitest";
 import { refusal } from "../source/support.ts";
-import { limitedKubeconfig } from "../support/cluster.ts";
+import { kubectl, limitedKubeconfig } from "../support/cluster.ts";
 import { chartRig, configMap } from "./rig.ts";
 
 const NO_WAIT = { wait: false };
@@ -39,6 +39,27 @@ test("a hook's old object outlives a create that a tightened rule denies, and a 
   it.write(limits("10Gi") + claim("6Gi"));
   await it.apply(NO_WAIT);
   expect(await it.get("pvc/scratch", "{.spec.resources.requests.storage}")).toBe("6Gi");
+});
+
+test("a hook's Job is not replaced by one whose pods will be denied", async () => {
+  const most = (cpu: string) => objectOf("LimitRange", "limits", { limits: [{ type: "Container", max: { cpu } }] });
+  function job(cpu: string, hook: string): string {
+    const containers = [{ name: "app", image: "app", resources: { limits: { cpu } } }];
+    return objectOf("Job", "migrate", { template: { spec: { restartPolicy: "Never", containers } } }, hook, "batch/v1");
+  }
+  const it = await chartRig(most("1"));
+  await it.apply(NO_WAIT);
+  // This stands for the hook's last run, which no node is here to finish.
+  await kubectl(["create", "job", "migrate", "--image=app"], { namespace: it.namespace });
+  await kubectl(["annotate", "job/migrate", "helm.sh/hook=pre-upgrade"], { namespace: it.namespace });
+
+  it.write(most("3") + job("2", "pre-upgrade"));
+  expect((await it.plan()).problems).toMatchObject([{ code: "pods-refused" }]);
+  it.write(most("3") + job("2", "post-upgrade"));
+  expect(await it.plan()).toMatchObject({
+    problems: [],
+    hooks: [{ action: "replace", verified: false }],
+  });
 });
 
 test("a node port goes to a hook only once the object that holds it has let go", async () => {

@@ -58,7 +58,14 @@ export function check(stack: DecidedStack, graph: Graph): Finding[] {
 }
 
 /** The checks that say whether a write passes after those before it. */
-const AT_TURN: typeof CHECKS = [checkAdmission, checkQuotas, checkWebhooks, checkReservations, checkDeployerRights];
+const AT_TURN: typeof CHECKS = [
+  checkAdmission,
+  checkPodRefusals,
+  checkQuotas,
+  checkWebhooks,
+  checkReservations,
+  checkDeployerRights,
+];
 
 /** The hooks, each with what those checks find at its turn. */
 export function checkHooks(stack: DecidedStack, hooks: readonly HookPlan[]): HookPlan[] {

@@ -18,17 +18,24 @@ import { dig, equal, listAt } from "../../object/json.ts";
 import { describe, keyOf, type Manifest, refOf } from "../../object/manifest.ts";
 import { without } from "../../object/path.ts";
 import type { Problem } from "../../object/problem.ts";
-import { type DecidedStack, type DeclaredPlan, declaredPlans, type Finding, objectChanges } from "../object-plan.ts";
+import {
+  type DecidedStack,
+  type DeclaredPlan,
+  declaredPlans,
+  type Finding,
+  objectChanges,
+  type ObjectPlan,
+} from "../object-plan.ts";
 import { edge, type Edge, type Graph, precedes } from "../order/graph.ts";
 import { type About, aboutPlan, factsOf, problemAbout } from "../problems.ts";
 import { orderRoomInQuotas, readQuotasOver, usageWith } from "./quota.ts";
 
-/** What the cluster says today against the pods of each workload that is replaced, or that a delete makes room for. */
+/** What the cluster says today against the pods of each workload or hook that is replaced, or that a delete makes room for. */
 export async function readPodRefusals(
   stack: DecidedStack,
+  plans: readonly ObjectPlan[],
   clusters: readonly ConnectedCluster[],
 ): Promise<DecidedStack["podRefusals"]> {
-  const plans = [...stack.plans.values()];
   const workloads = declaredPlans(plans).filter((plan) => madeBy(plan).length > 0);
   const mayMakeRoom = workloads.length > 0 && plans.some(({ action }) => action === "delete");
   const makingRoom = (mayMakeRoom ? orderRoomInQuotas(stack) : []).filter(({ until }) => until === "gone");
@@ -44,10 +51,12 @@ export async function readPodRefusals(
 /** Such a workload waits for the rules over its pods, so that the question before the delete is answered by the new ones. */
 export function orderPodRules(stack: DecidedStack): Edge[] {
   return workloadsIn(stack).flatMap(({ plan: { object }, rules }) =>
-    rules.map(({ by }) => {
-      const why = `the pods of ${describe(object.ref)} are judged by ${describe(by)}`;
-      return edge(keyOf(by), object.key, why, { until: "enforced" });
-    }),
+    rules
+      .filter(({ by }) => stack.plans.has(keyOf(by)))
+      .map(({ by }) => {
+        const why = `the pods of ${describe(object.ref)} are judged by ${describe(by)}`;
+        return edge(keyOf(by), object.key, why, { until: "enforced" });
+      }),
   );
 }
 
@@ -78,11 +87,12 @@ export function complaintAboutPod({ secrets }: About, status: ApiStatus): string
 }
 
 function workloadsIn(stack: DecidedStack) {
-  const rulesOf = rulesOverPods(stack.podRefusals.size > 0 ? objectChanges(stack, () => true) : []);
-  return [...stack.podRefusals].flatMap(([key, refusals]) => {
+  const asked = [...stack.podRefusals].flatMap(([key, refusals]) => {
     const plan = stack.plans.get(key);
-    return plan?.type === "declared" ? { plan, refusals, rules: rulesOf(plan, refusals) } : [];
+    return plan?.type === "declared" ? { plan, refusals } : [];
   });
+  const rulesOf = rulesOverPods(asked.length > 0 ? objectChanges(stack, () => true) : []);
+  return asked.map(({ plan, refusals }) => ({ plan, refusals, rules: rulesOf(plan, refusals) }));
 }
 
 /** Finds those of the `objects` whose change bears on a workload's pods, each with the refusals that it may put an end to. */

@@ -366,7 +366,7 @@ export function checkSharedQuotas(
         ...quotaWrites.filter((write) => write.plan.object.key === keyOf(ref)),
       ];
       const names = [...new Set(causes.map(({ other }) => other.stack.name))];
-      const message = `${describe(plan.object.ref)} does not fit ${describe(ref)}: it has too little ${resource} left for this stack together with ${names.join(", ")}. Raise the quota, or ask for less.`;
+      const message = `${describe(plan.object.ref)} does not fit ${describe(ref)}: together with the ${names.length > 1 ? "stacks" : "stack"} ${names.join(", ")}, this stack needs more ${resource} than it has left. Raise the quota, or ask for less.`;
       return names.length > 0 ? problemOf(plan, "denied", message) : [];
     }),
   );
