@@ -1,6 +1,6 @@
 /** Nothing is deleted for a workload whose pods cannot be made, and nothing that would work is held back. */
 import { expect, test } from "vitest";
-import { isAtLeast } from "../support/cluster.ts";
+import { isAtLeast, limitedKubeconfig } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
 import { claim, codes, deployment, job, marked, newStack } from "./stack.ts";
 
@@ -83,6 +83,30 @@ test("a workload is not deleted once Pod Security refuses its next pods", async 
   expect(messages(await stack.plan(idle, { allow }))).toEqual([]);
   await stack.apply([namespace("privileged"), ...next.slice(1)], { allow });
   expect((await stack.get("job/once")).metadata.uid).not.toBe(uid);
+});
+
+test("a deployer who may not create pods replaces a Job, unless its pod is over a quota's limit", async () => {
+  const stack = await readyStack();
+  const rules = [
+    {
+      apiGroups: ["batch"],
+      resources: ["jobs"],
+      verbs: ["create", "get", "list", "watch", "update", "patch", "delete"],
+    },
+    { apiGroups: ["", "coordination.k8s.io"], resources: ["secrets", "configmaps", "leases"], verbs: ["*"] },
+    { apiGroups: [""], resources: ["resourcequotas"], verbs: ["list"] },
+  ];
+  const kubeconfig = await limitedKubeconfig({ namespace: stack.namespace, rules });
+  function sized(cpu) {
+    const containers = [{ name: "app", image: "app:1", resources: { requests: { cpu } } }];
+    return [{ ...job("once"), spec: { template: { spec: { restartPolicy: "Never", containers } } } }];
+  }
+  await stack.kubectl(["create", "quota", "quota", "--hard=requests.cpu=1"]);
+  await stack.apply(sized("500m"), { kubeconfig });
+
+  expect(codes((await stack.plan(sized("2"), { kubeconfig, allow })).problems)).toEqual(["pods-refused"]);
+  const { plan } = await stack.apply(sized("1"), { kubeconfig, allow });
+  expect(plan.changes).toMatchObject([{ action: "replace", verified: true }]);
 });
 
 test.runIf(isAtLeast("1.30"))("a policy that lets only controllers make pods does not stop a replace", async () => {
