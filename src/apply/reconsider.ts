@@ -12,7 +12,7 @@ import { decide } from "../plan/decide/decide.ts";
 import type { DecideInput, Decision, Write } from "../plan/decide/decision.ts";
 import { dryCreate } from "../plan/decide/dry-run.ts";
 import { askAboutPods, podsRefused } from "../plan/dependencies/pods.ts";
-import { refusalOnceFreed } from "../plan/dependencies/quota.ts";
+import { refusalOnceFreed } from "../plan/dependencies/quota-sum.ts";
 import type { DeclaredPlan, LocatedObject, ObjectPlan } from "../plan/object-plan.ts";
 import { aboutPlan, explain, problemAbout } from "../plan/problems.ts";
 import { type RetryReasons, retryPolicy } from "./retry.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { statusOf } from "../../src/cluster/status.ts";
 import { usageOf } from "../../src/kinds/quota.ts";
-import { checkSharedQuotas } from "../../src/plan/dependencies/quota.ts";
+import { checkSharedQuotas } from "../../src/operations/project/shared-quotas.ts";
 import { create, drop, judge, manifest, replace, unchanged, update } from "./decided.ts";
 
 const pod = (name, cpu = "100m", labels = {}) =>

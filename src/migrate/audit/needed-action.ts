@@ -9,7 +9,7 @@ import {
   type SameDeploy,
 } from "../../plan/decide/decision.ts";
 import { needsBehind } from "../../plan/decide/deferral.ts";
-import { fitsOnceFreed } from "../../plan/dependencies/quota.ts";
+import { fitsOnceFreed } from "../../plan/dependencies/quota-sum.ts";
 
 /** What else the tool's plan does. Its order is the tool's, so all that can be said of a denial is whether it may pass. */
 export interface SamePlan extends SameDeploy {

@@ -14,7 +14,6 @@ import { describe, groupKindOf, keyOf, type ObjectRef } from "../../object/manif
 import type { Problem } from "../../object/problem.ts";
 import { operationsOf } from "../../plan/dependencies/admission.ts";
 import { rulesOverPods } from "../../plan/dependencies/pods.ts";
-import { checkSharedQuotas } from "../../plan/dependencies/quota.ts";
 import { checkSharedReservations } from "../../plan/dependencies/reservations.ts";
 import {
   actionOf,
@@ -29,6 +28,7 @@ import type { OtherStacks } from "../../plan/other-stacks.ts";
 import { type Change, hasChanges } from "../../plan/plan.ts";
 import type { ExecutablePlan } from "../../plan/planner.ts";
 import { turnsOf, withHookResults } from "../../plan/releases/release-plan.ts";
+import { checkSharedQuotas } from "./shared-quotas.ts";
 
 export function madeBy(earlier: ExecutablePlan[]): Pick<OtherStacks, "crds" | "namespaces" | "created"> {
   const changing = earlier.filter(({ plan }) => hasChanges(plan));

@@ -1,11 +1,12 @@
-/** A cluster is known by its identity. One that is dropped, swapped or declared twice is never passed over in silence. */
+/** Where the stack lives. A cluster that is dropped, swapped or declared twice is never passed over, nor a missing namespace. */
 import { identityText, sameCluster } from "../../cluster/identity.ts";
+import { namespaceRef } from "../../kinds/namespace.ts";
 import { placeOf } from "../../object/declaration.ts";
-import { describe, keyInCluster } from "../../object/manifest.ts";
+import { describe, keyInCluster, keyOf } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
 import type { Entry, RecordedCluster } from "../../state/record.ts";
 import type { PlanInput } from "../input.ts";
-import type { Finding } from "../object-plan.ts";
+import type { DecidedStack, Finding } from "../object-plan.ts";
 import { asRecorded, entriesIn, type PendingCluster } from "../observe/clusters.ts";
 import type { ClusterSnapshot } from "../observe/snapshot.ts";
 
@@ -74,4 +75,12 @@ function droppedProblem({ name, server }: RecordedCluster, objects: number, isDe
     : "it is no longer declared. To delete them, declare the cluster with no objects for one apply";
   const message = `Cluster ${name} (${server}) holds ${objects} of the stack's objects, but ${way}. To leave them there and forget them, pass --allow new-cluster.`;
   return { code: "cluster-dropped", message };
+}
+
+/** The stack's namespace is never made unasked, since its name may be a slip. */
+export function checkNamespace({ lacksNamespace, stack, plans, flags, isDestroy }: DecidedStack): Finding[] {
+  if (!lacksNamespace || isDestroy || flags.createNamespace || plans.has(keyOf(namespaceRef(stack.namespace))))
+    return [];
+  const message = `The stack's namespace, ${stack.namespace}, does not exist. Pass --create-namespace, add it to the sources, or choose another with --namespace.`;
+  return [{ problem: { code: "namespace-missing", message } }];
 }

@@ -28,7 +28,8 @@ import {
 } from "../object-plan.ts";
 import { edge, type Edge, type Graph, precedes } from "../order/graph.ts";
 import { type About, aboutPlan, factsOf, problemAbout } from "../problems.ts";
-import { orderRoomInQuotas, readQuotasOver, usageWith } from "./quota.ts";
+import { readQuotasOver, usageWith } from "./quota-sum.ts";
+import { orderRoomInQuotas } from "./quota.ts";
 
 /** What the cluster says today against the pods of each workload or hook that is replaced, or that a delete makes room for. */
 export async function readPodRefusals(

@@ -2,36 +2,16 @@
  * A dry run counts one object against a quota as it is today. This adds up the whole deploy: what fits only once others
  * have made room waits for them, and what cannot fit in any order is refused before anything is deleted for it.
  */
-import type { ApiStatus } from "../../cluster/cluster.ts";
-import type { ClusterReader, ConnectedCluster } from "../../cluster/connected.ts";
-import { ifAllowed } from "../../cluster/status.ts";
-import { givesDefaults, sourcesOfDefaults, withDefaults } from "../../kinds/admission-defaults.ts";
-import { isLimitRange, type ObjectChange } from "../../kinds/admission.ts";
+import type { ConnectedCluster } from "../../cluster/connected.ts";
+import { isLimitRange } from "../../kinds/admission.ts";
 import { runsToCompletion } from "../../kinds/job.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { mayEnd } from "../../kinds/pod.ts";
-import {
-  type Amounts,
-  amountsOf,
-  isMeasured,
-  isQuota,
-  narrowestQuotaOver,
-  QUOTAS,
-  usageOf,
-} from "../../kinds/quota.ts";
+import { amountsOf, isQuota, QUOTAS } from "../../kinds/quota.ts";
 import { groupBy } from "../../object/group.ts";
-import { dig, entries, equal, type JsonObject } from "../../object/json.ts";
-import {
-  describe,
-  groupKindOf,
-  keyOf,
-  type Manifest,
-  namespaceKey,
-  type ObjectRef,
-  toRef,
-} from "../../object/manifest.ts";
-import { SECRETS } from "../../state/location.ts";
-import { type DecideInput, expectedAction } from "../decide/decision.ts";
+import { dig, equal } from "../../object/json.ts";
+import { describe, groupKindOf, keyOf, type Manifest, namespaceKey } from "../../object/manifest.ts";
+import { expectedAction } from "../decide/decision.ts";
 import {
   type DecidedStack,
   type DeclaredPlan,
@@ -45,9 +25,10 @@ import {
   objectChanges,
   type ObjectPlan,
 } from "../object-plan.ts";
-import { listLocated, listLocatedIn } from "../observe/list.ts";
+import { listLocatedIn } from "../observe/list.ts";
 import { edge, type Edge, type Graph, predecessorsOf, withFollowers } from "../order/graph.ts";
 import { aboutPlan, explain, problemOf } from "../problems.ts";
+import { budgetsOf, demandOf, isCreated, readDefaults, usesMore } from "./quota-sum.ts";
 
 /**
  * The quotas of each namespace in which the deploy comes to use more of anything. A denial has the figures of one quota
@@ -65,12 +46,6 @@ export async function readQuotas(cluster: ConnectedCluster, written: readonly Ob
     .filter(({ object }) => quotas.objects.filter((quota) => inSameNamespace(quota, object)).length > 1)
     .map(({ manifest }) => manifest);
   return { ...quotas, objects: [...quotas.objects, ...(await readDefaults(cluster.reader, denied, cluster.name))] };
-}
-
-async function readDefaults(reader: ClusterReader, objects: Manifest[], cluster?: string): Promise<LocatedObject[]> {
-  const places = groupBy(objects.flatMap(sourcesOfDefaults), (place) => `${place.resource.kind} ${place.namespace}`);
-  const lists = await Promise.all([...places.values()].map(([place]) => listLocated(reader, place, cluster)));
-  return lists.flatMap((list) => list ?? []);
 }
 
 /** What needs room waits for the quota to be raised, or for just those objects that make the room. */
@@ -232,310 +207,4 @@ function checkNewLimits({ plans }: DecidedStack, graph: Graph): Finding[] {
       .filter((plan) => [...demandOf(plan, future).needs.keys()].some((resource) => limits.has(resource)))
       .map(({ object: { key } }) => ({ key, unverified: `${describe(quota.ref)}, which counts it, is written first` }));
   });
-}
-
-/** Whether an object that a quota denies would fit every quota once those that are `leaving` are gone. */
-export async function fitsOnceFreed(...question: Parameters<typeof refusalOnceFreed>): Promise<boolean> {
-  return !(await refusalOnceFreed(...question));
-}
-
-/**
- * What is left of a refusal once those that are `leaving` are gone. The server stops at the first quota that is full, so
- * the others are added up here. The write is an update if there is a `live` object and that is not leaving.
- */
-export async function refusalOnceFreed(
-  { cluster: { reader }, resource, live }: Pick<DecideInput, "cluster" | "resource" | "live">,
-  refusal: ApiStatus,
-  body: Manifest,
-  leaving: readonly Pick<LocatedObject, "live" | "address">[],
-): Promise<ApiStatus | undefined> {
-  const denied = refusal.quota;
-  if (!denied) return refusal;
-  // One object may make way in several quotas, and gives its room back once.
-  const gone = [...new Map(leaving.map((one) => [one.live?.metadata.uid, one])).values()];
-  const updated = gone.some((one) => one.live?.metadata.uid === live?.metadata.uid) ? undefined : live;
-  const { quotas, object } = await readQuotasOver(reader, denied.name, body, !updated);
-  const [obstacle] = quotas.flatMap((quota): ApiStatus[] => {
-    const isNamed = quota.metadata.name === denied.name;
-    const figures = (part: "hard" | "used"): Amounts =>
-      new Map([...amountsOf(dig(quota, `status.${part}`)), ...amountsOf(isNamed ? denied[part] : {})]);
-    const [hard, used] = [figures("hard"), figures("used")];
-    const before = usageOf(updated, resource, quota);
-    const after = usageWith(denied, usageOf(object, resource, quota), quota, before);
-    const freed = gone.map((one) => usageOf(one.live, one.address.resource, quota));
-    const short = [...hard.keys()].find((name) => {
-      const needed = sumOf([after], name) - sumOf([before], name);
-      return needed > 0 && !fits(needed, sumOf([hard, ...freed], name) - sumOf([used], name));
-    });
-    if (!short) return [];
-    const message = `it needs more ${short} than ResourceQuota ${quota.metadata.name} has left, even once the deploy has made room`;
-    return [isNamed && short in denied.requested ? refusal : { ...refusal, message }];
-  });
-  return obstacle;
-}
-
-/** The quotas beside an object, with the one of this `name` that has denied it, and the object as those count it. */
-export async function readQuotasOver(reader: ClusterReader, name: string | undefined, body: Manifest, isNew: boolean) {
-  const listed = (await ifAllowed(reader.list({ resource: QUOTAS, namespace: body.metadata.namespace }))) ?? [];
-  const isListed = listed.some(({ metadata }) => metadata.name === name);
-  const quotas = !name || isListed ? listed : [narrowestQuotaOver(body, name), ...listed];
-  if (!isNew || quotas.every(({ metadata }) => metadata.name === name)) return { quotas, object: body };
-  const sources = (await readDefaults(reader, [body])).flatMap(({ live }) => live ?? []);
-  return { quotas, object: withDefaults(body, sources) };
-}
-
-/** An object's `usage` of a quota, with the server's own figures in place of Leadline's. Those are on top of `before`. */
-export function usageWith(denied: ApiStatus["quota"], usage: Amounts, quota?: Manifest, before = NOTHING): Amounts {
-  if (!denied || (usage.size === 0 && denied.name !== quota?.metadata.name)) return usage;
-  const told = [...amountsOf(denied.requested)].map(([name, more]) => [name, more + sumOf([before], name)] as const);
-  return new Map([...usage, ...told]);
-}
-
-function isCreated(plan: ObjectPlan): boolean {
-  return plan.type === "declared" && ["create", "replace"].includes(expectedAction(plan));
-}
-
-function usesMore(plan: DeclaredPlan): boolean {
-  if (plan.action === "update" && !isMeasured(plan.object.resource)) return false;
-  return [...demandOf(plan).needs.values()].some((amount) => amount > 0);
-}
-
-/** What a write `needs` free at its turn, and the `net` change in use afterwards, which a delete makes negative. */
-function demandOf(plan: ObjectPlan, quota?: Manifest, defaults: Manifest[] = []): { needs: Amounts; net: Amounts } {
-  const { live, address } = plan.object;
-  const before = usageOf(live, address.resource, quota);
-  const isNew = isCreated(plan);
-  const denied = plan.type === "declared" ? plan.denial?.quota : undefined;
-  const isUnseen = isNew && denied && "write" in plan && defaults.length > 0;
-  const object = isUnseen ? withDefaults(plan.write.body, defaults, plan.future) : endStateOf(plan);
-  const after = usageWith(denied, usageOf(object, address.resource, quota), quota, isNew ? NOTHING : before);
-  const resources = [...new Set([...before.keys(), ...after.keys()])];
-  const net = new Map(
-    resources.map((resource) => [resource, (after.get(resource) ?? 0) - (before.get(resource) ?? 0)]),
-  );
-  return { needs: isNew ? after : new Map([...net].filter(([, amount]) => amount > 0)), net };
-}
-
-/**
- * Adds up a stack together with the others of its project. The `earlier` ones are done by its turn. Those `beside` it run at
- * the same time, so their use counts in any case, and the room that they free may come too late.
- */
-export function checkSharedQuotas(
-  stack: DecidedStack,
-  earlier: readonly DecidedStack[],
-  beside: readonly DecidedStack[],
-): Finding[] {
-  const consumers = declaredPlans(stack.plans.values()).filter((plan) => isWritten(plan) && usesMore(plan));
-  if (consumers.length === 0) return [];
-  const writes = [...earlier, ...beside].flatMap((other) =>
-    [...other.plans.values()]
-      .filter((plan) => isWritten(plan) && !plan.object.ref.cluster && !stack.plans.has(plan.object.key))
-      .map((plan) => ({ plan, other, isEarlier: earlier.includes(other) })),
-  );
-  const byPlace = groupBy(writes, ({ plan }) => namespaceKey(plan.object.ref));
-  const quotaWrites = writes.filter(({ plan }) => isQuota(plan.object.ref));
-
-  /** What the other stacks add to a quota's use. */
-  const sharesOf = (ref: ObjectRef, quota: Manifest) => [
-    ...(byPlace.get(namespaceKey(ref)) ?? []).map((write) => ({ ...write, net: demandOf(write.plan, quota).net })),
-    ...[...earlier, ...beside].map((other) => ({ other, isEarlier: true, net: recordIn(other, ref, quota) })),
-  ];
-  const atTurn = (isWorstCase: boolean) => (today: ReadonlyMap<string, ObjectChange>) => {
-    const quotas = new Map(today);
-    for (const { plan, isEarlier } of quotaWrites) {
-      const { key, ref, live } = plan.object;
-      const next = endStateOf(plan);
-      const before = next && { ...next, status: { hard: dig(next, "spec.hard"), used: dig(live, "status.used") } };
-      quotas.set(key, isEarlier ? { ref, before, after: before } : { ref });
-    }
-    return [...quotas.values()].flatMap(({ ref, before: live, after }) => {
-      if (!live) return [];
-      const used = new Map(amountsOf(dig(live, "status.used")));
-      for (const { net, isEarlier } of sharesOf(ref, live))
-        for (const [name, amount] of net)
-          if (amount > 0 || isEarlier || !isWorstCase) used.set(name, sumOf([used], name) + amount);
-      const before = { ...live, status: { hard: dig(live, "status.hard"), used: Object.fromEntries(used) } };
-      return { ref, before, after: after === live ? before : after };
-    });
-  };
-
-  const refusals = budgetsOf(stack, atTurn(false)).flatMap(({ quota: { ref, before }, over }) =>
-    [...over].flatMap(([plan, resource]) => {
-      const causes = [
-        ...(before ? sharesOf(ref, before) : []).filter(({ net }) => sumOf([net], resource) > 0),
-        ...quotaWrites.filter((write) => write.plan.object.key === keyOf(ref)),
-      ];
-      const names = [...new Set(causes.map(({ other }) => other.stack.name))];
-      const message = `${describe(plan.object.ref)} does not fit ${describe(ref)}: together with the ${names.length > 1 ? "stacks" : "stack"} ${names.join(", ")}, this stack needs more ${resource} than it has left. Raise the quota, or ask for less.`;
-      return names.length > 0 ? problemOf(plan, "denied", message) : [];
-    }),
-  );
-  const waitsAnyway = new Set(budgetsOf(stack).flatMap((budget) => budget.waiting));
-  const waiting = budgetsOf(stack, atTurn(true)).flatMap((budget) =>
-    budget.waiting.filter((plan) => !waitsAnyway.has(plan)),
-  );
-  const unsummed = consumers.filter(
-    ({ object: { ref } }) =>
-      stack.hiddenQuotas.has(namespaceKey(ref)) &&
-      byPlace
-        .get(namespaceKey(ref))
-        ?.some(({ plan }) => plan.type === "declared" && plan.object.ref.kind === ref.kind && usesMore(plan)),
-  );
-  return [
-    ...refusals,
-    ...waiting.map(({ object: { key } }) => ({
-      key,
-      unverified: "other stacks of the project may take its room in a quota",
-    })),
-    ...unsummed.map(({ object: { key } }) => ({
-      key,
-      unverified: "you may not list the quotas that it shares with another stack",
-    })),
-  ];
-}
-
-/** The first apply writes the record's Secret ahead of everything else. */
-function recordIn({ isNew, stack }: DecidedStack, ref: ObjectRef, quota: Manifest): Amounts {
-  const holdsRecord = isNew && !ref.cluster && ref.namespace === stack.namespace;
-  return holdsRecord ? usageOf({ ...SECRETS, metadata: { ...ref } }, SECRETS, quota) : NOTHING;
-}
-
-/** The sum for each quota that is in force at the stack's turn. By default those are today's. */
-function budgetsOf(stack: DecidedStack, atTurn = (today: ReadonlyMap<string, ObjectChange>) => [...today.values()]) {
-  const written = [...stack.plans.values()].filter(isWritten);
-  const quotas = new Map(objectChanges(stack, isQuota).map((quota) => [keyOf(quota.ref), quota]));
-  // A user who may not list quotas still learns of one from its denial.
-  for (const { denial, object, future } of declaredPlans(written)) {
-    if (!denial?.quota) continue;
-    const { name, hard, used } = denial.quota;
-    const ref = toRef({ ...object.ref, ...QUOTAS, name });
-    const known = quotas.get(keyOf(ref));
-    const figures = (part: string, given: JsonObject) => ({
-      ...given,
-      ...Object.fromEntries(entries(dig(known?.before, `status.${part}`))),
-    });
-    const status = { hard: figures("hard", hard), used: figures("used", used) };
-    const before = { ...(known?.before ?? narrowestQuotaOver(future, name)), status };
-    quotas.set(keyOf(ref), { ref, before, after: !known || known.after === known.before ? before : known.after });
-  }
-  const inForce = atTurn(quotas);
-  const byPlace = groupBy(inForce.length > 0 ? written : [], ({ object }) => namespaceKey(object.ref));
-  const sources = inForce.length > 1 ? objectChanges(stack, givesDefaults) : [];
-  return inForce.flatMap((quota) => {
-    // Nothing is known of the use of a quota that an earlier write makes, except what the deploy adds.
-    const live = quota.before ?? (stack.earlier.has(keyOf(quota.ref)) ? quota.after : undefined);
-    if (!live) return [];
-    // One that is dropped goes after the writes.
-    const defaults = sources.flatMap(
-      ({ ref, before, after }) => (ref.cluster === quota.ref.cluster && (after ?? before)) || [],
-    );
-    return { quota, ...budgetOf(stack, quota, live, byPlace.get(namespaceKey(quota.ref)) ?? [], defaults) };
-  });
-}
-
-/**
- * The `waiting` objects are those that use a resource which has no room for all of the deploy's writes at once. Each
- * `waits` for what makes its room, or is `over` the quota, with the resource that ran out.
- */
-function budgetOf(
-  stack: DecidedStack,
-  { ref, before, after }: ObjectChange,
-  live: Manifest,
-  written: readonly ObjectPlan[],
-  defaults: Manifest[],
-) {
-  const next = after === before ? amountsOf(dig(live, "status.hard")) : amountsOf(dig(after, "spec.hard"));
-  const hard = stack.earlier.has(keyOf(ref)) ? next : amountsOf(dig(live, "status.hard"));
-  const used = [
-    amountsOf(dig(live, "status.used")),
-    ...[...stack.earlier.values()]
-      .filter((plan) => isWritten(plan) && namespaceKey(plan.object.ref) === namespaceKey(ref))
-      .map((plan) => demandOf(plan, live, defaults).net),
-  ];
-  const record = recordIn(stack, ref, live);
-  const roomUnder = (limits: Amounts, resource: string): number =>
-    (limits.get(resource) ?? Infinity) - sumOf([...used, record], resource);
-
-  const demands = written.map((plan) => ({ plan, ...demandOf(plan, live, defaults) }));
-  const allNeeds = demands.map(({ needs }) => needs);
-  const shortUnder = (limits: Amounts): string[] =>
-    [...limits.keys()].filter((resource) => {
-      const needed = sumOf(allNeeds, resource);
-      return needed > 0 && !fits(needed, roomUnder(limits, resource));
-    });
-  const short = shortUnder(hard);
-  const isDenied = (plan: ObjectPlan): boolean => plan.type === "declared" && plan.denial?.quota?.name === ref.name;
-  const waiting = new Set(
-    demands.filter(({ plan, needs }) => isDenied(plan) || short.some((one) => needs.get(one))).map(({ plan }) => plan),
-  );
-
-  // A quota is written ahead of its objects only if they need that. Otherwise they are held to today's limits.
-  const isRaised = short.some((resource) => roomUnder(next, resource) > roomUnder(hard, resource));
-  const raise = isRaised ? stack.plans.get(keyOf(ref)) : undefined;
-  const limits = raise ? next : hard;
-  const shares = shortUnder(limits).map((resource) => {
-    const amounts = demands.map(({ plan, needs, net }) => ({
-      plan,
-      needs: needs.get(resource) ?? 0,
-      net: net.get(resource) ?? 0,
-    }));
-    return { resource, ...shareRoom(roomUnder(limits, resource), amounts, waiting) };
-  });
-  return {
-    waiting: declaredPlans(waiting),
-    waits: [
-      ...[...waiting].flatMap((plan) => (raise && plan !== raise ? { plan, on: raise } : [])),
-      ...shares.flatMap(({ waits }) => waits),
-    ],
-    over: new Map(shares.flatMap(({ resource, over }) => over.map((plan) => [plan, resource] as const))),
-  };
-}
-
-/** Shares out the `room` in one resource. Each `waiting` write gets what is free, and then waits for those that free more. */
-function shareRoom(
-  room: number,
-  amounts: { plan: ObjectPlan; needs: number; net: number }[],
-  waiting: ReadonlySet<ObjectPlan>,
-): { waits: { plan: ObjectPlan; on: ObjectPlan }[]; over: ObjectPlan[] } {
-  // Updates free room at no cost, so a delete is brought forward only where they do not free enough.
-  const freeing = amounts.filter(({ needs, net }) => needs === 0 && net < 0);
-  const unused = [
-    ...freeing.filter(({ plan }) => plan.type === "declared"),
-    ...freeing.filter(({ plan }) => plan.type === "dropped"),
-  ].reverse();
-  const consumers = amounts.filter(({ needs }) => needs > 0);
-  for (const { plan, net } of consumers) if (!waiting.has(plan)) room -= net;
-
-  const [waits, over]: [{ plan: ObjectPlan; on: ObjectPlan }[], ObjectPlan[]] = [[], []];
-  /** The write that freed what is left of the room. */
-  let lastFreeing: ObjectPlan | undefined;
-  // A replace that gives back more than it takes goes before the others.
-  for (const { plan, net } of consumers.filter(({ plan }) => waiting.has(plan)).sort((a, b) => a.net - b.net)) {
-    const before = lastFreeing && room > 0 ? [lastFreeing] : [];
-    while (!fits(net, room)) {
-      const next = unused.pop();
-      if (!next) break;
-      room -= next.net;
-      before.push((lastFreeing = next.plan));
-    }
-    if (!fits(net, room)) {
-      over.push(plan);
-      continue;
-    }
-    room -= net;
-    waits.push(...before.map((on) => ({ plan, on })));
-    if (net < 0) lastFreeing = plan;
-  }
-  return { waits, over };
-}
-
-const NOTHING: Amounts = new Map();
-
-function sumOf(all: readonly Amounts[], resource: string): number {
-  return all.reduce((sum, amounts) => sum + (amounts.get(resource) ?? 0), 0);
-}
-
-/** Amounts such as `100m` do not add up exactly. */
-function fits(amount: number, room: number): boolean {
-  return amount <= room + 1e-6;
 }
