@@ -80,3 +80,31 @@ test("a token is replaced with its account, though both take values by reference
     "Secret token": "replace",
   });
 });
+
+test("tokens that compute their accounts' names are planned, though the accounts refer to them crosswise", async () => {
+  const it = await freshStack();
+  const program = (isCrosswise) => (s) => {
+    const names = s.add({ ...settings("names"), data: { a: "a", b: "b" } }).out.data;
+    const [first, second] = ["a", "b"].map((name) =>
+      s.add({
+        apiVersion: "v1",
+        kind: "Secret",
+        type: "kubernetes.io/service-account-token",
+        metadata: { name: `of-${name}`, annotations: { "kubernetes.io/service-account.name": names[name] } },
+      }),
+    );
+    for (const [name, other] of Object.entries({ a: second, b: first })) {
+      const annotations = { other: isCrosswise ? other.out.metadata.name : names.a };
+      s.add({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name, annotations } });
+    }
+  };
+  const options = { replace: ["ServiceAccount/a"] };
+  await it.apply(program(false));
+  expect(pending(await it.plan(program(false), options))).toEqual({
+    "ServiceAccount a": "replace",
+    "Secret of-a": "replace",
+  });
+
+  expect(pending(await it.plan(program(true)))).toEqual({ "ServiceAccount a": "update", "ServiceAccount b": "update" });
+  expect(await refusal(it.plan(program(true), options))).toMatch(/^still-used: .*would not be made again/);
+});

@@ -128,7 +128,7 @@ function sourcesOf({ clusters = [] }: Declaration, { inputs, after }: Links, ref
   return [...(after.get(referent) ?? []), ...expressions.flatMap(({ sources }) => sources.map(({ from }) => from))];
 }
 
-const awaited = new WeakMap<Links, (host: Declared) => ReadonlySet<Referent>>();
+const awaited = new WeakMap<Links, (host: Declared, object: Declared) => boolean>();
 
 /**
  * Whether the plan of a `host` waits for that of an `object`, directly or by way of others. A host is what an object
@@ -142,7 +142,7 @@ export function waitsFor(
   object: Declared,
 ): boolean {
   if (!links.inputs.has(host) && !links.after.has(host)) return false;
-  return keptIn(awaited, links, () => awaitedIn(declaration, links, namespace))(host).has(object);
+  return keptIn(awaited, links, () => awaitedIn(declaration, links, namespace))(host, object);
 }
 
 function awaitedIn(declaration: Declaration, links: Links, namespace: string) {
@@ -159,7 +159,7 @@ function awaitedIn(declaration: Declaration, links: Links, namespace: string) {
     ),
   ];
   const ofHost = new Map<Declared, Set<Referent>>();
-  return (host: Declared) =>
+  const awaitedBy = (host: Declared) =>
     keptIn(ofHost, host, () => {
       const found = new Set<Referent>([host]);
       for (const one of found)
@@ -167,6 +167,12 @@ function awaitedIn(declaration: Declaration, links: Links, namespace: string) {
           found.add(next);
       return found;
     });
+  return (host: Declared, object: Declared): boolean => {
+    const found = awaitedBy(host);
+    if (found.has(object) || hostsOf(object).includes(host)) return found.has(object);
+    // The object computes its host's name. So may another of its kind, whose host could lead back to this one.
+    return [...found].some((one) => links.inputs.has(one) && referentRef(one).kind === object.manifest.kind);
+  };
 }
 
 function cycleIn(declaration: Declaration, links: Links): Problem[] {
