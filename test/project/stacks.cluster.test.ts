@@ -261,6 +261,28 @@ test("stacks that cannot share a quota or a node port are refused before any of 
   ]);
 });
 
+test("room that another stack's Pod or Job may give back by itself is in doubt, and not refused", async () => {
+  const namespace = await freshNamespace();
+  const { write, cli } = projectFolder();
+  await kubectl(["create", "quota", "limits", "--hard=pods=1,count/jobs.batch=1"], { namespace });
+  await kubectl(["wait", "quota/limits", "--for=jsonpath={.status.used.pods}=0"], { namespace });
+  const spec = (restartPolicy: string) => ({ restartPolicy, containers: [{ name: "app", image: "app" }] });
+  const objects = (name: string, ends: boolean) => [
+    object("v1", "Pod", name, { spec: spec(ends ? "Never" : "Always") }),
+    object("batch/v1", "Job", name, {
+      spec: { template: { spec: spec("Never") }, ...(ends && { ttlSecondsAfterFinished: 0 }) },
+    }),
+  ];
+  const project = (ends: boolean) =>
+    write({ a: { objects: objects("a", ends) }, b: { dependsOn: ["a"], objects: objects("b", false) } }, { namespace });
+
+  project(true);
+  const doubted = { verified: false, unverified: expect.stringContaining("may take its room") };
+  expect(jsonOf<ProjectPlan>(await cli("plan", "--json")).stacks[1]?.changes).toMatchObject([doubted, doubted]);
+  project(false);
+  expect(problemsIn(jsonOf(await cli("plan", "--json"), 1))).toMatchObject([{ code: "denied" }, { code: "denied" }]);
+});
+
 test("a workload's pods are judged by the rules that an earlier stack leaves", async () => {
   const namespace = await freshNamespace();
   const { write, cli } = projectFolder();

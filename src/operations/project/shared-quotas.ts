@@ -1,15 +1,25 @@
 import type { ObjectChange } from "../../kinds/admission.ts";
+import { removesItself } from "../../kinds/job.ts";
+import { mayEnd } from "../../kinds/pod.ts";
 import { amountsOf, isQuota } from "../../kinds/quota.ts";
 import { groupBy } from "../../object/group.ts";
 import { dig } from "../../object/json.ts";
 import { describe, keyOf, type Manifest, namespaceKey, type ObjectRef } from "../../object/manifest.ts";
-import { type DecidedStack, declaredPlans, endStateOf, type Finding, isWritten } from "../../plan/object-plan.ts";
+import {
+  type DecidedStack,
+  declaredPlans,
+  endStateOf,
+  type Finding,
+  isWritten,
+  type ObjectPlan,
+} from "../../plan/object-plan.ts";
 import { problemOf } from "../../plan/problems.ts";
 import { budgetsOf, demandOf, recordIn, sumOf, usesMore } from "../../plan/dependencies/quota-sum.ts";
 
 /**
  * Adds up a stack together with the others of its project. The `earlier` ones are done by its turn. Those `beside` it run at
- * the same time, so their use counts in any case, and the room that they free may come too late.
+ * the same time, so their use counts, and the room that they free may come too late. What ends by itself may be gone
+ * in time, so it refuses nothing.
  */
 export function checkSharedQuotas(
   stack: DecidedStack,
@@ -28,8 +38,17 @@ export function checkSharedQuotas(
 
   /** What the other stacks add to a quota's use. */
   const sharesOf = (ref: ObjectRef, quota: Manifest) => [
-    ...(byPlace.get(namespaceKey(ref)) ?? []).map((write) => ({ ...write, net: demandOf(write.plan, quota).net })),
-    ...[...earlier, ...beside].map((other) => ({ other, isEarlier: true, net: recordIn(other, ref, quota) })),
+    ...(byPlace.get(namespaceKey(ref)) ?? []).map((write) => ({
+      ...write,
+      isBrief: endsByItself(write.plan),
+      net: demandOf(write.plan, quota).net,
+    })),
+    ...[...earlier, ...beside].map((other) => ({
+      other,
+      isEarlier: true,
+      isBrief: false,
+      net: recordIn(other, ref, quota),
+    })),
   ];
   const atTurn = (isWorstCase: boolean) => (today: ReadonlyMap<string, ObjectChange>) => {
     const quotas = new Map(today);
@@ -42,9 +61,10 @@ export function checkSharedQuotas(
     return [...quotas.values()].flatMap(({ ref, before: live, after }) => {
       if (!live) return [];
       const used = new Map(amountsOf(dig(live, "status.used")));
-      for (const { net, isEarlier } of sharesOf(ref, live))
+      for (const { net, isEarlier, isBrief } of sharesOf(ref, live))
         for (const [name, amount] of net)
-          if (amount > 0 || isEarlier || !isWorstCase) used.set(name, sumOf([used], name) + amount);
+          if (isWorstCase ? amount > 0 || isEarlier : amount < 0 || !isBrief)
+            used.set(name, sumOf([used], name) + amount);
       const before = { ...live, status: { hard: dig(live, "status.hard"), used: Object.fromEntries(used) } };
       return { ref, before, after: after === live ? before : after };
     });
@@ -83,4 +103,9 @@ export function checkSharedQuotas(
       unverified: "you may not list the quotas that it shares with another stack",
     })),
   ];
+}
+
+function endsByItself(plan: ObjectPlan): boolean {
+  const object = endStateOf(plan);
+  return object !== undefined && (mayEnd(object) || removesItself(object));
 }
