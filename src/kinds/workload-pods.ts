@@ -34,13 +34,37 @@ const OWNERS = new Map([
   ["CronJob.batch", "Job"],
 ]);
 
-/** Policies tell a controller's pods from bare ones by their owner. */
+/** Policies tell a controller's pods from bare ones by their owner, or by the labels that it gives them. */
 export function ownedPodOf(workload: Manifest): Manifest | undefined {
   const { apiVersion, metadata } = workload;
   const kind = OWNERS.get(groupKindOf(workload)) ?? workload.kind;
   const owner = { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "unknown", controller: true };
   const pod = podOf(workload);
-  return pod && { ...pod, metadata: { ...pod.metadata, ownerReferences: [owner] } };
+  if (!pod) return undefined;
+  const labels = { ...controllerLabels(workload, kind), ...pod.metadata.labels };
+  return { ...pod, metadata: { ...pod.metadata, labels, ownerReferences: [owner] } };
+}
+
+/** The labels that a workload's first pod gets beside its template's. A hash or a UID is not known yet. */
+function controllerLabels(workload: Manifest, ownerKind: string): Record<string, string> {
+  const { name } = workload.metadata;
+  if (groupKindOf(workload) === "Deployment.apps") return { "pod-template-hash": "unknown" };
+  if (ownerKind === "DaemonSet") return { "controller-revision-hash": "unknown", "pod-template-generation": "1" };
+  if (ownerKind === "StatefulSet") {
+    const index = String(numberAt(workload, "spec.ordinals.start") ?? 0);
+    return {
+      "controller-revision-hash": "unknown",
+      "statefulset.kubernetes.io/pod-name": `${name}-${index}`,
+      "apps.kubernetes.io/pod-index": index,
+    };
+  }
+  if (ownerKind !== "Job" || dig(workload, "spec.manualSelector")) return {};
+  return {
+    "job-name": name,
+    "controller-uid": "unknown",
+    "batch.kubernetes.io/job-name": name,
+    "batch.kubernetes.io/controller-uid": "unknown",
+  };
 }
 
 /** The claims that are made for its first pod: a StatefulSet's own, and those of ephemeral volumes. */

@@ -109,19 +109,17 @@ test("a deployer who may not create pods replaces a Job, unless its pod is over 
   expect(plan.changes).toMatchObject([{ action: "replace", verified: true }]);
 });
 
-test.runIf(isAtLeast("1.30"))("a policy that lets only controllers make pods does not stop a replace", async () => {
-  const stack = await readyStack();
-  const [apiVersion, metadata] = ["admissionregistration.k8s.io/v1", { name: stack.namespace }];
+/** A policy over the pods of the stack's namespace. */
+function podPolicy({ namespace }, expression) {
+  const [apiVersion, metadata] = ["admissionregistration.k8s.io/v1", { name: namespace }];
   const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }];
-  const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": stack.namespace } };
-  const validations = [{ expression: "request.userInfo.username.endsWith('-controller')" }];
-  await stack.apply([job("once")]);
-  await stack.create([
+  const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": namespace } };
+  return [
     {
       apiVersion,
       kind: "ValidatingAdmissionPolicy",
       metadata,
-      spec: { matchConstraints: { resourceRules, namespaceSelector }, validations },
+      spec: { matchConstraints: { resourceRules, namespaceSelector }, validations: [{ expression }] },
     },
     {
       apiVersion,
@@ -129,10 +127,39 @@ test.runIf(isAtLeast("1.30"))("a policy that lets only controllers make pods doe
       metadata,
       spec: { policyName: metadata.name, validationActions: ["Deny"] },
     },
-  ]);
+  ];
+}
+
+test.runIf(isAtLeast("1.30"))("a policy that lets only controllers make pods does not stop a replace", async () => {
+  const stack = await readyStack();
+  await stack.apply([job("once")]);
+  await stack.create(podPolicy(stack, "request.userInfo.username.endsWith('-controller')"));
   const next = [job("once", { image: "app:2" })];
   await eventually("the policy", async () => !(await stack.plan(next, { allow })).changes[0].verified);
 
   const { plan } = await stack.apply(next, { allow });
   expect(plan.changes).toMatchObject([{ action: "replace", unverified: expect.stringContaining("its controller") }]);
+});
+
+test.runIf(isAtLeast("1.30"))("a policy sees the labels that a controller gives its pods", async () => {
+  const stack = await readyStack();
+  const objects = [job("once"), deployment("web", { replicas: 1 }), statefulSet("db", "1Gi"), job("banned")];
+  await stack.apply(objects);
+  const allowed = [
+    "object.metadata.labels[?'batch.kubernetes.io/job-name'].orValue('') == 'once'",
+    "object.metadata.labels[?'statefulset.kubernetes.io/pod-name'].orValue('') == 'db-0'",
+    "'pod-template-hash' in object.metadata.labels",
+  ];
+  await stack.create(podPolicy(stack, allowed.join(" || ")));
+
+  const next = [
+    job("once", { image: "app:2" }),
+    deployment("web", { replicas: 1, container: { image: "app:2" } }),
+    statefulSet("db", "1Gi", { container: { image: "app:2" } }),
+    job("banned", { image: "app:2" }),
+  ];
+  const options = { allow, replace: ["Deployment/web", "StatefulSet/db"] };
+  const refused = async () => (await stack.plan(next, options)).problems.map(({ object }) => object.name);
+  await eventually("the policy", async () => (await refused()).length > 0);
+  expect(await refused()).toEqual(["banned"]);
 });
