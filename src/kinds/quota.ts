@@ -123,7 +123,7 @@ export function narrowestQuotaOver(object: Manifest, name: string): Manifest {
   return { apiVersion: QUOTAS.apiVersion, kind: QUOTAS.kind, metadata: { name }, spec: { scopeSelector } };
 }
 
-function scopesOf(quota: Manifest | undefined): Json[] {
+export function scopesOf(quota: Manifest | undefined): Json[] {
   return [
     ...listAt(quota, "spec.scopes").map((scopeName) => ({ scopeName, operator: "Exists" })),
     ...listAt(quota, "spec.scopeSelector.matchExpressions"),

@@ -202,6 +202,8 @@ describe("a user with rights in one namespace", () => {
     expect(await problemOf(cluster.list({ resource: CONFIG_MAPS, namespace }))).toEqual({
       code: "forbidden",
       message: expect.stringMatching(/^Cannot list configmaps in api-.* cannot list resource .* administrator/),
+      advice: "Ask the cluster's administrator for that right.",
+      missingRight: { verb: "list", group: "", resource: "configmaps" },
     });
   });
 

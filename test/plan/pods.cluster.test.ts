@@ -107,6 +107,12 @@ test("a deployer who may not create pods replaces a Job, unless its pod is over 
   expect(codes((await stack.plan(sized("2"), { kubeconfig, allow })).problems)).toEqual(["pods-refused"]);
   const { plan } = await stack.apply(sized("1"), { kubeconfig, allow });
   expect(plan.changes).toMatchObject([{ action: "replace", verified: true }]);
+
+  // A LimitRange that the deployer cannot see keeps this pod out of the quota's scope.
+  const limits = [{ type: "Container", defaultRequest: { cpu: "100m" } }];
+  await stack.create([{ apiVersion: "v1", kind: "LimitRange", metadata: { name: "defaults" }, spec: { limits } }]);
+  await stack.kubectl(["create", "quota", "unsized", "--hard=pods=0", "--scopes=BestEffort"]);
+  expect(messages(await stack.plan([job("once", { image: "app:2" })], { kubeconfig, allow }))).toEqual([]);
 });
 
 /** A policy over the pods of the stack's namespace. */

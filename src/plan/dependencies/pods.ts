@@ -9,7 +9,7 @@ import { withoutPodName } from "../../kinds/admission-message.ts";
 import { admissionChanges, isLimitRange, type ObjectChange, POLICIES, readsRequester } from "../../kinds/admission.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { PODS } from "../../kinds/pod.ts";
-import { amountsOf, isQuota, usageOf } from "../../kinds/quota.ts";
+import { amountsOf, isQuota, scopesOf, usageOf } from "../../kinds/quota.ts";
 import { CLAIMS } from "../../kinds/storage.ts";
 import { claimsOf, ownedPodOf, podCountOf, restartsPodsItself } from "../../kinds/workload-pods.ts";
 import { isOn } from "../../object/annotations.ts";
@@ -186,7 +186,9 @@ export async function askAboutPods(
 /** What others use of a quota may be free by the pod's turn, or soon after. Only the limit itself is sure to stay. */
 async function beyondLimit(reader: ClusterReader, made: Manifest, status: ApiStatus): Promise<ApiStatus | undefined> {
   const { quotas, object } = await readQuotasOver(reader, status.quota?.name, made, true);
-  const [beyond] = quotas.flatMap((quota) => {
+  // A default can take a pod out of a scope, and a user who may not create the pod may not see the defaults either.
+  const sure = status.quota ? quotas : quotas.filter((quota) => scopesOf(quota).length === 0);
+  const [beyond] = sure.flatMap((quota) => {
     const { name } = quota.metadata;
     const usage = usageWith(status.quota, usageOf(object, resourceOf(made), quota), quota);
     const limits = amountsOf(quota.metadata.uid ? dig(quota, "spec.hard") : status.quota?.hard);
