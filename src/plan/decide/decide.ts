@@ -28,8 +28,9 @@ const MOST_TRIES = 50;
  * What it takes to bring one object to its declared state, found by dry runs alone. An object is replaced only when no
  * update in place gets there and the server would create the new one.
  *
- * The dry run of a full update names a version, so it meets a conflict if someone has written since. The decision then
- * starts again. While only the status moves, the answers so far still hold, and each try gets further than the last.
+ * If someone has written since the object was read, the dry run of a full update meets a conflict, and that of an apply
+ * answers with another version, whose news would pass for the deploy's. The decision then starts again. While only the
+ * status moves, the answers so far still hold, and each try gets further than the last.
  */
 export async function decide(given: DecideInput): Promise<Decision> {
   const input = { ...given, schema: mergeSchemaOf(given.manifest, given.schema) };
@@ -40,6 +41,7 @@ export async function decide(given: DecideInput): Promise<Decision> {
 
   for (let tries = 1; live; tries++) {
     let conflict: Answer | undefined;
+    let hasMoved = false;
     const write: DryRunner["write"] = async (method, at, body, manager) => {
       const known = answers.find((one) => one.method === method && equal(one.body, body))?.answer;
       if (known) return known;
@@ -48,15 +50,18 @@ export async function decide(given: DecideInput): Promise<Decision> {
       const answer = await dryRunner.write(method, at, sent, manager);
       if (!answer.ok && answer.refusal.category === "conflict") conflict = answer;
       else answers.push({ method, body, answer });
+      hasMoved ||= method === "apply" && answer.ok && answer.object.metadata.resourceVersion !== version;
       return answer;
     };
     const decision = await decideExisting(
       { ...input, live, cluster: { reader, dryRunner: { ...dryRunner, write } } },
       live,
     );
-    if (!conflict || tries === MOST_TRIES) return { ...decision, basis: live };
+    if ((!conflict && !hasMoved) || tries === MOST_TRIES) return { ...decision, basis: live };
 
     const now = await reader.get(addressOf(input));
+    // Whose a new object of that name is, nobody has checked. A write that names the old one leaves it alone.
+    if (now && now.metadata.uid !== live.metadata.uid) return { ...decision, basis: live };
     version = now?.metadata.resourceVersion;
     if (now && differOnlyInStatus(live, now)) continue;
     answers = [];
