@@ -43,7 +43,14 @@ export async function awaitValues(run: Run, executable: ExecutablePlan, postpone
 
 /** How long a changed CRD, class, policy or quota gets to take effect before a refusal counts. */
 export const SETTLING_MS = 10_000;
-export const MAY_PASS = ["invalid-object", "denied", "pods-refused", "unknown-kind", "webhook-unavailable"];
+export const MAY_PASS = [
+  "invalid-object",
+  "denied",
+  "pods-refused",
+  "unknown-kind",
+  "unserved-version",
+  "webhook-unavailable",
+];
 
 /** Gives a function that plans what is left, and throws unless that may be carried out. */
 export function nextRoundPlanner(run: Run, first: ExecutablePlan, { replan, approve }: Replanning) {

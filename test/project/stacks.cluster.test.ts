@@ -50,6 +50,9 @@ test("a stack is planned with the CRDs, Namespaces and outputs of earlier ones, 
     db: { program: DATABASE },
   };
 
+  // Another group's kind of the same name is no stand-in for it.
+  await kubectl(["create", "-f", "-"], { stdin: JSON.stringify(widgets(`other.${apps}.example.com`).crd) });
+  await kubectl(["wait", "--for=condition=Established", `crd/widgets.other.${apps}.example.com`]);
   write({ ...stacks, app: { ...stacks.app, dependsOn: [] } }, { namespace: home });
   const unordered = problemsIn(jsonOf(await cli("plan", "--json"), 1));
   expect(new Set(unordered.map(({ code }) => code))).toEqual(new Set(["missing-dependency"]));

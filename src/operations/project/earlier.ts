@@ -202,7 +202,7 @@ export function withMissingDependencies(
   const ofNamespace = (name?: string) => creations.find(({ ref }) => isNamespace(ref) && ref.name === name);
   const causeOf = ({ code, object }: Problem) => {
     if (code === "namespace-missing") return ofNamespace(object?.namespace ?? stack.namespace);
-    if (code !== "unknown-kind" || !object) return undefined;
+    if ((code !== "unknown-kind" && code !== "unserved-version") || !object) return undefined;
     return creations.find(({ kinds }) => kinds.some((kind) => groupKindOf(kind) === groupKindOf(object)));
   };
   const causes = new Set([lacksNamespace ? ofNamespace(stack.namespace) : undefined, ...plan.problems.map(causeOf)]);
