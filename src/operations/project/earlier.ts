@@ -10,6 +10,7 @@ import { definedKinds, isCrd } from "../../kinds/custom-resource.ts";
 import { isNamespace } from "../../kinds/namespace.ts";
 import { isQuota } from "../../kinds/quota.ts";
 import { groupBy } from "../../object/group.ts";
+import { keptIn } from "../../object/lazy.ts";
 import { describe, groupKindOf, keyOf, type ObjectRef } from "../../object/manifest.ts";
 import type { Problem } from "../../object/problem.ts";
 import { operationsOf } from "../../plan/dependencies/admission.ts";
@@ -17,6 +18,7 @@ import { rulesOverPods } from "../../plan/dependencies/pods.ts";
 import { checkSharedReservations } from "../../plan/dependencies/reservations.ts";
 import {
   actionOf,
+  type DecidedStack,
   declaredPlans,
   endStateOf,
   type Finding,
@@ -85,9 +87,10 @@ export function withSharedLimits(
   beside: ExecutablePlan[],
 ): ExecutablePlan {
   const changing = (some: ExecutablePlan[]) =>
-    some.filter(({ plan }) => hasChanges(plan)).map(({ decided, hooks }) => withHookResults(decided, hooks));
+    some.filter(({ plan }) => hasChanges(plan)).map((other) => effectsOf(other).result);
+  if (!hasChanges(executable.plan)) return executable;
   const [before, meanwhile] = [changing(earlier), changing(beside)];
-  if (!hasChanges(executable.plan) || before.length + meanwhile.length === 0) return executable;
+  if (before.length + meanwhile.length === 0) return executable;
   const { decided, hooks } = executable;
   return withFindings(executable, [
     ...[decided, ...turnsOf(decided, hooks).map(({ turn }) => turn)].flatMap((turn) => [
@@ -134,7 +137,7 @@ function withFindings(executable: ExecutablePlan, findings: Finding[]): Executab
 function judgedBy(others: ExecutablePlan[], { plans, decided, hooks }: ExecutablePlan) {
   const written = [...plans.values(), ...hooks.map(({ plan }) => plan)].filter(isWrittenHere);
   const changing = written.length > 0 ? others.filter(({ plan }) => hasChanges(plan)) : [];
-  const rules = changing.flatMap(rulesOf);
+  const rules = changing.flatMap((other) => effectsOf(other).rules);
   const ofWrites = (rules.length > 0 ? written : []).flatMap((plan) => {
     const { key, ref, address, live } = plan.object;
     const operations = operationsOf(plan);
@@ -146,7 +149,7 @@ function judgedBy(others: ExecutablePlan[], { plans, decided, hooks }: Executabl
     return rule ? { key, by: rule.by, stack: rule.stack, mayLift: lifting !== undefined } : [];
   });
   const ofPods = (decided.podRefusals.size > 0 ? changing : []).flatMap((other) => {
-    const rulesOver = rulesOverPods(objectsOf(other));
+    const rulesOver = rulesOverPods(effectsOf(other).objects);
     return declaredPlans(written).flatMap((plan) => {
       const { key } = plan.object;
       const refusals = decided.podRefusals.get(key);
@@ -157,8 +160,15 @@ function judgedBy(others: ExecutablePlan[], { plans, decided, hooks }: Executabl
   return [...ofWrites, ...ofPods];
 }
 
-function objectsOf({ decided, hooks }: ExecutablePlan): ObjectChange[] {
-  return objectChanges(withHookResults(decided, hooks), ({ cluster }) => !cluster);
+const effects = new WeakMap<ExecutablePlan, { result: DecidedStack; objects: ObjectChange[]; rules: Rule[] }>();
+
+/** What a stack's deploy leaves for the others. Every other stack asks, so it is worked out once. */
+function effectsOf(other: ExecutablePlan) {
+  return keptIn(effects, other, () => {
+    const result = withHookResults(other.decided, other.hooks);
+    const objects = objectChanges(result, ({ cluster }) => !cluster);
+    return { result, objects, rules: rulesOf(objects, other.stack.name) };
+  });
 }
 
 interface Rule {
@@ -169,8 +179,7 @@ interface Rule {
   explains(denial: { category: string; policy?: string }): boolean;
 }
 
-function rulesOf(other: ExecutablePlan): Rule[] {
-  const [objects, stack] = [objectsOf(other), other.stack.name];
+function rulesOf(objects: ObjectChange[], stack: string): Rule[] {
   const changed = objects.filter(({ before, after }) => before !== after);
   return [
     ...admissionChanges(objects).map((change) => ({ ...change, stack })),

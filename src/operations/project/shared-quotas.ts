@@ -4,6 +4,7 @@ import { mayEnd } from "../../kinds/pod.ts";
 import { amountsOf, isQuota } from "../../kinds/quota.ts";
 import { groupBy } from "../../object/group.ts";
 import { dig } from "../../object/json.ts";
+import { keptIn } from "../../object/lazy.ts";
 import { describe, keyOf, type Manifest, namespaceKey, type ObjectRef } from "../../object/manifest.ts";
 import {
   type DecidedStack,
@@ -11,6 +12,7 @@ import {
   endStateOf,
   type Finding,
   isWritten,
+  objectChanges,
   type ObjectPlan,
 } from "../../plan/object-plan.ts";
 import { problemOf } from "../../plan/problems.ts";
@@ -27,7 +29,7 @@ export function checkSharedQuotas(
   beside: readonly DecidedStack[],
 ): Finding[] {
   const consumers = declaredPlans(stack.plans.values()).filter((plan) => isWritten(plan) && usesMore(plan));
-  if (consumers.length === 0) return [];
+  if (consumers.length === 0 || ![stack, ...earlier, ...beside].some(mayMeetQuota)) return [];
   const writes = [...earlier, ...beside].flatMap((other) =>
     [...other.plans.values()]
       .filter((plan) => isWritten(plan) && !plan.object.ref.cluster && !stack.plans.has(plan.object.key))
@@ -108,4 +110,11 @@ export function checkSharedQuotas(
 function endsByItself(plan: ObjectPlan): boolean {
   const object = endStateOf(plan);
   return object !== undefined && (mayEnd(object) || removesItself(object));
+}
+
+const quotasMet = new WeakMap<DecidedStack, boolean>();
+
+/** Most projects have no quota, and then no stack has to go through the writes of all the others. */
+function mayMeetQuota(stack: DecidedStack): boolean {
+  return keptIn(quotasMet, stack, () => stack.hiddenQuotas.size > 0 || objectChanges(stack, isQuota).length > 0);
 }

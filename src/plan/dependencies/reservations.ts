@@ -103,14 +103,15 @@ export function checkSharedReservations({ plans }: DecidedStack, others: readonl
     declaredPlans(some.values())
       .filter(({ object }) => !object.ref.cluster)
       .flatMap((plan) => wantedBy(plan.manifest, plan.object.live).map(({ what, paths }) => ({ plan, what, paths })));
+  const own = requests(plans);
   const rivals = new Map(
-    others.flatMap((other) =>
+    (own.length > 0 ? others : []).flatMap((other) =>
       requests(other.plans)
         .filter(({ plan }) => !plans.has(plan.object.key))
         .map(({ plan, what }) => [what, `${describe(plan.object.ref)} of the stack ${other.stack.name}`] as const),
     ),
   );
-  return requests(plans).flatMap(({ plan, what, paths }) => {
+  return own.flatMap(({ plan, what, paths }) => {
     const message = `${describe(plan.object.ref)} asks for ${what}, and so does ${rivals.get(what)}. Choose another for one of them.`;
     return rivals.has(what) ? problemOf(plan, "claim-taken", message, paths[0]) : [];
   });
