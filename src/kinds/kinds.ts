@@ -9,6 +9,7 @@ import { cronJob, job } from "./job.ts";
 import type { Kind } from "./kind.ts";
 import { namespace } from "./namespace.ts";
 import { ingress, ipAddress, networkPolicy } from "./networking.ts";
+import { node } from "./node.ts";
 import { pod, replicaSet, replicationController } from "./pod.ts";
 import { clusterRole, roleBinding } from "./rbac.ts";
 import { secret } from "./secret.ts";
@@ -39,6 +40,7 @@ const KINDS = new Map<string, Kind>([
   ["MutatingWebhookConfiguration.admissionregistration.k8s.io", webhookConfiguration],
   ["Namespace", namespace],
   ["NetworkPolicy.networking.k8s.io", networkPolicy],
+  ["Node", node],
   ["PersistentVolume", persistentVolume],
   ["PersistentVolumeClaim", persistentVolumeClaim],
   ["Pod", pod],
