@@ -35,8 +35,11 @@ export function withPods(template: Path): Kind & Required<Pick<Kind, "normalize"
 /** The labels that a Job or a ReplicationController with none of its own has taken from its pod template. */
 export function inheritedLabels(live: Manifest): Path[] {
   const labels = entries(dig(live, "spec.template.metadata.labels"));
-  const inherits = labels.every(([key, value]) => own(live.metadata.labels, key) === value);
-  return inherits ? labels.map(([key]) => ["metadata", "labels", key]) : [];
+  // It takes all or none, though someone may since have changed a value.
+  if (labels.some(([key]) => own(live.metadata.labels, key) === undefined)) return [];
+  return labels.flatMap(([key, value]) =>
+    own(live.metadata.labels, key) === value ? [["metadata", "labels", key]] : [],
+  );
 }
 
 export function containersOf(spec: Json | undefined): Json[] {
