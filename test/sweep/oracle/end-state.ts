@@ -70,6 +70,7 @@ export function differencesFromFresh(
   const isOurs = (path: string): boolean => declared.has(path) || declared.get(declaredAround(path)) === ATOMIC;
   const theirs = [...byHand.keys()].filter((path) => is.get(path) === byHand.get(path) && !isOurs(path));
   const holdsHandEdit = (path: string): boolean => theirs.some((other) => isWithin(other, path));
+  const staysForHandEdit = (path: string): boolean => !fresh.has(path) && holdsHandEdit(path);
   const declaresNothingIn = (map: string): boolean => ![...declared.keys()].some((path) => parentOf(path) === map);
   const holdsOldDefault = (map: string): boolean =>
     map === "/metadata/labels" &&
@@ -124,7 +125,9 @@ export function differencesFromFresh(
     const isRewritten = (whole: string): boolean =>
       is.get(whole) === ATOMIC && isWithin(path, whole) && differing(was, is).some((other) => isWithin(other, whole));
     const isLeftOver = isKept(path) && isValue(is.get(path)) && ![...is.keys()].some(isRewritten);
-    return !isLeftOver && followsFrom(path, theirs);
+    // A structure that stays for the sake of a hand edit has defaults in place of its dropped values.
+    const isReset = wasDeclared(path) && isValue(is.get(path)) && !isKept(path) && staysForHandEdit(parentOf(path));
+    return isReset || (!isLeftOver && followsFrom(path, theirs));
   }
 
   const wrong = differing(is, fresh).filter((path) => !isExempt(path));

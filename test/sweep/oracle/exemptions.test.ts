@@ -44,6 +44,19 @@ test("a hand edit excuses the defaults that follow from it, and nothing else in 
   expect(endingWith({ invented: true })).toHaveLength(1);
 });
 
+test("a dropped structure that holds a hand edit may get defaults back, and may keep no dropped value", () => {
+  const [first, edited] = [
+    version({ probe: { port: 80, period: 5 }, size: 1 }),
+    { probe: { port: 53, period: 5 }, size: 1 },
+  ];
+  const endingWith = (spec: JsonObject) =>
+    differencesFromFresh(historyOf(first, edited), version({}), object(edited), object(spec));
+
+  expect(endingWith({ probe: { port: 53, period: 10 } })).toEqual([]);
+  expect(endingWith({ probe: { port: 53, period: 5 } })).toHaveLength(1);
+  expect(endingWith({ probe: { port: 53 }, size: 2 })).toHaveLength(1);
+});
+
 test("a ReplicationController's default selector may have a pod label that was added by hand, and no other", () => {
   const spec = (selector: JsonObject, labels: JsonObject) => ({ selector, template: { metadata: { labels } } });
   const [ours, both] = [{ app: "web" }, { app: "web", team: "a" }];
