@@ -121,7 +121,8 @@ export async function startRound(run: Run, record: RecordWriter, executable: Exe
     return true;
   });
 
-  const milestones = { written, gone: written, enforced, ready, available: run.wait ? ready : written };
+  const attempted = (plan: ObjectPlan): Promise<boolean> => written(plan).then(() => true);
+  const milestones = { attempted, written, gone: written, enforced, ready, available: run.wait ? ready : written };
 
   /** Waits for the objects at the start of these edges, and says whether they all came far enough. */
   async function passes(plan: ObjectPlan, edges: readonly Edge[]): Promise<boolean> {

@@ -1,5 +1,6 @@
 /** What `dependencies.test.ts` cannot show without a server: what is read for the rules, and what the applier then does. */
 import { expect, test } from "vitest";
+import { proxyFor } from "../cluster/rig.ts";
 import { isAtLeast, kubeconfigWith, tryKubectl } from "../support/cluster.ts";
 import { eventually } from "../support/run.ts";
 import { actions, claim, codes, configMap, deployment, newStack, service } from "./stack.ts";
@@ -30,6 +31,18 @@ test("an update that a quota denies today is made once a delete has made its roo
   await stack.apply([quota({ "services.nodeports": "1" }), exposed("web")]);
 
   expect([(await stack.get("service/web")).spec.type, await stack.get("service/old")]).toEqual(["NodePort", null]);
+});
+
+test("a renamed quota that is deleted to make room is made again, though another write fails", async () => {
+  const [stack, proxy] = await Promise.all([newStack(), proxyFor()]);
+  await stack.apply([quota({ services: "0" })]);
+  await counted(stack, "services", "0");
+  proxy.decide = ({ writes, path }) =>
+    writes && path.endsWith("/configmaps/app") ? { do: "answer", status: 400, message: "not today" } : undefined;
+  const next = [{ ...quota({ services: "1" }), metadata: { name: "renamed" } }, service("web"), configMap("app")];
+
+  await expect(stack.apply(next, { kubeconfig: proxy.kubeconfig })).rejects.toThrow("not today");
+  expect((await stack.kubectl(["get", "quota", "-oname"])).trim()).toBe("resourcequota/renamed");
 });
 
 test("a pod is not deleted for one that a second quota denies once it has its defaults", async () => {

@@ -119,6 +119,9 @@ export function orderQuotasLast(stack: DecidedStack, graph: Graph): Edge[] {
     declared.filter(isWritten).map(({ object }) => object),
     ({ ref }) => namespaceKey(ref),
   );
+  const deletedEarly = new Set(
+    quotas.flatMap(({ ref, after }) => (!after && graph.awaited.has(keyOf(ref)) ? namespaceKey(ref) : [])),
+  );
 
   return quotas.flatMap(({ ref }) => {
     const [key, why] = [keyOf(ref), `${describe(ref)} counts them`];
@@ -132,10 +135,12 @@ export function orderQuotasLast(stack: DecidedStack, graph: Graph): Edge[] {
     const followers = heldUp.has(key) ? [] : workloads;
     // What is held up may be waiting for one of those workloads to run, though nothing says so.
     const before = neighbours.filter((object) => followers.length === 0 || !heldUp.has(object.key));
+    // Where an old quota is deleted to make room, no failure of a neighbour may leave the namespace without any.
+    const isSuccessor = deletedEarly.has(namespaceKey(ref));
     return [
       ...podsFirst,
       ...followers.map((workload) => edge(key, workload.key, why)),
-      ...before.map((object) => edge(object.key, key, why)),
+      ...before.map((object) => edge(object.key, key, why, { until: isSuccessor ? "attempted" : "written" })),
     ];
   });
 }

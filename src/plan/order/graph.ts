@@ -5,6 +5,8 @@ import type { ProblemCode } from "../../object/problem-code.ts";
 
 /** How far an object must have come before the next is written. */
 export type Milestone =
+  /** Written, failed or skipped. */
+  | "attempted"
   | "written"
   /** Written or deleted, and taken up by the server's admission, which follows a moment later. */
   | "enforced"
