@@ -91,9 +91,13 @@ function asCreated(candidate: UpdateCandidate, fresh: Manifest | undefined): Man
   if (!fresh) return merged;
   const defaulted = dropped.filter((path) => valueAt(merged, path.slice(0, -1)) !== undefined);
   const spelled = leaves(declared()).filter((path) => equal(valueAt(merged, path), valueAt(manifest, path)));
-  return [...defaulted, ...spelled]
-    .filter((path) => !equal(valueAt(fresh, path), valueAt(merged, path)))
-    .reduce((object, path) => withValue(object, path, valueAt(fresh, path)), merged);
+  const differing = [...defaulted, ...spelled].filter((path) => !equal(valueAt(fresh, path), valueAt(merged, path)));
+  const respelled = differing.reduce((object, path) => withValue(object, path, valueAt(fresh, path)), merged);
+  // A field that the server discards, as for a feature that is off, may take its structure along.
+  const emptied = differing
+    .map((path) => path.slice(0, -1))
+    .filter((parent) => equal(valueAt(respelled, parent), {}) && valueAt(fresh, parent) === undefined);
+  return without(respelled, emptied);
 }
 
 /**
