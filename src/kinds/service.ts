@@ -1,4 +1,4 @@
-import { type Json, listAt, own, textAt } from "../object/json.ts";
+import { equal, type Json, listAt, own, textAt } from "../object/json.ts";
 import { type Path, valueAt, without } from "../object/path.ts";
 import type { Kind, ResourceName } from "./kind.ts";
 
@@ -19,12 +19,12 @@ export function nodePortPaths(object: Json): Path[] {
 }
 
 export const service: Kind = {
-  // An empty address and port 0 both ask for one to be allocated, as leaving them out does.
+  // An empty address, an empty list of them and port 0 all ask for one to be allocated, as leaving them out does.
   normalize: (manifest) =>
     without(
       manifest,
-      [CLUSTER_IP, ...nodePortPaths(manifest)].filter(
-        (path) => valueAt(manifest, path) === "" || valueAt(manifest, path) === 0,
+      [CLUSTER_IP, CLUSTER_IPS, ...nodePortPaths(manifest)].filter((path) =>
+        ["", [], 0].some((empty) => equal(valueAt(manifest, path), empty)),
       ),
     ),
 
