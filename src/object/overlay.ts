@@ -73,3 +73,15 @@ export function carries(actual: Json | undefined, declared: Json): boolean {
   }
   return true;
 }
+
+/** As `carries`, whatever the order of the lists at any depth. */
+export function carriesInAnyOrder(actual: Json | undefined, declared: Json): boolean {
+  if (isObject(declared)) return entries(declared).every(([key, value]) => carriesInAnyOrder(own(actual, key), value));
+  if (!Array.isArray(declared) || !Array.isArray(actual)) return carries(actual, declared);
+  const pairs = actual.map((entry) => declared.map((one) => carriesInAnyOrder(entry, one)));
+  return (
+    actual.length === declared.length &&
+    pairs.every((row) => row.includes(true)) &&
+    declared.every((_, index) => pairs.some((row) => row[index]))
+  );
+}

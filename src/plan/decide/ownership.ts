@@ -23,7 +23,7 @@ import {
   untrackedFields,
 } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
-import { carries } from "../../object/overlay.ts";
+import { carriesInAnyOrder } from "../../object/overlay.ts";
 import { isWithin, overlaps, type Path, pathsWhere, valueAt, without } from "../../object/path.ts";
 import { byIdentity, type Schema, schemaAt } from "../../object/schema.ts";
 import { type DecideInput, prepare } from "./decision.ts";
@@ -171,12 +171,11 @@ function reorderedByHand({ schema, manifest, earlier = [] }: DecideInput, live: 
   const reordered = earlier.flatMap((before) =>
     leaves(declaredFields(before, schema)).filter((path) => {
       const [declared, now] = [valueAt(before, path), valueAt(live, path)];
-      if (valueAt(manifest, path) !== undefined || !Array.isArray(declared) || !Array.isArray(now)) return false;
-      const isPaired = (entry: Json) => declared.some((one) => carries(entry, one));
       return (
-        now.length === declared.length &&
-        now.every(isPaired) &&
-        declared.every((one) => now.some((entry) => carries(entry, one)))
+        valueAt(manifest, path) === undefined &&
+        Array.isArray(declared) &&
+        Array.isArray(now) &&
+        carriesInAnyOrder(now, declared)
       );
     }),
   );
