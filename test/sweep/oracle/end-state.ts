@@ -85,6 +85,8 @@ export function differencesFromFresh(
     if (declared.get(path) === "a list" && fresh.get(path) === "null" && holdsHandEdit(path)) return true;
     // A list that is declared empty is not stored. What admission would put in it is judged entry by entry, below.
     const isUnstored = declared.get(path) === "a list" && declaresNothingIn(path) && !is.has(path);
+    // A Service that someone has turned into an ExternalName has no place for what concerns its address.
+    if (!is.has(path) && is.get("/spec/type") === '"ExternalName"' && followsFrom(path, theirs)) return true;
     if (isDeclared(path) && fresh.has(path) && !isUnstored) return false;
     // A value that is owned whole is the editor's as it stands, with none of what a default would hold.
     if (!is.has(path) && isKept(path) && theirs.some((whole) => is.get(whole) === ATOMIC && isWithin(path, whole)))

@@ -44,6 +44,16 @@ test("a hand edit excuses the defaults that follow from it, and nothing else in 
   expect(endingWith({ invented: true })).toHaveLength(1);
 });
 
+test.each([
+  ["ExternalName", 0],
+  ["NodePort", 1],
+])("a declared traffic policy is lost to the type %s, set by hand: %i faults", (type, count) => {
+  const next = version({ internalTrafficPolicy: "Local" });
+  expect(differencesFromFresh(historyOf(version({}), { type }), next, object({ type }), object({ type }))).toHaveLength(
+    count,
+  );
+});
+
 test("a dropped structure that holds a hand edit may get defaults back, and may keep no dropped value", () => {
   const [first, edited] = [
     version({ probe: { port: 80, period: 5 }, size: 1 }),
