@@ -1,10 +1,11 @@
 import type { Answer, ApiStatus, StatusCategory } from "../../cluster/cluster.ts";
+import { kindOf } from "../../kinds/kinds.ts";
 import { leaves, toFieldsV1, union } from "../../object/field-set.ts";
 import { equal } from "../../object/json.ts";
 import { withSoleEntry } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { carries } from "../../object/overlay.ts";
-import { type Path, valueAt, without, withValue } from "../../object/path.ts";
+import { isWithin, type Path, valueAt, without, withValue } from "../../object/path.ts";
 import type { UpdateCandidate } from "./candidate.ts";
 import type { DecideInput, Write } from "./decision.ts";
 import { dryRun } from "./dry-run.ts";
@@ -114,7 +115,9 @@ async function ignoredIn(
   const holds = (object: Manifest, path: Path): boolean =>
     carries(valueAt(object, path), valueAt(manifest, path) ?? null);
   const isAbsent = (object: Manifest, path: Path): boolean => valueAt(object, path) === undefined;
-  const stayed = dropped.filter(untouched);
+  // What the server works out, such as a DaemonSet's count of its templates, differs in a fresh create for no fault.
+  const derived = dropped.length > 0 ? (kindOf(live).derived?.(live) ?? []) : [];
+  const stayed = dropped.filter((path) => untouched(path) && !derived.some((other) => isWithin(path, other)));
   const doubtful = carries(future, manifest) ? [] : leaves(candidate.declared());
   const unmet = doubtful.filter((path) => !holds(future, path) && untouched(path));
   const created = stayed.length + unmet.length > 0 ? await fresh() : undefined;
