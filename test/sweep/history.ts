@@ -70,7 +70,8 @@ export async function generateHistory(
   for (let left = ATTEMPTS * CHANGES_PER_OBJECT; left > 0 && history.versions.length <= CHANGES_PER_OBJECT; left--) {
     const next = propose();
     if (equal(next, manifest)) continue;
-    const answer = await create(next);
+    const answer = await create(next).catch(unlessServerPanics);
+    if (!answer) continue;
     if (answer.ok) history.versions.push({ manifest: (manifest = next), fresh: answer.object });
     else if (answer.refusal.status === 422) history.invalid ??= next;
   }
@@ -111,4 +112,10 @@ export async function editByHand(cluster: Cluster, history: History, before: Man
     history.events.push({ type: "edited", patch, before, after: answer.object });
     return;
   }
+}
+
+/** Some invalid objects crash the server's validation, such as an indexed Job with a success policy and no completions. */
+function unlessServerPanics(error: Error): undefined {
+  if ((error.cause as { code?: string } | undefined)?.code !== "ERR_HTTP2_STREAM_ERROR") throw error;
+  return undefined;
 }
