@@ -194,6 +194,14 @@ describe("retries are bounded", () => {
     expect(proxy.requests).toHaveLength(1);
   });
 
+  test("a request that the server always breaks off is named, since its object may be the cause", async () => {
+    const proxy = await proxyFor();
+    const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: BRIEF_SECONDS });
+    proxy.decide = () => ({ do: "reset" });
+    const { message } = await problemOf(cluster.apply(...configMap(namespace, "fatal"), AS_TEST));
+    expect(message).toContain(`The request for /api/v1/namespaces/${namespace}/configmaps/fatal is broken off`);
+  });
+
   test("a watch of a server that is gone fails", async () => {
     const proxy = await proxyFor();
     const cluster = await open(proxy.kubeconfig, { requestTimeoutSeconds: BRIEF_SECONDS });

@@ -21,11 +21,13 @@ export function whyUnreachable(error: unknown): string {
   return NETWORK[codeOf(error)] ?? (isAbsence(error) ? messageOf(error) : "the connection keeps breaking");
 }
 
-export function unreachable(context: ResolvedContext, error: unknown): LeadlineError {
-  const advice =
-    codeOf(error) === "SILENCE"
-      ? "If the server is only slow, raise $LEADLINE_REQUEST_TIMEOUT (in seconds)."
-      : "Check that the cluster is running, and your network or VPN.";
+/** `path` is that of the request. */
+export function unreachable(context: ResolvedContext, error: unknown, path: string): LeadlineError {
+  const ways: Record<string, string> = {
+    SILENCE: "If the server is only slow, raise $LEADLINE_REQUEST_TIMEOUT (in seconds).",
+    ERR_HTTP2_STREAM_ERROR: `The request for ${path} is broken off, as happens when an object makes the server panic. Check that object, the server's log, and any gateway in between.`,
+  };
+  const advice = ways[codeOf(error)] ?? "Check that the cluster is running, and your network or VPN.";
   return new LeadlineError(
     { code: "unreachable", message: `Cannot reach ${nameOf(context)}: ${whyUnreachable(error)}. ${advice}` },
     { cause: error },

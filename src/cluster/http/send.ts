@@ -171,7 +171,7 @@ async function tryOnce(
     const error = tlsError(context, cause);
     if (error) return { reason: "untrusted", summary: `TLS fails (${codeOf(cause)})`, error };
     const reason = classifyError(cause, health.state, health.servedAt > tries.since);
-    return { reason, summary: whyUnreachable(cause), error: unreachable(context, cause) };
+    return { reason, summary: whyUnreachable(cause), error: unreachable(context, cause, call.path) };
   }
 }
 
