@@ -115,9 +115,10 @@ async function ignoredIn(
   const holds = (object: Manifest, path: Path): boolean =>
     carries(valueAt(object, path), valueAt(manifest, path) ?? null);
   const isAbsent = (object: Manifest, path: Path): boolean => valueAt(object, path) === undefined;
-  // What the server works out, such as a DaemonSet's count of its templates, differs in a fresh create for no fault.
-  const derived = dropped.length > 0 ? (kindOf(live).derived?.(live) ?? []) : [];
-  const stayed = dropped.filter((path) => untouched(path) && !derived.some((other) => isWithin(path, other)));
+  // The server's own notes, such as a DaemonSet's count of its templates, differ in a fresh create for no fault.
+  const isNote = (path: Path): boolean =>
+    path[0] === "metadata" && (kindOf(live).derived?.(live) ?? []).some((other) => isWithin(path, other));
+  const stayed = dropped.filter((path) => untouched(path) && !isNote(path));
   const doubtful = carries(future, manifest) ? [] : leaves(candidate.declared());
   const unmet = doubtful.filter((path) => !holds(future, path) && untouched(path));
   const created = stayed.length + unmet.length > 0 ? await fresh() : undefined;
