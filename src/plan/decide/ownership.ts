@@ -13,7 +13,7 @@ import {
   subset,
   union,
 } from "../../object/field-set.ts";
-import { entries, isObject, type Json, jsonIn } from "../../object/json.ts";
+import { entries, equal, isObject, type Json, jsonIn } from "../../object/json.ts";
 import {
   CLIENT_SIDE_APPLY,
   deployTool,
@@ -91,7 +91,8 @@ function unrecorded(input: DecideInput, live: Manifest, held: FieldSet, owners: 
   const aliases = aliasesOf(held, live).filter((path) => !others.some(({ fields }) => subset(fields, path)));
   const { earlier = [] } = input;
   const emptyLists = () => fieldsAt(droppedEmptyLists(input, live, others).filter((path) => isIn(earlier, path)));
-  const ofEarlier = earlier.length > 0 ? [removedByHand(input, live), reorderedByHand(input, live), emptyLists()] : [];
+  const ofEarlier =
+    earlier.length > 0 ? [removedByHand(input, live, owners), reorderedByHand(input, live), emptyLists()] : [];
   return union(ofEarlier.concat(fieldsAt(aliases), onceWhole(input, live, held, owners), untracked(input, live)));
 }
 
@@ -135,10 +136,19 @@ function onceWhole(input: DecideInput, live: Manifest, held: FieldSet, owners: O
   );
 }
 
-/** The stack's fields that a hand edit removed. The map or list that held them stays behind, with no owner. */
-function removedByHand({ schema, earlier = [] }: DecideInput, live: Manifest): FieldSet {
-  const declared = earlier.flatMap((manifest) => leaves(declaredFields(manifest, schema)));
-  return fieldsAt(declared.filter((path) => path[0] !== "metadata" && valueAt(live, path) === undefined));
+/**
+ * The stack's fields that a hand edit removed. The map or list that held them stays behind, with no owner. So does a value
+ * that the server put back, as it does for a Service's address families.
+ */
+function removedByHand({ schema, earlier = [] }: DecideInput, live: Manifest, owners: Owner[]): FieldSet {
+  const isPutBack = (before: Manifest, path: Path): boolean =>
+    equal(valueAt(live, path), valueAt(before, path)) && !owners.some(({ fields }) => subset(fields, path));
+  const removed = earlier.flatMap((before) =>
+    leaves(declaredFields(before, schema)).filter(
+      (path) => path[0] !== "metadata" && (valueAt(live, path) === undefined || isPutBack(before, path)),
+    ),
+  );
+  return fieldsAt(removed);
 }
 
 /**
