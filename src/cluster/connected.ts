@@ -1,6 +1,7 @@
 /** A cluster as a planner sees it: it can read and ask, and has no way to write. */
 import type { Manifest } from "../object/manifest.ts";
 import type { Address, Answer, Cluster, ClusterIdentity, Discovery } from "./cluster.ts";
+import { isBrokenOff } from "./http/errors.ts";
 
 export type ClusterReader = Pick<Cluster, "get" | "page" | "list" | "schema">;
 
@@ -34,9 +35,16 @@ export async function connectedCluster(cluster: Cluster, name?: string): Promise
 export function withoutWrites(cluster: Cluster): Pick<ConnectedCluster, "reader" | "dryRunner"> {
   const { get, page, list, schema, can, review, user } = cluster;
   const write: DryRunner["write"] = (method, at, body, manager) =>
-    cluster[method](at, body, { manager, dryRun: true, force: true });
+    cluster[method](at, body, { manager, dryRun: true, force: true }).catch(refusalIfBrokenOff);
   return {
     reader: { get, page, list, schema },
     dryRunner: { can, review, user, write, delete: (at) => cluster.delete(at, { dryRun: true }) },
   };
+}
+
+/** A few objects make the server panic. That is no verdict on them, and no reason to give up on the rest of a plan. */
+export function refusalIfBrokenOff(error: unknown): Answer {
+  if (!(error instanceof Error) || !isBrokenOff(error.cause)) throw error;
+  const message = "it broke off every request for it, as it does when an object makes it panic. See the server's log";
+  return { ok: false, refusal: { status: 500, reason: "", message, causes: [], category: "server-error" } };
 }

@@ -1,7 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { proxyFor } from "../cluster/rig.ts";
 import { leadline } from "../support/cli.ts";
 import { kubeconfigWith, limitedKubeconfig, sharedKubeconfig } from "../support/cluster.ts";
-import { newStack } from "./stack.ts";
+import { configMap, newStack } from "./stack.ts";
 
 const GOOD = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: good}\n---\n";
 const WEB = `apiVersion: apps/v1
@@ -125,4 +126,17 @@ test("a stack may not declare its own record", async () => {
   expect(await failure(`${GOOD}apiVersion: v1\nkind: Secret\nmetadata: {name: leadline.s}\n`)).toMatch(
     /^stack.yaml:5 reserved-name Secret \S+leadline.s is where the stack keeps its record/,
   );
+});
+
+test("an object whose dry runs the server breaks off is one problem, and the rest is still planned", async () => {
+  const [stack, proxy] = await Promise.all([newStack(), proxyFor()]);
+  // It also bounds the pauses between tries.
+  vi.stubEnv("LEADLINE_REQUEST_TIMEOUT", "10");
+  onTestFinished(() => vi.unstubAllEnvs());
+  proxy.decide = ({ method, path }) => (method !== "GET" && path.endsWith("/fatal") ? { do: "reset" } : undefined);
+  const { changes, problems } = await stack.plan([configMap("fatal"), configMap("fine")], {
+    kubeconfig: proxy.kubeconfig,
+  });
+  expect(problems).toMatchObject([{ object: { name: "fatal" }, message: expect.stringContaining("makes it panic") }]);
+  expect(changes).toContainEqual(expect.objectContaining({ name: "fine", action: "create", verified: true }));
 });

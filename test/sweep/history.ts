@@ -1,5 +1,6 @@
 /** One object's history in the sweep: who deploys it first, and the manifests that it then goes through. */
 import type { Address, Cluster } from "../../src/cluster/cluster.ts";
+import { refusalIfBrokenOff } from "../../src/cluster/connected.ts";
 import { equal, type Json } from "../../src/object/json.ts";
 import type { Manifest } from "../../src/object/manifest.ts";
 import { edited, mergePatch } from "./edits.ts";
@@ -70,8 +71,7 @@ export async function generateHistory(
   for (let left = ATTEMPTS * CHANGES_PER_OBJECT; left > 0 && history.versions.length <= CHANGES_PER_OBJECT; left--) {
     const next = propose();
     if (equal(next, manifest)) continue;
-    const answer = await create(next).catch(unlessServerPanics);
-    if (!answer) continue;
+    const answer = await create(next).catch(refusalIfBrokenOff);
     if (answer.ok) history.versions.push({ manifest: (manifest = next), fresh: answer.object });
     else if (answer.refusal.status === 422) history.invalid ??= next;
   }
@@ -105,17 +105,11 @@ export async function editByHand(cluster: Cluster, history: History, before: Man
   for (let left = ATTEMPTS / 2; left > 0; left--) {
     const patch = mergePatch(before, edited(before, history.kind.schema, history.source));
     const send = (dryRun: boolean) => cluster.patch(history.address, patch, { manager: "kubectl-patch", dryRun });
-    const tried = await send(true);
+    const tried = await send(true).catch(refusalIfBrokenOff);
     if (!tried.ok || equal(contentOf(tried.object), contentOf(before))) continue;
     const answer = await send(false);
     if (!answer.ok) continue;
     history.events.push({ type: "edited", patch, before, after: answer.object });
     return;
   }
-}
-
-/** Some invalid objects crash the server's validation, such as an indexed Job with a success policy and no completions. */
-function unlessServerPanics(error: Error): undefined {
-  if ((error.cause as { code?: string } | undefined)?.code !== "ERR_HTTP2_STREAM_ERROR") throw error;
-  return undefined;
 }

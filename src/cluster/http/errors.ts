@@ -17,6 +17,13 @@ export function isAbsence(error: unknown): boolean {
   return codeOf(error) in NETWORK || ["PROXY_REFUSED", "SILENCE"].includes(codeOf(error));
 }
 
+const BROKEN_OFF = "ERR_HTTP2_STREAM_ERROR";
+
+/** Whether the other side ended one request, and left the connection open. */
+export function isBrokenOff(error: unknown): boolean {
+  return codeOf(error) === BROKEN_OFF;
+}
+
 export function whyUnreachable(error: unknown): string {
   return NETWORK[codeOf(error)] ?? (isAbsence(error) ? messageOf(error) : "the connection keeps breaking");
 }
@@ -25,7 +32,7 @@ export function whyUnreachable(error: unknown): string {
 export function unreachable(context: ResolvedContext, error: unknown, path: string): LeadlineError {
   const ways: Record<string, string> = {
     SILENCE: "If the server is only slow, raise $LEADLINE_REQUEST_TIMEOUT (in seconds).",
-    ERR_HTTP2_STREAM_ERROR: `The request for ${path} is broken off, as happens when an object makes the server panic. Check that object, the server's log, and any gateway in between.`,
+    [BROKEN_OFF]: `The request for ${path} is broken off, as happens when an object makes the server panic. Check that object, the server's log, and any gateway in between.`,
   };
   const advice = ways[codeOf(error)] ?? "Check that the cluster is running, and your network or VPN.";
   return new LeadlineError(

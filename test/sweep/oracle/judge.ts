@@ -1,5 +1,6 @@
 /** The oracle. It sees what a user could see: the plan, and the objects before and after. */
 import type { Answer, Cluster, ApiStatus } from "../../../src/cluster/cluster.ts";
+import { refusalIfBrokenOff } from "../../../src/cluster/connected.ts";
 import type { Change, Problem } from "../../../src/index.ts";
 import { dig, type JsonObject, equal, listAt } from "../../../src/object/json.ts";
 import type { Manifest } from "../../../src/object/manifest.ts";
@@ -69,13 +70,15 @@ async function updatesOf(cluster: Cluster, history: History, { manifest }: Versi
   // The server itself goes on writing the status of a CRD or an APIService.
   async function put({ metadata: { resourceVersion } }: Manifest): Promise<Answer> {
     const body = { ...manifest, metadata: { ...manifest.metadata, resourceVersion } };
-    const answer = await cluster.update(history.address, body, options);
+    const answer = await cluster.update(history.address, body, options).catch(refusalIfBrokenOff);
     const now = !answer.ok && answer.refusal.status === 409 && (await cluster.get(history.address));
     return now && now.metadata.resourceVersion !== resourceVersion ? put(now) : answer;
   }
   return {
     PUT: await put(live),
-    patch: await cluster.patch(history.address, mergePatch(lastDeclared(history), manifest), options),
+    patch: await cluster
+      .patch(history.address, mergePatch(lastDeclared(history), manifest), options)
+      .catch(refusalIfBrokenOff),
   };
 }
 
@@ -159,6 +162,7 @@ async function asksForTakenPort(cluster: Cluster, { address }: History, { manife
 /** The obstacles are a denial by admission, a node port that is taken, and the object's own status. */
 function namesObstacle({ code, message }: Problem, put: ApiStatus): boolean {
   if (put.status === 403) return message.includes(put.message.replace(/^.*? is forbidden: /, ""));
+  if (put.status === 500) return message.includes(put.message);
   if (put.message.includes("is already allocated"))
     return code === "claim-taken" || message.includes("already allocated");
   return put.causes.some(({ field }) => field?.startsWith("status.") && message.includes(field));
