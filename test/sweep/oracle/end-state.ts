@@ -78,6 +78,11 @@ export function differencesFromFresh(
     [...is.keys()].some(
       (path) => parentOf(path) === map && isKept(path) && !declaredBefore.has(path) && !byHand.has(path),
     );
+  const hasSwappedLabel = (map: string): boolean =>
+    map === "/metadata/labels" &&
+    declaresNothingIn(map) &&
+    holdsHandEdit(map) &&
+    [...fresh.keys()].some((path) => parentOf(path) === map && wasRemovedByHand(history, path));
 
   function isExempt(path: string): boolean {
     if (isKeptByControllers(after, path)) return true;
@@ -119,6 +124,8 @@ export function differencesFromFresh(
     if (hasOneOwner && isOurs(path) && byHand.has(path) && isKept(path)) return false;
     // The server gives some kinds their template's labels only while they have none, and one that stays prevents that.
     if (!is.has(path) && holdsOldDefault(parentOf(path))) return true;
+    // Once someone has swapped one of those labels for another, nothing tells the rest from labels that a tool declared.
+    if (!is.has(path) && hasSwappedLabel(parentOf(path))) return true;
     if (path.startsWith("/spec/policyTypes") && !declared.has("/spec/policyTypes") && followsFrom(path, theirs))
       return true;
     if (holdsHandEdit(path) || (isKept(path) && !wasDeclared(path))) return true;

@@ -54,6 +54,19 @@ test.each([
   );
 });
 
+test("inherited labels may be lost only once someone has removed one of them and added another", () => {
+  const labelled = (labels: Record<string, string>): Manifest => ({ ...object({}), metadata: { name: "one", labels } });
+  const first = { manifest: object({}), fresh: labelled({ app: "web", tier: "front" }) };
+  function faultsAfter(edit: Record<string, string>) {
+    const history = historyOf(first);
+    history.events.push({ type: "edited", patch: {}, before: first.fresh, after: labelled(edit) });
+    return differencesFromFresh(history, first, labelled(edit), labelled({ team: "a" }));
+  }
+
+  expect(faultsAfter({ tier: "front", team: "a" })).toEqual([]);
+  expect(faultsAfter({ app: "web", tier: "front", team: "a" })).toHaveLength(2);
+});
+
 test("a dropped structure that holds a hand edit may get defaults back, and may keep no dropped value", () => {
   const [first, edited] = [
     version({ probe: { port: 80, period: 5 }, size: 1 }),
