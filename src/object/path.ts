@@ -67,6 +67,14 @@ export function matches(entry: Json | undefined, step: JsonObject): boolean {
   return true;
 }
 
+/** Whether a path leads through a list in which more than one entry has its key. */
+export function namesSeveral(root: Json, path: Path): boolean {
+  return path.some((step, depth) => {
+    const list = valueAt(root, path.slice(0, depth));
+    return isObject(step) && Array.isArray(list) && list.filter((entry) => matches(entry, step)).length > 1;
+  });
+}
+
 function sameStep(a: Step, b: Step | undefined): boolean {
   if (!isObject(a) || !isObject(b)) return a === b;
   return Object.entries(a).every(([key, value]) => spelledAlike(value, own(b, key)));

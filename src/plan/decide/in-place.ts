@@ -5,7 +5,7 @@ import { equal } from "../../object/json.ts";
 import { withSoleEntry } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { carries } from "../../object/overlay.ts";
-import { isWithin, type Path, valueAt, without, withValue } from "../../object/path.ts";
+import { isWithin, namesSeveral, type Path, valueAt, without, withValue } from "../../object/path.ts";
 import type { UpdateCandidate } from "./candidate.ts";
 import type { DecideInput, Write } from "./decision.ts";
 import { dryRun } from "./dry-run.ts";
@@ -92,7 +92,9 @@ function asCreated(candidate: UpdateCandidate, fresh: Manifest | undefined): Man
   if (!fresh) return merged;
   const defaulted = dropped.filter((path) => valueAt(merged, path.slice(0, -1)) !== undefined);
   const spelled = leaves(declared()).filter((path) => equal(valueAt(merged, path), valueAt(manifest, path)));
-  const differing = [...defaulted, ...spelled].filter((path) => !equal(valueAt(fresh, path), valueAt(merged, path)));
+  const differing = [...defaulted, ...spelled].filter(
+    (path) => !equal(valueAt(fresh, path), valueAt(merged, path)) && !namesSeveral(merged, path),
+  );
   const respelled = differing.reduce((object, path) => withValue(object, path, valueAt(fresh, path)), merged);
   // A field that the server discards, as for a feature that is off, may take its structure along.
   const emptied = differing
