@@ -118,7 +118,7 @@ export function differencesFromFresh(
     // What admission gave at creation, and someone took away, is not the manifest's to bring back.
     if (!is.has(path) && !isOurs(path) && !declaredBefore.has(path) && wasRemovedByHand(history, path)) return true;
     if (path === REPLICAS) return isKept(path);
-    if (declaresNothingIn("/spec/selector") && selectsLabelOf(theirs, after, is, path)) return true;
+    if (declaresNothingIn(parentOf(path)) && selectsLabelOf(theirs, after, is, path)) return true;
     // A map, or a list with keys, has an owner for each entry.
     const hasOneOwner = isValue(is.get(path)) || is.get(path) === ATOMIC;
     if (hasOneOwner && isOurs(path) && byHand.has(path) && isKept(path)) return false;

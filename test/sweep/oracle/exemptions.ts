@@ -49,9 +49,9 @@ export function followsFrom(path: string, theirs: string[]): boolean {
   return theirs.some((other) => DERIVED_DEFAULTS.some((pair) => pair.test(`${path}\n${other}`)));
 }
 
-/** A ReplicationController that declares no selector gets its pods' labels at each write, whoever set those. */
+/** A ReplicationController takes the selector or the labels that it lacks from its pods' labels, whoever set those. */
 export function selectsLabelOf(theirs: string[], { kind }: Manifest, is: FlatObject, path: string): boolean {
-  const label = path.replace(/^\/spec\/selector\//, "/spec/template/metadata/labels/");
+  const label = path.replace(/^\/(spec\/selector|metadata\/labels)\//, "/spec/template/metadata/labels/");
   return kind === "ReplicationController" && label !== path && theirs.includes(label) && is.get(label) === is.get(path);
 }
 
