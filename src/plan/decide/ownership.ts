@@ -24,8 +24,8 @@ import {
 } from "../../object/managers.ts";
 import type { ManagedFields, Manifest } from "../../object/manifest.ts";
 import { carriesInAnyOrder } from "../../object/overlay.ts";
-import { isWithin, overlaps, type Path, pathsWhere, valueAt, without } from "../../object/path.ts";
-import { byIdentity, type Schema, schemaAt } from "../../object/schema.ts";
+import { isWithin, overlaps, parentsOf, type Path, pathsWhere, valueAt, without } from "../../object/path.ts";
+import { byIdentity, isAtomic, type Schema, schemaAt } from "../../object/schema.ts";
 import { type DecideInput, prepare } from "./decision.ts";
 import { rekeyed } from "../../object/rekeyed-fields.ts";
 
@@ -98,12 +98,15 @@ function unrecorded(input: DecideInput, live: Manifest, held: FieldSet, owners: 
 
 /**
  * An apply owns a list with keys entry by entry, so nobody owns an empty one, though a custom resource stores it. These are
- * the empty lists that the manifest lacks, and that are no part of what others own.
+ * the empty lists that the manifest lacks, and that are no part of what others own, nor of what is owned whole.
  */
 function droppedEmptyLists({ manifest, schema }: DecideInput, live: Manifest, others: Owner[]): Path[] {
   if (!isCustom(live)) return [];
   const theirs = others.flatMap(({ fields }) => leaves(fields));
+  const isInWhole = (path: Path): boolean =>
+    parentsOf(path).some((parent) => isAtomic(valueAt(live, parent), schemaAt(schema, parent)));
   return pathsWhere(withoutServerFields(live), (value) => Array.isArray(value) && value.length === 0)
+    .filter((path) => !isInWhole(path))
     .map((path) => byIdentity(live, schema, path))
     .filter((path) => valueAt(manifest, path) === undefined && !theirs.some((other) => overlaps(other, path)));
 }
