@@ -1,6 +1,6 @@
 import { type Json, listAt, textAt, textsAt } from "../object/json.ts";
 import { selects } from "../object/labels.ts";
-import { groupKindOf, type KindName, type Manifest, type ObjectRef } from "../object/manifest.ts";
+import { groupKindOf, groupOf, type KindName, type Manifest, type ObjectRef } from "../object/manifest.ts";
 import { withValue } from "../object/path.ts";
 import type { Kind, ResourceName } from "./kind.ts";
 
@@ -122,18 +122,28 @@ export function allows(role: Manifest | undefined, { verb, group, resource, name
 }
 
 /** Every right that a role gives where it is bound in a `namespace`. */
-export function rightsIn(role: Manifest | undefined, namespace: string | undefined): Right[] {
-  return listAt(role, "rules").flatMap((rule) =>
-    textsAt(rule, "verbs").flatMap((verb) =>
+function rightsIn(role: Manifest | undefined, namespace: string | undefined): Right[] {
+  return listAt(role, "rules").flatMap((rule) => {
+    const names = textsAt(rule, "resourceNames");
+    return textsAt(rule, "verbs").flatMap((verb) =>
       textsAt(rule, "apiGroups").flatMap((group) =>
-        textsAt(rule, "resources").map((resource) => ({
-          verb,
-          group,
-          resource,
-          namespace,
-          name: textsAt(rule, "resourceNames")[0],
-        })),
+        textsAt(rule, "resources").flatMap((resource) =>
+          (names.length > 0 ? names : [undefined]).map((name) => ({ verb, group, resource, namespace, name })),
+        ),
       ),
-    ),
-  );
+    );
+  });
+}
+
+/** The right that lets one write a role or a binding whatever it grants: `escalate` or `bind`. */
+export function rightToGrant(object: Manifest, { namespace, ...own }: ObjectRef): Right {
+  const [verb, role] = isBinding(own) ? ["bind", roleOf(object)] : ["escalate", own];
+  const { plural } = isClusterRole(role) ? CLUSTER_ROLES : ROLES;
+  return { verb, group: groupOf(RBAC), resource: plural, namespace, name: role.name };
+}
+
+/** What one must hold otherwise, to write the `role` or a binding to it. An aggregated role could gather anything. */
+export function rightsGrantedBy(ref: ObjectRef, role: Manifest | undefined): Right[] {
+  if (isRole(ref) && aggregationOf(role).length > 0) return [{ verb: "*", group: "*", resource: "*" }];
+  return rightsIn(role, ref.namespace);
 }

@@ -144,7 +144,10 @@ export interface Deployer {
   readonly user: User;
   /** The rights that the deploy needs, and that come from a role or a binding which it changes. */
   readonly rightsAtStake: readonly (Right & {
-    /** The key of the object; absent for the record and the lock. */ neededBy?: string;
+    /** The key of the object; absent for the record and the lock. */
+    neededBy?: string;
+    /** It is needed only to grant rights. Either all that are `by-verb` or all that are `by-rules` will do. */
+    toGrant?: "required" | "by-verb" | "by-rules";
   })[];
 }
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { checkDeployerRights } from "../../src/plan/dependencies/deployer-rights.ts";
 import { statusOf } from "../../src/cluster/status.ts";
 import { usageOf } from "../../src/kinds/quota.ts";
 import { checkSharedQuotas } from "../../src/operations/project/shared-quotas.ts";
@@ -305,6 +306,33 @@ describe("the deployer's own rights", () => {
     const rights = [right("patch", "x", plans[1]), right("patch", "y", plans[0])];
     const { problems } = asDeployer(plans, rights, [binding("to-a", "a"), binding("to-b", "b")]);
     expect(problems).toMatchObject([{ code: "locks-out", message: expect.stringMatching(/circle.*as another user/) }]);
+  });
+
+  describe("to write a role", () => {
+    const bound = [binding("to-a", "a"), binding("to-b", "b")];
+    const narrowed = (name, resource) => update(role(name, [resource]), role(name, []));
+    const granting = create(role("new", ["y"]));
+    const needs = (toGrant, resource) => ({ ...right("get", resource, granting), toGrant });
+    const either = [needs("by-verb", "x"), needs("by-rules", "y")];
+
+    test("are taken away only after that write, with no warning about reading", () => {
+      const other = update(role("b", ["y"]), role("b", ["z"]));
+      const rights = [{ ...right("get", "x", other), toGrant: "required" }, right("patch", "y", granting)];
+      const result = asDeployer([narrowed("a", "x"), other, granting], rights, bound);
+      expect(result.edges).toContain("b > a");
+      expect(checkDeployerRights(result.stack)).toEqual([]);
+    });
+
+    test("hold nothing up where the other way to grant stays open", () => {
+      expect(asDeployer([narrowed("a", "x"), granting], either, [...bound, role("b", ["y"])]).edges).toEqual([]);
+      expect(asDeployer([narrowed("b", "y"), granting], either, [...bound, role("a", ["x"])]).edges).toEqual([]);
+    });
+
+    test("keep one way open where both go", () => {
+      const { edges } = asDeployer([narrowed("a", "x"), narrowed("b", "y"), granting], either, bound);
+      expect(edges).toContain("new > a");
+      expect(edges).not.toContain("new > b");
+    });
   });
 
   describe("through an aggregated ClusterRole", () => {

@@ -19,11 +19,11 @@ import {
   isClusterRole,
   isRole,
   type Right,
-  rightsIn,
+  rightsGrantedBy,
+  rightToGrant,
   ROLE_BINDINGS,
   roleOf,
   ROLES,
-  type User,
 } from "../../kinds/rbac.ts";
 import { groupBy } from "../../object/group.ts";
 import { equal } from "../../object/json.ts";
@@ -66,15 +66,15 @@ export async function readDeployerAccess(
   const keys = new Set(changing.map(({ object }) => object.key));
   const user = await dryRunner.user();
   const ofState = name === undefined ? stateRights(stack).map(({ verb, at }) => rightAt(verb, at)) : [];
-  const needed = [...ofState, ...plans.flatMap(rightsNeededBy), ...(await rightsToRebind(cluster, user, written))];
-
-  const reviews = await Promise.all(needed.map(async (right) => ({ right, ...(await dryRunner.review(right)) })));
   const withParts = rbacReader(cluster, plans);
   // The server names an aggregated role, and not the part of it that has the rule.
   const mayBePart = changing.some(({ object }) => isClusterRole(object.ref));
   const isChanging = async (ref: ObjectRef): Promise<boolean> =>
     keys.has(keyInCluster(name, ref)) ||
     (mayBePart && isClusterRole(ref) && (await withParts(ref)).some(({ key }) => keys.has(key)));
+  const needed = [...ofState, ...plans.flatMap(rightsNeededBy), ...(await rightsToGrant(cluster, written, isChanging))];
+
+  const reviews = await Promise.all(needed.map(async (right) => ({ right, ...(await dryRunner.review(right)) })));
   const grantors = new Map(reviews.flatMap(({ grantedBy }) => grantedBy.map((ref) => [keyOf(ref), ref])));
   const changed = new Set(await Promise.all([...grantors].map(async ([key, ref]) => (await isChanging(ref)) && key)));
   const atStake = reviews.filter(({ grantedBy }) => grantedBy.some((ref) => changed.has(keyOf(ref))));
@@ -122,17 +122,31 @@ function rbacReader(cluster: ConnectedCluster, plans: readonly ObjectPlan[]) {
   return (ref: ObjectRef) => keptIn(answers, keyOf(ref), () => read(ref));
 }
 
-/** Whoever creates a binding must hold the rights that it gives, and may hold them only by the one that it replaces. */
-async function rightsToRebind(cluster: ConnectedCluster, user: User, written: readonly ObjectPlan[]) {
-  const rebound = declaredPlans(written).filter(
-    (plan) =>
-      willBeReplaced(plan) && isBinding(plan.object.ref) && binds(plan.object.live, user, plan.object.ref.namespace),
-  );
-  const rights = rebound.map(async ({ object, future }) => {
-    const ref = roleOf(future);
-    const plan = written.find((other) => other.object.key === keyInCluster(cluster.name, ref));
-    const role = plan ? endStateOf(plan) : (await readRbac(cluster, ref))[0]?.live;
-    return rightsIn(role, object.ref.namespace).map((right) => ({ ...right, neededBy: object.key }));
+/** Whoever writes a role or a binding must hold the verb `escalate` or `bind`, or else every right that it grants. */
+async function rightsToGrant(
+  cluster: ConnectedCluster,
+  written: readonly ObjectPlan[],
+  isChanging: (grantor: ObjectRef) => Promise<boolean>,
+): Promise<Deployer["rightsAtStake"]> {
+  const rbac = written.filter(({ object }) => isRole(object.ref) || isBinding(object.ref));
+  const byKey = new Map(rbac.map((plan) => [plan.object.key, plan]));
+  const roleAt = async (ref: ObjectRef): Promise<Manifest | undefined> => {
+    const plan = byKey.get(keyInCluster(cluster.name, ref));
+    return plan ? endStateOf(plan) : (await readRbac(cluster, ref))[0]?.live;
+  };
+  const rights = declaredPlans(rbac).map(async ({ object: { key, ref }, future }) => {
+    const verb = rightToGrant(future, ref);
+    const { allowed, grantedBy } = await cluster.dryRunner.review(verb);
+    if (allowed && !(await Promise.all(grantedBy.map(isChanging))).includes(true)) return [];
+
+    const rules = rightsGrantedBy(ref, isRole(ref) ? future : await roleAt(roleOf(future)));
+    const as = (toGrant: "required" | "by-verb" | "by-rules", some: Right[]) =>
+      some.map((right) => ({ ...right, neededBy: key, toGrant }));
+    if (!allowed) return as("required", rules);
+    const held = await Promise.all(rules.map((right) => cluster.dryRunner.review(right)));
+    // No rules mostly means a role that is missing or may not be read.
+    if (rules.length === 0 || held.some((review) => !review.allowed)) return as("required", [verb]);
+    return [...as("by-verb", [verb]), ...as("by-rules", rules)];
   });
   return (await Promise.all(rights)).flat();
 }
@@ -186,7 +200,7 @@ export function orderDeployerRights(stack: DecidedStack): Edge[] {
     if (!dependent || !isWritten(dependent) || dependent === revoker || isTooLate(dependent, revoker)) return [];
     return [edge(dependent.object.key, key, why(dependent), { ...more, until: "available" })];
   });
-  // A role or a binding can be written only by someone who holds the rights in it.
+  // A role may also grant rights that are not asked about, such as those to URLs.
   const revokers = new Set(declaredPlans(losses.filter(({ providers }) => !providers).map(({ revoker }) => revoker)));
   const others = declaredPlans(revokers.size > 0 ? stack.plans.values() : []).filter(
     (plan) => isWritten(plan) && !revokers.has(plan) && (isRole(plan.object.ref) || isBinding(plan.object.ref)),
@@ -200,14 +214,14 @@ export function orderDeployerRights(stack: DecidedStack): Edge[] {
 const LOCKS_OUT = "locks-out";
 
 /** Whether no order of the writes makes up for a loss. */
-function isFatal({ revoker, dependent, providers, right, isPast }: ReturnType<typeof lossesOf>[number]): boolean {
+function isFatal({ revoker, dependent, providers, right, isPast }: ReturnType<typeof allLossesOf>[number]): boolean {
   if (providers) return false;
   // What an earlier write takes from the record was found at its own turn.
   if (isPast) return dependent !== undefined;
   if (!dependent) return true;
   if (dependent !== revoker) return isTooLate(dependent, revoker);
   // Its own first request is authorized before the right is gone. What follows that is not.
-  return (willBeReplaced(revoker) || revoker.action === "delete") && right.verb !== "delete";
+  return (willBeReplaced(revoker) || revoker.action === "delete") && (right.verb !== "delete" || !!right.toGrant);
 }
 
 export function checkDeployerRights(stack: DecidedStack): Finding[] {
@@ -243,7 +257,8 @@ export function checkDeployerRights(stack: DecidedStack): Finding[] {
       ),
   );
   const unreadable = lossesOf(stack).filter(
-    ({ providers, dependent, right }) => !providers && dependent?.type === "declared" && right.verb === "get",
+    ({ providers, dependent, right }) =>
+      !providers && dependent?.type === "declared" && right.verb === "get" && !right.toGrant,
   );
   const warnings = [...groupBy(unreadable, ({ revoker }) => revoker)].map(([revoker, [{ right }]]) => {
     const message = `${doingOf(revoker)} takes away your right to read the stack's ${right.resource}, so only another user can plan or apply it afterwards.`;
@@ -261,11 +276,24 @@ function isTooLate(dependent: ObjectPlan, revoker: ObjectPlan): boolean {
   return dependent.type === "dropped" && revoker.type === "declared";
 }
 
+/** The losses that matter. Where there are two ways to grant rights, the one that loses less is taken. */
+function lossesOf(stack: DecidedStack) {
+  const all = allLossesOf(stack);
+  const cost = (way: typeof all): number => (way.some(isFatal) ? Infinity : way.length);
+  const ofWays = all.filter(({ right }) => right.toGrant === "by-verb" || right.toGrant === "by-rules");
+  const spared = [...groupBy(ofWays, ({ dependent }) => dependent).values()].flatMap((both) => {
+    const by = (way: string) => both.filter(({ right }) => right.toGrant === way);
+    return cost(by("by-verb")) <= cost(by("by-rules")) ? by("by-rules") : by("by-verb");
+  });
+  const isSpared = new Set(spared);
+  return all.filter((loss) => !isSpared.has(loss));
+}
+
 /**
  * Each right that the deployer does not hold throughout, with a plan that takes it away, the plan that needs it, and the
  * `providers` that give it anew. Those are absent if it is gone for good, or for the length of a replace.
  */
-function lossesOf(stack: DecidedStack) {
+function allLossesOf(stack: DecidedStack) {
   return stack.deployers.flatMap(({ cluster, user, rightsAtStake }) => {
     const known = objectChanges(stack, (ref) => ref.cluster === cluster && (isRole(ref) || isBinding(ref)));
     const byKey = new Map(known.map((change) => [keyOf(change.ref), change]));
