@@ -149,6 +149,8 @@ export interface Deployer {
     /** It is needed only to grant rights. Either all that are `by-verb` or all that are `by-rules` will do. */
     toGrant?: "required" | "by-verb" | "by-rules";
   })[];
+  /** The keys of its own bindings that are replaced by one to a role which it may neither read nor `bind`. */
+  readonly rebindsInDoubt?: readonly string[];
 }
 
 /** What a check has to say. Only a `problem` refuses the plan. */

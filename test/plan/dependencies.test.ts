@@ -320,12 +320,34 @@ describe("the deployer's own rights", () => {
       const rights = [{ ...right("get", "x", other), toGrant: "required" }, right("patch", "y", granting)];
       const result = asDeployer([narrowed("a", "x"), other, granting], rights, bound);
       expect(result.edges).toContain("b > a");
-      expect(checkDeployerRights(result.stack)).toEqual([]);
+      expect(checkDeployerRights(result.stack, result.graph)).toEqual([]);
     });
 
     test("hold nothing up where the other way to grant stays open", () => {
       expect(asDeployer([narrowed("a", "x"), granting], either, [...bound, role("b", ["y"])]).edges).toEqual([]);
       expect(asDeployer([narrowed("b", "y"), granting], either, [...bound, role("a", ["x"])]).edges).toEqual([]);
+    });
+
+    describe("that swaps its rights with another", () => {
+      const swap = [update(role("a", ["x"]), role("a", ["y"])), update(role("b", ["y"]), role("b", ["x"]))];
+      const rights = [right("get", "y", swap[0]), right("get", "x", swap[1])];
+      const outcome = (plans, others) => {
+        const granted = rights.map((one) => ({ ...one, toGrant: "required" }));
+        const { refusals, unverified } = asDeployer([...swap, ...plans], granted, [...bound, ...others]);
+        return refusals.length > 0 ? "refused" : `${unverified.length} unverified`;
+      };
+
+      test("are lost in any order", () => expect(outcome([], [])).toBe("refused"));
+      test("are kept by a role that is deleted last", () =>
+        expect(outcome([drop(role("both", ["x", "y"]))], [binding("to-both", "both")])).toBe("0 unverified"));
+      test("may be kept by a role that cannot be read", () =>
+        expect(outcome([], [binding("to-admin", "admin")])).toBe("1 unverified"));
+    });
+
+    test("may come from the very binding that is written", () => {
+      const plans = ["x", "y"].map((name) => update(binding(name, "r"), { ...binding(name, "r"), subjects: [] }));
+      const rights = plans.map((plan) => ({ ...right("get", "pods", plan), toGrant: "required" }));
+      expect(asDeployer(plans, rights, [role("r", ["pods"])])).toMatchObject({ refusals: [], edges: [] });
     });
 
     test("keep one way open where both go", () => {

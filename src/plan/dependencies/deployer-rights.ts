@@ -24,6 +24,7 @@ import {
   ROLE_BINDINGS,
   roleOf,
   ROLES,
+  type User,
 } from "../../kinds/rbac.ts";
 import { groupBy } from "../../object/group.ts";
 import { equal } from "../../object/json.ts";
@@ -46,7 +47,7 @@ import {
   planAt,
 } from "../object-plan.ts";
 import { asLocated, listLocated, listLocatedIn } from "../observe/list.ts";
-import { edge, type Edge } from "../order/graph.ts";
+import { edge, type Edge, type Graph, precedes } from "../order/graph.ts";
 import { describeChange } from "../plan.ts";
 import { aboutPlan, problemAbout, problemOf } from "../problems.ts";
 
@@ -78,7 +79,8 @@ export async function readDeployerAccess(
   const grantors = new Map(reviews.flatMap(({ grantedBy }) => grantedBy.map((ref) => [keyOf(ref), ref])));
   const changed = new Set(await Promise.all([...grantors].map(async ([key, ref]) => (await isChanging(ref)) && key)));
   const atStake = reviews.filter(({ grantedBy }) => grantedBy.some((ref) => changed.has(keyOf(ref))));
-  const deployer = { cluster: name, user, rightsAtStake: atStake.map(({ right }) => right) };
+  const rebindsInDoubt = await unreadableRebinds(cluster, user, written);
+  const deployer = { cluster: name, user, rightsAtStake: atStake.map(({ right }) => right), rebindsInDoubt };
   if (atStake.length === 0) return { deployer, related: [] };
 
   // Another binding may give the same rights. The server names only the first.
@@ -151,6 +153,21 @@ async function rightsToGrant(
   return (await Promise.all(rights)).flat();
 }
 
+/** The deployer may hold the rights in such a role only through the binding that the replace deletes. */
+async function unreadableRebinds(cluster: ConnectedCluster, user: User, written: readonly ObjectPlan[]) {
+  const rebound = declaredPlans(written).filter(
+    (plan) =>
+      willBeReplaced(plan) && isBinding(plan.object.ref) && binds(plan.object.live, user, plan.object.ref.namespace),
+  );
+  const keys = rebound.map(async ({ object: { key, ref }, future }) => {
+    const role = roleOf(future);
+    if (written.some(({ object }) => object.key === keyInCluster(cluster.name, role))) return [];
+    if ((await cluster.dryRunner.review(rightToGrant(future, ref))).allowed) return [];
+    return (await readRbac(cluster, role)).length > 0 ? [] : [key];
+  });
+  return (await Promise.all(keys)).flat();
+}
+
 /** The server cannot be asked about a binding to a role that is yet to be made, but it never lets one change its role. */
 function willBeReplaced(plan: ObjectPlan): boolean {
   const { ref, live } = plan.object;
@@ -188,11 +205,11 @@ export function orderDeployerRights(stack: DecidedStack): Edge[] {
   // What is refused in any order needs none, and a circle through it would only be a second, misleading problem.
   const refused = new Set(all.filter(isFatal).map(({ revoker }) => revoker));
   const losses = all.filter(({ revoker }) => !refused.has(revoker));
-  const required = losses.flatMap(({ revoker, dependent, providers }) => {
+  const waits = losses.flatMap(({ revoker, dependent, providers, isInDoubt }) => {
     const { key, ref } = revoker.object;
     const why = (other: ObjectPlan) =>
       `${describe(ref)} takes away a right of yours, and so waits for ${describe(other.object.ref)}`;
-    const more = { required: true, code: LOCKS_OUT } as const;
+    const more = { required: !isInDoubt, code: LOCKS_OUT } as const;
     if (providers)
       return providers
         .filter((one) => stack.plans.has(one.object.key))
@@ -208,14 +225,17 @@ export function orderDeployerRights(stack: DecidedStack): Edge[] {
   const last = [...revokers].flatMap(({ object }) =>
     others.map((other) => edge(other.object.key, object.key, `${describe(object.ref)} takes away rights of yours`)),
   );
-  return [...new Map(required.map((one) => [`${one.first} ${one.then}`, one])).values(), ...last];
+  const distinct = [...new Map(waits.map((one) => [`${one.first} ${one.then} ${one.required}`, one])).values()];
+  return [...distinct.filter(({ required }) => required), ...distinct.filter(({ required }) => !required), ...last];
 }
 
 const LOCKS_OUT = "locks-out";
+const RENAME = "Give the new one another name, so that it is made before the old one goes, or apply as another user.";
 
 /** Whether no order of the writes makes up for a loss. */
-function isFatal({ revoker, dependent, providers, right, isPast }: ReturnType<typeof allLossesOf>[number]): boolean {
-  if (providers) return false;
+function isFatal(loss: ReturnType<typeof allLossesOf>[number]): boolean {
+  const { revoker, dependent, providers, right, isPast, isInDoubt } = loss;
+  if (providers || isInDoubt) return false;
   // What an earlier write takes from the record was found at its own turn.
   if (isPast) return dependent !== undefined;
   if (!dependent) return true;
@@ -224,15 +244,16 @@ function isFatal({ revoker, dependent, providers, right, isPast }: ReturnType<ty
   return (willBeReplaced(revoker) || revoker.action === "delete") && (right.verb !== "delete" || !!right.toGrant);
 }
 
-export function checkDeployerRights(stack: DecidedStack): Finding[] {
-  const fatal = lossesOf(stack).filter(isFatal);
+export function checkDeployerRights(stack: DecidedStack, graph: Graph): Finding[] {
+  const losses = lossesOf(stack);
+  const fatal = losses.filter(isFatal);
   const ofRights = [...groupBy(fatal, ({ revoker }) => revoker)].map(([revoker, [{ right, dependent }]]) => {
     const { verb, resource, namespace } = right;
     const purpose = dependent
       ? `to ${dependent === revoker ? "finish" : `${dependent.type === "dropped" ? "delete" : "write"} ${describe(dependent.object.ref)}`}`
       : "for the stack's record and lock";
     const way = willBeReplaced(revoker)
-      ? "Give the new one another name, so that it is made before the old one goes, or apply as another user."
+      ? RENAME
       : dependent && dependent !== revoker
         ? "Take the right away in a later deploy."
         : "Make this change as another user.";
@@ -256,7 +277,7 @@ export function checkDeployerRights(stack: DecidedStack): Finding[] {
         ),
       ),
   );
-  const unreadable = lossesOf(stack).filter(
+  const unreadable = losses.filter(
     ({ providers, dependent, right }) =>
       !providers && dependent?.type === "declared" && right.verb === "get" && !right.toGrant,
   );
@@ -264,7 +285,28 @@ export function checkDeployerRights(stack: DecidedStack): Finding[] {
     const message = `${doingOf(revoker)} takes away your right to read the stack's ${right.resource}, so only another user can plan or apply it afterwards.`;
     return { warning: problemAbout(aboutPlan(revoker), "loses-rights", message) };
   });
-  return [...ofRights, ...ofAccounts, ...(ofRights.length > 0 ? [] : warnings)];
+  const ofRebinds = stack.deployers
+    .flatMap(({ rebindsInDoubt = [] }) => rebindsInDoubt.flatMap((key) => stack.plans.get(key) ?? []))
+    .filter((plan) => !fatal.some(({ revoker }) => revoker === plan))
+    .map((plan) => {
+      const message = `${doingOf(plan)} may take away the rights that you need to create it again, since you may neither read nor bind its role. ${RENAME}`;
+      return problemOf(plan, LOCKS_OUT, message);
+    });
+  const refusals = [...ofRights, ...ofRebinds];
+  return [...refusals, ...ofAccounts, ...grantsInDoubt(losses, graph), ...(refusals.length > 0 ? [] : warnings)];
+}
+
+/** The writes that come too late for a right, unless the deployer also has it from a role that may not be read. */
+function grantsInDoubt(losses: ReturnType<typeof lossesOf>, graph: Graph): Finding[] {
+  const late = losses.flatMap(({ revoker, dependent, providers, isPast, isInDoubt }) => {
+    if (!isInDoubt || !dependent || (isPast && providers)) return [];
+    const isInTime = (providers ?? [dependent]).every(({ object }) => precedes(graph, object.key, revoker.object.key));
+    return isInTime ? [] : { key: dependent.object.key, revoker };
+  });
+  return [...groupBy(late, ({ key }) => key)].map(([key, [{ revoker }]]) => ({
+    key,
+    unverified: `${describe(revoker.object.ref)} changes first, and may take away a right that you need to grant`,
+  }));
 }
 
 function doingOf(plan: ObjectPlan): string {
@@ -300,6 +342,15 @@ function allLossesOf(stack: DecidedStack) {
     const planOf = ({ ref }: ObjectChange): ObjectPlan[] => [planAt(stack, keyOf(ref)) ?? []].flat().filter(isWritten);
     const isReplaced = (change: ObjectChange): boolean =>
       !stack.earlier.has(keyOf(change.ref)) && planOf(change).some(willBeReplaced);
+    const keepsUnreadableRole = (namespace: string | undefined): boolean =>
+      known.some(
+        (binding) =>
+          binding.after &&
+          isBinding(binding.ref) &&
+          [binding.before, binding.after].every((state) => binds(state, user, namespace)) &&
+          !isReplaced(binding) &&
+          !byKey.has(keyOf({ ...roleOf(binding.after), cluster })),
+      );
 
     return rightsAtStake.flatMap((right) => {
       // A grant is a chain: a binding, its role, and the parts by which that aggregates the right.
@@ -325,21 +376,50 @@ function allLossesOf(stack: DecidedStack) {
 
       // Where the deployer's binding may not be read either, the role that the server named is all that is known.
       const before = bound.length > 0 ? bound : known.flatMap((role) => chainsFrom([role], right, "before", known));
-      const breaks = new Set(before.flatMap(breaksIn));
+      const dependent = right.neededBy === undefined ? undefined : stack.plans.get(right.neededBy);
+      const granting = right.toGrant ? dependent : undefined;
+      const breaks = new Set(
+        granting ? breaksOfBestChain(stack, granting, before, breaksIn) : before.flatMap(breaksIn),
+      );
+      // A role that may not be read may have the right too. That is not enough to delete for.
+      const isInDoubt = !!granting && !willBeReplaced(granting) && keepsUnreadableRole(right.namespace);
       // One write can switch from an old chain to a new one. Between two, the right would be gone.
       const anew = grants("after").find(
         (chain) => !chain.some(isReplaced) && chain.filter((part) => breaks.has(part)).length <= 1,
       );
-      const dependent = right.neededBy === undefined ? undefined : stack.plans.get(right.neededBy);
       return [...breaks].flatMap(planOf).map((revoker) => ({
         right,
         revoker,
         isPast: stack.earlier.has(revoker.object.key),
+        isInDoubt,
         dependent,
         providers: anew?.flatMap(planOf).filter((provider) => provider !== revoker),
       }));
     });
   });
+}
+
+/** To write a role or a binding, one chain of grants is enough, and it need last only until that write begins. */
+function breaksOfBestChain(
+  stack: DecidedStack,
+  write: ObjectPlan,
+  chains: ObjectChange[][],
+  breaksIn: (chain: ObjectChange[]) => ObjectChange[],
+): ObjectChange[] {
+  const isOwn = ({ ref }: ObjectChange): boolean => keyOf(ref) === write.object.key;
+  const inTheWay = (chain: ObjectChange[]) => breaksIn(chain).filter((part) => !isOwn(part) || willBeReplaced(write));
+  const costOf = (part: ObjectChange): number => {
+    if (isOwn(part) || stack.earlier.has(keyOf(part.ref))) return Number.MAX_SAFE_INTEGER;
+    // Deletes come after every write.
+    return part.after ? 1 : 0;
+  };
+  const cost = (breaks: ObjectChange[]): number => breaks.reduce((sum, part) => sum + costOf(part), 0);
+  // A chain of one is only a guess at where the right comes from.
+  const [best] = chains
+    .filter((chain) => chain.length > 1)
+    .map(inTheWay)
+    .sort((a, b) => cost(a) - cost(b));
+  return best ?? chains.flatMap(inTheWay);
 }
 
 /** Each way to go on from the last role of a `chain`, through the parts that it aggregates, to a rule with the right. */
