@@ -3,12 +3,13 @@ import type { ConnectOptions } from "../cluster/cluster.ts";
 import type { ConnectedCluster } from "../cluster/connected.ts";
 import type { GetMany } from "../cluster/get-many.ts";
 import type { ClusterSelector } from "../io/printed-command.ts";
-import type { Declaration } from "../object/declaration.ts";
+import type { Declaration, OutputName } from "../object/declaration.ts";
+import type { Json } from "../object/json.ts";
 import type { StackId } from "../object/managers.ts";
+import type { Manifest, ObjectRef } from "../object/manifest.ts";
 import type { Path } from "../object/path.ts";
 import type { AppliedObject } from "../state/record.ts";
 import type { Stored } from "../state/store.ts";
-import type { OtherStacks } from "./other-stacks.ts";
 import type { Consent } from "./plan.ts";
 
 export interface PlanInput {
@@ -59,4 +60,20 @@ export interface PlanFlags {
   createNamespace?: boolean;
   /** Whether Helm hooks run. True by default. */
   hooks?: boolean;
+}
+
+/** What the other stacks of a project mean for the plan of one. No read and no dry run can see it. */
+export interface OtherStacks {
+  /** The CRDs whose `spec` earlier stacks have yet to write, by name. One that is made anew has no `before`. */
+  readonly crds: ReadonlyMap<string, { manifest: Manifest; before?: Manifest }>;
+  /** The Namespaces that earlier stacks have yet to create. */
+  readonly namespaces: ReadonlySet<string>;
+  /** The keys of the objects that earlier stacks have yet to create. */
+  readonly created: ReadonlySet<string>;
+  /** The stacks that are destroyed before this one. */
+  readonly destroyed: readonly StackId[];
+  /** Another stack that declares an object which this one drops, and whether the same command applies that stack. */
+  claimantOf(ref: ObjectRef): Promise<{ stack: string; isApplied: boolean } | undefined>;
+  /** Nothing while it is not known. */
+  outputOf(output: OutputName): Promise<{ value: Json; secret: boolean } | undefined>;
 }

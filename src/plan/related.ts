@@ -2,7 +2,7 @@ import { namespaceRef } from "../kinds/namespace.ts";
 import { keyOf, namespaceKey } from "../object/manifest.ts";
 import { readAdmission } from "./dependencies/admission.ts";
 import { readClaimUsers } from "./dependencies/claims-in-use.ts";
-import { readDeployerAccess } from "./dependencies/deployer-rights.ts";
+import { readDeployerAccess } from "./dependencies/deployer-access.ts";
 import { readPodRefusals } from "./dependencies/pods.ts";
 import { readQuotas } from "./dependencies/quota.ts";
 import type { PlanInput } from "./input.ts";

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { checkDeployerRights } from "../../src/plan/dependencies/deployer-rights.ts";
 import { statusOf } from "../../src/cluster/status.ts";
 import { usageOf } from "../../src/kinds/quota.ts";
 import { checkSharedQuotas } from "../../src/operations/project/shared-quotas.ts";
+import { checkDeployerRights } from "../../src/plan/dependencies/deployer-rights.ts";
 import { create, drop, judge, manifest, replace, unchanged, update } from "./decided.ts";
 
 const pod = (name, cpu = "100m", labels = {}) =>

@@ -26,7 +26,7 @@ import {
   objectChanges,
   type ObjectPlan,
 } from "../../plan/object-plan.ts";
-import type { OtherStacks } from "../../plan/other-stacks.ts";
+import type { OtherStacks } from "../../plan/input.ts";
 import { type Change, hasChanges } from "../../plan/plan.ts";
 import type { ExecutablePlan } from "../../plan/planner.ts";
 import { turnsOf, withHookResults } from "../../plan/releases/release-plan.ts";

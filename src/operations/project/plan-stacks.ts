@@ -2,8 +2,7 @@
 import { outputsUsedBy } from "../../object/declaration.ts";
 import { keptIn } from "../../object/lazy.ts";
 import { LeadlineError, type Problem } from "../../object/problem.ts";
-import type { PlanInput } from "../../plan/input.ts";
-import type { OtherStacks } from "../../plan/other-stacks.ts";
+import type { OtherStacks, PlanInput } from "../../plan/input.ts";
 import type { ProjectPlan } from "../../plan/plan.ts";
 import { type ExecutablePlan, type Planner, planStack } from "../../plan/planner.ts";
 import { unmatched } from "../../plan/selection.ts";
