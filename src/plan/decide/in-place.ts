@@ -60,9 +60,12 @@ export async function findInPlace(
   const second = merged === candidate.merged() ? first : await update(merged);
   if (second.found === "way") return second;
 
-  const opens = async (cleared: Path[]): Promise<boolean> => (await update(merged, cleared)).found === "way";
-  for (const obstacles of obstaclesIn(merged, candidate, input.schema)) {
-    if (await opens(obstacles)) return update(merged, await fewest(obstacles, opens));
+  // The spelling of a create can itself be in the way, as where the server discards a list entry for one of its fields.
+  for (const body of new Set([merged, candidate.merged()])) {
+    const opens = async (cleared: Path[]): Promise<boolean> => (await update(body, cleared)).found === "way";
+    for (const obstacles of obstaclesIn(body, candidate, input.schema)) {
+      if (await opens(obstacles)) return update(body, await fewest(obstacles, opens));
+    }
   }
   // A way that could not be tried may be open, so there is no ground for a replace.
   return unanswered ?? first;
