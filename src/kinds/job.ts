@@ -9,7 +9,9 @@ const pods = withPods(TEMPLATE);
 
 /** The labels that the server makes from a Job's name or UID. */
 function generated(object: Manifest, ...names: ("controller-uid" | "job-name")[]): Path[] {
-  if (dig(object, "spec.manualSelector")) return [];
+  // Someone may turn `manualSelector` on later, and the selector is still the server's.
+  const selectsOwnUid = object.metadata.uid !== undefined && valueAt(object, UID_LABEL) === object.metadata.uid;
+  if (dig(object, "spec.manualSelector") && !selectsOwnUid) return [];
   const maps = [["metadata", "labels"], [...TEMPLATE, "metadata", "labels"], UID_LABEL.slice(0, -1)];
   return maps.flatMap((map) =>
     names.flatMap((name) => [name, `batch.kubernetes.io/${name}`].map((key) => [...map, key])),
