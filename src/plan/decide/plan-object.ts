@@ -3,7 +3,7 @@ import { removesItself } from "../../kinds/job.ts";
 import { secretFieldsOf } from "../../kinds/secret.ts";
 import { pathsOf } from "../../object/annotations.ts";
 import { digestOf, ownedState } from "../../object/content.ts";
-import { isObject } from "../../object/json.ts";
+import { equal, isObject } from "../../object/json.ts";
 import { managerOf } from "../../object/managers.ts";
 import type { Manifest } from "../../object/manifest.ts";
 import { distinct, isWithin, type Path, valueAt, withValue } from "../../object/path.ts";
@@ -11,7 +11,7 @@ import type { Problem } from "../../object/problem.ts";
 import { byIdentity } from "../../object/schema.ts";
 import { secretCopiesIn } from "../../object/secret-copies.ts";
 import { secretsOf } from "../../object/secrets.ts";
-import { schemaFaults, shapeFaults } from "../../object/validate.ts";
+import { type Fault, schemaFaults, shapeFaults } from "../../object/validate.ts";
 import { annotationFaults } from "../checks/annotations.ts";
 import { type DeclaredPlan, type DesiredObject, NO_HARMS, ownershipOf } from "../object-plan.ts";
 import { type About, explain, faultProblems } from "../problems.ts";
@@ -200,6 +200,11 @@ function localFaults({ object, digest, unknowns, input }: Undecided) {
   const { manifest, schema, deploy } = input;
   const hasBadAnnotations = !isObject(manifest.metadata.annotations ?? {});
   // The server lets a value stand that a new schema would refuse, as long as it does not change.
-  if (deploy?.crd && unknowns.length === 0 && object.entry?.manifest !== digest) return schemaFaults(manifest, schema);
+  if (deploy?.crd && unknowns.length === 0 && object.entry?.manifest !== digest) {
+    const stands = ({ path }: Fault): boolean =>
+      path.length > 1 && equal(valueAt(object.live, path.slice(0, 1)), valueAt(manifest, path.slice(0, 1)));
+    const faults = schemaFaults(manifest, schema);
+    if (input.replace !== undefined || !faults.every(stands)) return faults;
+  }
   return deploy?.crd || unknowns.length > 0 || hasBadAnnotations ? shapeFaults(manifest, schema) : [];
 }
