@@ -53,19 +53,25 @@ export async function readDeployerAccess(
   const keys = new Set(changing.map(({ object }) => object.key));
   const user = await dryRunner.user();
   const ofState = name === undefined ? stateRights(stack).map(({ verb, at }) => rightAt(verb, at)) : [];
-  const withParts = rbacReader(cluster, plans);
+  const answers = new Map<string, Promise<LocatedObject[]>>();
+  const readOnce = (ref: ObjectRef) => keptIn(answers, keyOf(ref), () => readRbac(cluster, ref));
+  const withParts = rbacReader(cluster, plans, readOnce);
   // The server names an aggregated role, and not the part of it that has the rule.
   const mayBePart = changing.some(({ object }) => isClusterRole(object.ref));
   const isChanging = async (ref: ObjectRef): Promise<boolean> =>
     keys.has(keyInCluster(name, ref)) ||
     (mayBePart && isClusterRole(ref) && (await withParts(ref)).some(({ key }) => keys.has(key)));
-  const needed = [...ofState, ...plans.flatMap(rightsNeededBy), ...(await rightsToGrant(cluster, written, isChanging))];
+  const needed = [
+    ...ofState,
+    ...plans.flatMap(rightsNeededBy),
+    ...(await rightsToGrant(cluster, written, readOnce, isChanging)),
+  ];
 
   const reviews = await Promise.all(needed.map(async (right) => ({ right, ...(await dryRunner.review(right)) })));
   const grantors = new Map(reviews.flatMap(({ grantedBy }) => grantedBy.map((ref) => [keyOf(ref), ref])));
   const changed = new Set(await Promise.all([...grantors].map(async ([key, ref]) => (await isChanging(ref)) && key)));
   const atStake = reviews.filter(({ grantedBy }) => grantedBy.some((ref) => changed.has(keyOf(ref))));
-  const rebindsInDoubt = await unreadableRebinds(cluster, user, written);
+  const rebindsInDoubt = await unreadableRebinds(cluster, user, written, readOnce);
   const deployer = { cluster: name, user, rightsAtStake: atStake.map(({ right }) => right), rebindsInDoubt };
   if (atStake.length === 0) return { deployer, related: [] };
 
@@ -88,7 +94,11 @@ export async function readDeployerAccess(
 }
 
 /** Reads a role or a binding once, with the ClusterRoles that it aggregates before the deploy or after, at any depth. */
-function rbacReader(cluster: ConnectedCluster, plans: readonly ObjectPlan[]) {
+function rbacReader(
+  cluster: ConnectedCluster,
+  plans: readonly ObjectPlan[],
+  readOnce: (ref: ObjectRef) => Promise<LocatedObject[]>,
+) {
   const own = plans.filter(({ object }) => isClusterRole(object.ref));
   const futures = new Map(own.map((plan) => [plan.object.key, endStateOf(plan)]));
   const statesOf = ({ key, live }: LocatedObject) => [live, futures.get(key)];
@@ -96,7 +106,7 @@ function rbacReader(cluster: ConnectedCluster, plans: readonly ObjectPlan[]) {
 
   async function read(ref: ObjectRef): Promise<LocatedObject[]> {
     const planned = own.find(({ object }) => object.key === keyInCluster(cluster.name, ref));
-    const found = new Set(planned ? [planned.object] : await readRbac(cluster, ref));
+    const found = new Set(planned ? [planned.object] : await readOnce(ref));
     for (const role of found) {
       if (statesOf(role).every((state) => aggregationOf(state).length === 0)) continue;
       listed ??= listLocated(cluster.reader, { resource: CLUSTER_ROLES }, cluster.name);
@@ -114,13 +124,14 @@ function rbacReader(cluster: ConnectedCluster, plans: readonly ObjectPlan[]) {
 async function rightsToGrant(
   cluster: ConnectedCluster,
   written: readonly ObjectPlan[],
+  readOnce: (ref: ObjectRef) => Promise<LocatedObject[]>,
   isChanging: (grantor: ObjectRef) => Promise<boolean>,
 ): Promise<Deployer["rightsAtStake"]> {
   const rbac = written.filter(({ object }) => isRole(object.ref) || isBinding(object.ref));
   const byKey = new Map(rbac.map((plan) => [plan.object.key, plan]));
   const roleAt = async (ref: ObjectRef): Promise<Manifest | undefined> => {
     const plan = byKey.get(keyInCluster(cluster.name, ref));
-    return plan ? endStateOf(plan) : (await readRbac(cluster, ref))[0]?.live;
+    return plan ? endStateOf(plan) : (await readOnce(ref))[0]?.live;
   };
   const rights = declaredPlans(rbac).map(async ({ object: { key, ref }, future }) => {
     const verb = rightToGrant(future, ref);
@@ -140,7 +151,12 @@ async function rightsToGrant(
 }
 
 /** The deployer may hold the rights in such a role only through the binding that the replace deletes. */
-async function unreadableRebinds(cluster: ConnectedCluster, user: User, written: readonly ObjectPlan[]) {
+async function unreadableRebinds(
+  cluster: ConnectedCluster,
+  user: User,
+  written: readonly ObjectPlan[],
+  readOnce: (ref: ObjectRef) => Promise<LocatedObject[]>,
+) {
   const rebound = declaredPlans(written).filter(
     (plan) =>
       willBeReplaced(plan) && isBinding(plan.object.ref) && binds(plan.object.live, user, plan.object.ref.namespace),
@@ -149,7 +165,7 @@ async function unreadableRebinds(cluster: ConnectedCluster, user: User, written:
     const role = roleOf(future);
     if (written.some(({ object }) => object.key === keyInCluster(cluster.name, role))) return [];
     if ((await cluster.dryRunner.review(rightToGrant(future, ref))).allowed) return [];
-    return (await readRbac(cluster, role)).length > 0 ? [] : [key];
+    return (await readOnce(role)).length > 0 ? [] : [key];
   });
   return (await Promise.all(keys)).flat();
 }
