@@ -78,11 +78,10 @@ export function differencesFromFresh(
     [...is.keys()].some(
       (path) => parentOf(path) === map && isKept(path) && !declaredBefore.has(path) && !byHand.has(path),
     );
-  const holdsOnlyHandLabels = (map: string): boolean =>
+  const holdsHandLabel = (map: string): boolean =>
     map === "/metadata/labels" && declaresNothingIn(map) && holdsHandEdit(map);
   const hasSwappedLabel = (map: string): boolean =>
-    holdsOnlyHandLabels(map) &&
-    [...fresh.keys()].some((path) => parentOf(path) === map && wasRemovedByHand(history, path));
+    holdsHandLabel(map) && [...fresh.keys()].some((path) => parentOf(path) === map && wasRemovedByHand(history, path));
 
   function isExempt(path: string): boolean {
     if (isKeptByControllers(after, path)) return true;
@@ -127,7 +126,7 @@ export function differencesFromFresh(
     // Once someone has swapped one of those labels for another, nothing tells the rest from labels that a tool declared.
     if (!is.has(path) && hasSwappedLabel(parentOf(path))) return true;
     // Nor is a dropped label copied back while one that was set by hand stays.
-    if (!is.has(path) && wasDeclared(path) && holdsOnlyHandLabels(parentOf(path))) return true;
+    if (!is.has(path) && wasDeclared(path) && holdsHandLabel(parentOf(path))) return true;
     if (path.startsWith("/spec/policyTypes") && !declared.has("/spec/policyTypes") && followsFrom(path, theirs))
       return true;
     if (holdsHandEdit(path) || (isKept(path) && !wasDeclared(path))) return true;
